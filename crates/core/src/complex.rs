@@ -1,0 +1,162 @@
+//! Complex quantities with exact first and second derivatives.
+
+use std::ops::{Add, Mul, Sub};
+
+use num_complex::Complex64;
+
+use crate::column::Column;
+use crate::jet::{Jet, Term};
+
+/// A complex [`Jet`].
+#[derive(Clone, Debug, Default)]
+pub struct ComplexJet {
+    pub re: Jet,
+    pub im: Jet,
+}
+
+impl From<Jet> for ComplexJet {
+    fn from(re: Jet) -> Self {
+        Self { re, im: Jet::default() }
+    }
+}
+
+impl From<Complex64> for ComplexJet {
+    fn from(value: Complex64) -> Self {
+        Self::new(value.re, value.im)
+    }
+}
+
+impl ComplexJet {
+    pub fn new(re: impl Into<Jet>, im: impl Into<Jet>) -> Self {
+        Self { re: re.into(), im: im.into() }
+    }
+
+    pub fn one() -> Self {
+        Self::new(1.0, 0.0)
+    }
+
+    /// exp(i·phase).
+    pub fn turn(phase: &Jet) -> Self {
+        Self::new(phase.cos(), phase.sin())
+    }
+
+    /// The value for one event.
+    pub fn get(&self, lane: usize) -> Complex64 {
+        Complex64::new(self.re.value().get(lane), self.im.value().get(lane))
+    }
+
+    /// The value of a quantity that is the same for all events.
+    pub fn number(&self) -> Complex64 {
+        self.get(0)
+    }
+
+    /// Whether this depends on a fitted variable.
+    pub fn varies(&self) -> bool {
+        self.re.varies() || self.im.varies()
+    }
+
+    /// The series' coefficients, each with its real and imaginary part.
+    pub fn terms(&self) -> impl Iterator<Item = (Term, [&Column; 2])> {
+        static ZERO: Column = Column::ZERO;
+        let mut parts = [self.re.terms(), self.im.terms()].map(|terms| terms.iter().peekable());
+        std::iter::from_fn(move || {
+            let next = parts.iter_mut().filter_map(|part| Some(part.peek()?.0)).min()?;
+            Some((
+                next,
+                parts
+                    .each_mut()
+                    .map(|part| part.next_if(|(term, _)| *term == next).map_or(&ZERO, |(_, column)| column)),
+            ))
+        })
+    }
+
+    /// The first derivatives of a quantity that is the same for all events.
+    pub fn gradient(&self, variables: usize) -> Vec<Complex64> {
+        let mut gradient = vec![Complex64::ZERO; variables];
+        self.re.slopes().for_each(|(index, slope)| gradient[index].re = slope.get(0));
+        self.im.slopes().for_each(|(index, slope)| gradient[index].im = slope.get(0));
+        gradient
+    }
+
+    pub fn norm_sqr(&self) -> Jet {
+        let mut sum = &self.re * &self.re;
+        sum.add_product(1.0, &self.im, &self.im);
+        sum
+    }
+
+    /// The argument, in (−π, π]. Its derivatives are zero at the origin.
+    pub fn arg(&self) -> Jet {
+        // Turn the value onto the positive real axis, where the argument is an arctangent near zero.
+        let (re, im) = (Jet::from(self.re.value().clone()), Jet::from(self.im.value().clone()));
+        let angle = Column::combine([im.value(), re.value()], |[im, re]| (im + 0.0).atan2(re));
+        let turned = self * &Self::new(re, -im);
+        (turned.im * turned.re.recip_or_zero()).atan() + Jet::from(angle)
+    }
+
+    pub fn recip(&self) -> Self {
+        let scale = self.norm_sqr().recip();
+        let mut im = Jet::default();
+        im.add_product(-1.0, &self.im, &scale);
+        Self { re: &self.re * &scale, im }
+    }
+
+    /// i times this.
+    pub fn times_i(&self) -> Self {
+        Self { re: -&self.im, im: self.re.clone() }
+    }
+
+    /// `self += scale * a * b`.
+    pub fn add_product(&mut self, scale: f64, a: &Self, b: &Self) {
+        let is_zero = |part: &Jet| part.value().is_zero() && !part.varies();
+        let accumulate = |sum: &mut Jet, sign: f64, a: &Jet, b: &Jet| {
+            if !is_zero(a) && !is_zero(b) {
+                sum.add_product(sign * scale, a, b);
+            }
+        };
+        accumulate(&mut self.re, 1.0, &a.re, &b.re);
+        accumulate(&mut self.re, -1.0, &a.im, &b.im);
+        accumulate(&mut self.im, 1.0, &a.re, &b.im);
+        accumulate(&mut self.im, 1.0, &a.im, &b.re);
+    }
+
+    /// Σ aₙ bₙ.
+    pub fn dot<'a>(a: impl IntoIterator<Item = &'a Self>, b: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut sum = Self::default();
+        for (a, b) in a.into_iter().zip(b) {
+            sum.add_product(1.0, a, b);
+        }
+        sum
+    }
+}
+
+impl Add<&ComplexJet> for ComplexJet {
+    type Output = Self;
+
+    fn add(self, other: &Self) -> Self {
+        Self { re: self.re + &other.re, im: self.im + &other.im }
+    }
+}
+
+impl Sub<&ComplexJet> for ComplexJet {
+    type Output = Self;
+
+    fn sub(self, other: &Self) -> Self {
+        Self { re: self.re - &other.re, im: self.im - &other.im }
+    }
+}
+
+impl Mul<&ComplexJet> for &ComplexJet {
+    type Output = ComplexJet;
+
+    fn mul(self, other: &ComplexJet) -> ComplexJet {
+        ComplexJet::dot([self], [other])
+    }
+}
+
+impl Mul<&Jet> for &ComplexJet {
+    type Output = ComplexJet;
+
+    fn mul(self, factor: &Jet) -> ComplexJet {
+        self * &ComplexJet::from(factor.clone())
+    }
+}

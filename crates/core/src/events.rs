@@ -1,0 +1,132 @@
+//! Blocks of events, and samples as streams of them.
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::ops::ControlFlow;
+use std::sync::{Mutex, PoisonError};
+
+use crate::column::{BLOCK, Column, Lanes};
+use crate::decay::Subset;
+
+/// Events in a batch, the unit of work that one thread takes.
+pub const BATCH: usize = 16 * BLOCK;
+
+/// (E, px, py, pz) in GeV, over a block.
+pub type FourVector = [Column; 4];
+
+/// Up to [`BLOCK`] events, on their mass shells.
+///
+/// Every lane holds a valid event, so formulas need no masks. Lanes that pad a short block, or stand in
+/// for a dropped event, have weight zero.
+#[derive(Clone, Debug)]
+pub struct EventBlock {
+    /// One for each final-state particle.
+    pub momenta: Vec<FourVector>,
+    pub weight: Column,
+    /// The first event's row in its sample.
+    pub first_row: u64,
+    /// The number of rows that the block covers.
+    pub rows: usize,
+}
+
+impl EventBlock {
+    /// Events of weight 1. Each holds one (E, px, py, pz) for each of the `particles`.
+    pub fn from_events<E: AsRef<[[f64; 4]]>>(events: &[E], particles: usize, first_row: u64) -> Self {
+        let component = |particle: usize, axis: usize| {
+            let values: Vec<f64> = events.iter().map(|event| event.as_ref()[particle][axis]).collect();
+            Column::from_slice(&values)
+        };
+        let momenta =
+            (0..particles).map(|particle| [0, 1, 2, 3].map(|axis| component(particle, axis))).collect();
+        Self { momenta, weight: Self::unit_weight(events.len()), first_row, rows: events.len() }
+    }
+
+    /// Weight 1 in the first `rows` lanes and 0 in the rest.
+    pub fn unit_weight(rows: usize) -> Column {
+        if rows >= BLOCK {
+            Column::ONE
+        } else {
+            Column::Varying(Lanes::from_fn(|lane| f64::from(lane < rows)))
+        }
+    }
+
+    /// The total four-momentum of `subset`.
+    pub fn momentum(&self, subset: Subset) -> FourVector {
+        [0, 1, 2, 3].map(|axis| {
+            let mut sum = Column::ZERO;
+            subset.members().for_each(|member| sum.add_scaled(1.0, &self.momenta[member][axis]));
+            sum
+        })
+    }
+}
+
+/// Consecutive blocks of a sample.
+#[derive(Clone, Debug)]
+pub struct Batch {
+    pub blocks: Vec<EventBlock>,
+}
+
+/// Why a sample could not be read. Whoever made the stream knows the type inside.
+pub type StreamError = Box<dyn Error + Send + Sync>;
+
+/// Takes a batch and its position in the sample.
+pub type Visitor<'a> = dyn Fn(usize, Result<Batch, StreamError>) -> ControlFlow<()> + Sync + 'a;
+
+/// A sample that can be read any number of times, and need not fit in memory.
+pub trait EventStream: Sync {
+    /// The number of rows.
+    fn rows(&self) -> u64;
+
+    /// Hands each batch to `visitor`, from several threads and roughly in order, until it asks to stop.
+    /// Positions count from 0 without gaps, and do not depend on the number of threads.
+    fn visit(&self, visitor: &Visitor<'_>);
+}
+
+impl EventStream for Vec<Batch> {
+    fn rows(&self) -> u64 {
+        self.iter().flat_map(|batch| &batch.blocks).map(|block| block.rows as u64).sum()
+    }
+
+    fn visit(&self, visitor: &Visitor<'_>) {
+        use rayon::prelude::*;
+        let _ = self
+            .iter()
+            .enumerate()
+            .par_bridge()
+            .try_for_each(|(index, batch)| visitor(index, Ok(batch.clone())));
+    }
+}
+
+/// Maps the batches of a stream in parallel, and folds the results strictly in the sample's order, so
+/// that sums have the same bits, and the same error is reported, on any number of threads.
+pub fn fold_batches<T: Send, S: Send>(
+    stream: &dyn EventStream,
+    start: S,
+    map: impl Fn(Batch) -> Result<T, StreamError> + Sync,
+    fold: impl FnMut(&mut S, T) -> Result<(), StreamError> + Send,
+) -> Result<S, StreamError> {
+    struct Queue<T, S, F> {
+        next: usize,
+        early: BTreeMap<usize, Result<T, StreamError>>,
+        state: Result<S, StreamError>,
+        fold: F,
+    }
+    let queue = Mutex::new(Queue { next: 0, early: BTreeMap::new(), state: Ok(start), fold });
+    stream.visit(&|index, batch| {
+        let mapped = batch.and_then(&map);
+        let mut guard = queue.lock().unwrap_or_else(PoisonError::into_inner);
+        let queue = &mut *guard;
+        queue.early.insert(index, mapped);
+        while let Ok(state) = &mut queue.state {
+            let Some(mapped) = queue.early.remove(&queue.next) else {
+                return ControlFlow::Continue(());
+            };
+            queue.next += 1;
+            if let Err(error) = mapped.and_then(|value| (queue.fold)(state, value)) {
+                queue.state = Err(error);
+            }
+        }
+        ControlFlow::Break(())
+    });
+    queue.into_inner().unwrap_or_else(PoisonError::into_inner).state
+}

@@ -1,0 +1,46 @@
+//! The vocabulary that argand's crates share. Programs should depend on `argand`, not on this crate.
+//!
+//! Events travel in [`EventBlock`]s. Formulas are written on [`Jet`]s, which hold one number or one
+//! [`Column`] of a block together with exact first and second derivatives in the fitted parameters.
+//! An [`AmplitudeSource`] turns a block into amplitudes, and an [`Objective`] is what a fit minimises.
+
+mod column;
+mod complex;
+mod coordinates;
+mod decay;
+mod events;
+mod expression;
+mod jet;
+pub mod kinematics;
+mod logarithm;
+mod objective;
+mod observable;
+mod parallel;
+mod parameters;
+mod particles;
+mod phase_space;
+mod progress;
+pub mod random;
+pub mod simd;
+mod source;
+mod spelling;
+
+pub use column::{BLOCK, Column, Lanes};
+pub use complex::ComplexJet;
+pub use coordinates::{Coordinates, Point, Reported};
+pub use decay::{Decay, FinalParticle, Subset};
+pub use events::{BATCH, Batch, EventBlock, EventStream, FourVector, StreamError, Visitor, fold_batches};
+pub use expression::{Expression, ExpressionError};
+pub use jet::{Jet, Term};
+pub use logarithm::sum_of_logarithms;
+pub use objective::{Constraints, Evaluation, Objective, Order, Total};
+pub use observable::{Observable, ObservableError, Variable};
+pub use parallel::tree_reduce;
+pub use parameters::{
+    Constraint, Coupling, CouplingForm, CouplingId, Parameter, ParameterId, ParameterSet, Role, TieLoop,
+};
+pub use particles::{Particle, particle, particles};
+pub use phase_space::{Channel, Peak};
+pub use progress::{Progress, Silent};
+pub use source::{AmplitudeSource, Basis, Component, Label, Prepared};
+pub use spelling::{hint, nearest};

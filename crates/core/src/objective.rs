@@ -1,0 +1,106 @@
+//! What a fit minimises: a sum of terms over one set of parameters.
+
+use std::ops::AddAssign;
+
+use ndarray::{Array1, Array2};
+
+use crate::coordinates::Point;
+use crate::events::StreamError;
+use crate::jet::{Jet, Term};
+use crate::parameters::{Constraint, ParameterId, ParameterSet};
+
+/// How many derivatives are wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Order {
+    Value,
+    Gradient,
+    Hessian,
+}
+
+/// A function's value and derivatives. Those beyond the order that was asked for mean nothing.
+#[derive(Clone, Debug)]
+pub struct Evaluation {
+    pub value: f64,
+    pub gradient: Array1<f64>,
+    pub hessian: Array2<f64>,
+}
+
+impl Evaluation {
+    /// The dense form of a jet that is the same for all events.
+    pub fn from_jet(jet: &Jet, variables: usize) -> Self {
+        let (mut gradient, mut hessian) = (Array1::zeros(variables), Array2::zeros((variables, variables)));
+        for (term, coefficient) in jet.terms() {
+            match *term {
+                Term::First(i) => gradient[i as usize] = coefficient.get(0),
+                Term::Second(i, j) => {
+                    hessian[[i as usize, j as usize]] += coefficient.get(0);
+                    hessian[[j as usize, i as usize]] += coefficient.get(0);
+                }
+            }
+        }
+        Self { value: jet.number(), gradient, hessian }
+    }
+
+    pub fn is_finite(&self) -> bool {
+        self.value.is_finite() && self.gradient.iter().chain(&self.hessian).all(|x| x.is_finite())
+    }
+}
+
+impl AddAssign<&Evaluation> for Evaluation {
+    fn add_assign(&mut self, other: &Self) {
+        self.value += other.value;
+        self.gradient += &other.gradient;
+        self.hessian += &other.hessian;
+    }
+}
+
+/// A negative log-likelihood, or half a χ².
+pub trait Objective: Sync {
+    /// `point` must carry derivatives unless `order` is [`Order::Value`]. Where the function does not
+    /// exist its value is not finite; an error means that a sample could not be read.
+    fn evaluate(&self, point: &Point, order: Order) -> Result<Evaluation, StreamError>;
+
+    /// By how much the gradient's variance over repeated experiments exceeds the Hessian. For a true
+    /// likelihood the two are equal and this is `None`; for weighted events they are not.
+    fn excess_variance(&self, _point: &Point) -> Result<Option<Array2<f64>>, StreamError> {
+        Ok(None)
+    }
+}
+
+/// A sum of objectives.
+pub struct Total<'a>(pub Vec<&'a dyn Objective>);
+
+impl Objective for Total<'_> {
+    fn evaluate(&self, point: &Point, order: Order) -> Result<Evaluation, StreamError> {
+        let mut sum = Evaluation::from_jet(&Jet::default(), point.variables());
+        for term in &self.0 {
+            sum += &term.evaluate(point, order)?;
+        }
+        Ok(sum)
+    }
+
+    fn excess_variance(&self, point: &Point) -> Result<Option<Array2<f64>>, StreamError> {
+        let parts: Vec<_> =
+            self.0.iter().map(|term| term.excess_variance(point)).collect::<Result<_, _>>()?;
+        Ok(parts.into_iter().flatten().reduce(|sum, part| sum + part))
+    }
+}
+
+/// The Gaussian penalties of a parameter set.
+#[derive(Clone, Debug)]
+pub struct Constraints(Vec<(ParameterId, Constraint)>);
+
+impl Constraints {
+    pub fn of(parameters: &ParameterSet) -> Self {
+        Self(parameters.iter().filter_map(|(id, parameter)| Some((id, parameter.constraint?))).collect())
+    }
+}
+
+impl Objective for Constraints {
+    fn evaluate(&self, point: &Point, _: Order) -> Result<Evaluation, StreamError> {
+        let penalty = self.0.iter().fold(Jet::default(), |sum, (id, constraint)| {
+            sum + ((&point[*id] - constraint.mean) / constraint.sigma).square() * 0.5
+        });
+        Ok(Evaluation::from_jet(&penalty, point.variables()))
+    }
+}

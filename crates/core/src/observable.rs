@@ -1,0 +1,261 @@
+//! Kinematic variables to plot: masses, helicity angles and the angle between decay planes.
+
+use std::f64::consts::PI;
+
+use crate::column::Column;
+use crate::decay::{Decay, Subset};
+use crate::events::{EventBlock, FourVector};
+use crate::kinematics::{dot, in_rest_frame};
+use crate::spelling::hint;
+
+/// A function of an event's momenta.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Observable {
+    /// `m(a,b,…)`
+    Mass(Subset),
+    /// `s(a,b,…)`
+    MassSquared(Subset),
+    /// `cos_helicity(a,b)`: the cosine of the angle, in the rest frame of the pair, between `a` and the
+    /// pair's line of flight in the rest frame of `mother`. That is the parent, or (a,b,c) for `cos_helicity(a,b,c)`.
+    CosHelicity { a: usize, b: usize, mother: Subset },
+    /// `plane_angle(a,b,c,d)`: the angle from a × b to c × d about a + b, in the parent's rest frame.
+    PlaneAngle([usize; 4]),
+}
+
+/// Why a variable's name was refused.
+#[derive(Debug, thiserror::Error)]
+pub enum ObservableError {
+    #[error(
+        "write m(a,b), s(a,b) or cos_helicity(a,b) with different labels, or for four bodies also m(a,b,c), s(a,b,c), cos_helicity(a,b,c) or plane_angle(a,b,c,d)"
+    )]
+    Syntax,
+    #[error("`{label}` is not a label of this decay; {hint}")]
+    UnknownLabel { label: String, hint: String },
+}
+
+impl Observable {
+    pub fn parse(text: &str, decay: &Decay) -> Result<Self, ObservableError> {
+        let call = text.trim().strip_suffix(')').and_then(|call| call.split_once('('));
+        let (function, arguments) = call.ok_or(ObservableError::Syntax)?;
+        let position = |label: &str| {
+            let unknown =
+                || ObservableError::UnknownLabel { label: label.into(), hint: hint(label, &decay.labels()) };
+            decay.position(label).ok_or_else(unknown)
+        };
+        let members: Vec<usize> =
+            arguments.split(',').map(str::trim).map(position).collect::<Result<_, _>>()?;
+        let subset = Subset::of(members.iter().copied());
+        let is_part = (2..decay.finals.len()).contains(&members.len());
+        match (function.trim(), members.as_slice()) {
+            _ if subset.size() < members.len() => Err(ObservableError::Syntax),
+            ("m", _) if is_part => Ok(Self::Mass(subset)),
+            ("s", _) if is_part => Ok(Self::MassSquared(subset)),
+            ("cos_helicity", &[a, b]) => Ok(Self::CosHelicity { a, b, mother: decay.all() }),
+            ("cos_helicity", &[a, b, _]) => Ok(Self::CosHelicity { a, b, mother: subset }),
+            ("plane_angle", &[a, b, c, d]) => Ok(Self::PlaneAngle([a, b, c, d])),
+            _ => Err(ObservableError::Syntax),
+        }
+    }
+
+    /// The function's name and its arguments.
+    pub fn call(&self, decay: &Decay) -> (&'static str, Vec<usize>) {
+        match *self {
+            Self::Mass(subset) => ("m", subset.members().collect()),
+            Self::MassSquared(subset) => ("s", subset.members().collect()),
+            Self::CosHelicity { a, b, mother } => {
+                let third = mother.without(Subset::of([a, b])).members().filter(|_| mother != decay.all());
+                ("cos_helicity", [a, b].into_iter().chain(third).collect())
+            }
+            Self::PlaneAngle(members) => ("plane_angle", members.to_vec()),
+        }
+    }
+
+    /// The name that [`Self::parse`] reads.
+    pub fn name(&self, decay: &Decay) -> String {
+        let (function, members) = self.call(decay);
+        let labels: Vec<&str> = members.iter().map(|member| decay.finals[*member].label.as_str()).collect();
+        format!("{function}({})", labels.join(","))
+    }
+
+    /// The kinematic limits.
+    pub fn range(&self, decay: &Decay) -> [f64; 2] {
+        match *self {
+            Self::Mass(subset) => decay.mass_range(subset),
+            Self::MassSquared(subset) => decay.mass_range(subset).map(|mass| mass * mass),
+            Self::CosHelicity { .. } => [-1.0, 1.0],
+            Self::PlaneAngle(_) => [-PI, PI],
+        }
+    }
+
+    pub fn permuted(&self, permutation: &[usize]) -> Self {
+        match *self {
+            Self::Mass(subset) => Self::Mass(subset.permuted(permutation)),
+            Self::MassSquared(subset) => Self::MassSquared(subset.permuted(permutation)),
+            Self::CosHelicity { a, b, mother } => Self::CosHelicity {
+                a: permutation[a],
+                b: permutation[b],
+                mother: mother.permuted(permutation),
+            },
+            Self::PlaneAngle(members) => Self::PlaneAngle(members.map(|member| permutation[member])),
+        }
+    }
+
+    pub fn evaluate(&self, events: &EventBlock) -> Column {
+        let square = |p: &FourVector| dot(p, p);
+        match *self {
+            Self::Mass(subset) => square(&events.momentum(subset)).map(f64::sqrt),
+            Self::MassSquared(subset) => square(&events.momentum(subset)),
+            Self::CosHelicity { a, b, mother } => {
+                let (pair, mother, a) =
+                    (events.momentum(Subset::of([a, b])), events.momentum(mother), &events.momenta[a]);
+                let products = [
+                    square(&pair),
+                    square(a),
+                    square(&mother),
+                    dot(a, &pair),
+                    dot(&mother, &pair),
+                    dot(a, &mother),
+                ];
+                // In the pair's frame the mother moves against the line of flight.
+                Column::combine(products.each_ref(), |[s, aa, mm, ap, mp, am]| {
+                    let lengths = (ap * ap - s * aa) * (mp * mp - s * mm);
+                    if lengths > 0.0 { ((s * am - ap * mp) / lengths.sqrt()).clamp(-1.0, 1.0) } else { 0.0 }
+                })
+            }
+            Self::PlaneAngle(members) => {
+                let parent = events.momentum(Subset::of(members));
+                let [a, b, c, d] = members.map(|member| in_rest_frame(&events.momenta[member], &parent));
+                let columns =
+                    [&a[1], &a[2], &a[3], &b[1], &b[2], &b[3], &c[1], &c[2], &c[3], &d[1], &d[2], &d[3]];
+                Column::combine(columns, |v| {
+                    let [a, b, c, d] = [0, 3, 6, 9].map(|first| [v[first], v[first + 1], v[first + 2]]);
+                    let (first, second, axis) = (cross(a, b), cross(c, d), [0, 1, 2].map(|i| a[i] + b[i]));
+                    inner(cross(first, second), axis).atan2(inner(first, second) * inner(axis, axis).sqrt())
+                })
+            }
+        }
+    }
+}
+
+fn cross(a: [f64; 3], b: [f64; 3]) -> [f64; 3] {
+    [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+}
+
+fn inner(a: [f64; 3], b: [f64; 3]) -> f64 {
+    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+}
+
+/// An observable with its images under the exchange of identical particles. Each of the n is filled with
+/// weight 1/n, so a plot does not depend on which identical particle got which label.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub observable: Observable,
+    pub images: Vec<Observable>,
+    pub range: [f64; 2],
+}
+
+impl Variable {
+    pub fn new(observable: Observable, decay: &Decay) -> Self {
+        let mut images = Vec::new();
+        for image in decay.permutations().iter().map(|permutation| observable.permuted(permutation)) {
+            if !images.contains(&image) {
+                images.push(image);
+            }
+        }
+        Self { observable, images, range: observable.range(decay) }
+    }
+
+    /// Every distinct mass, helicity angle of a pair, and angle between two pairs' planes.
+    pub fn standard(decay: &Decay) -> Vec<Self> {
+        let (all, permutations) = (decay.all(), decay.permutations());
+        let mut distinct: Vec<Subset> = Vec::new();
+        for subset in all.subsets().into_iter().filter(|subset| (2..all.size()).contains(&subset.size())) {
+            if !permutations.iter().any(|permutation| distinct.contains(&subset.permuted(permutation))) {
+                distinct.push(subset);
+            }
+        }
+        let mut observables: Vec<Observable> =
+            distinct.iter().map(|subset| Observable::Mass(*subset)).collect();
+        let mut planes = Vec::new();
+        for (position, pair) in distinct.iter().enumerate().filter(|(_, subset)| subset.size() == 2) {
+            let rest = all.without(*pair);
+            let order: Vec<usize> = pair.members().chain(rest.members()).collect();
+            observables.push(Observable::CosHelicity { a: order[0], b: order[1], mother: all });
+            let seen = permutations
+                .iter()
+                .any(|permutation| distinct[..position].contains(&rest.permuted(permutation)));
+            if let (&[a, b, c, d], false) = (order.as_slice(), seen) {
+                planes.push(Observable::PlaneAngle([a, b, c, d]));
+            }
+        }
+        observables.into_iter().chain(planes).map(|observable| Self::new(observable, decay)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::FinalParticle;
+
+    fn decay(species: &[&str]) -> Decay {
+        let particle = |(index, name): (usize, &&str)| FinalParticle {
+            label: format!("p{index}"),
+            particle: (*name).into(),
+            mass: 0.1,
+        };
+        Decay {
+            parent: "X".into(),
+            parent_mass: 2.0,
+            finals: species.iter().enumerate().map(particle).collect(),
+        }
+    }
+
+    #[test]
+    fn identical_particles_share_their_plots() {
+        let decay = decay(&["K", "pi", "pi", "other"]);
+        let variables = Variable::standard(&decay);
+        let count = |function| {
+            variables.iter().filter(|variable| variable.observable.call(&decay).0 == function).count()
+        };
+        assert_eq!([count("m"), count("cos_helicity"), count("plane_angle")], [4 + 3, 4, 2]);
+        assert_eq!(variables[0].images.len(), 2);
+        for variable in variables {
+            assert_eq!(
+                Observable::parse(&variable.observable.name(&decay), &decay).unwrap(),
+                variable.observable
+            );
+        }
+    }
+
+    #[test]
+    fn angles_are_those_that_an_event_was_built_with() {
+        // Two massless pairs fly apart along z; a and c have polar angles and azimuths in their pairs' frames.
+        let (gamma, gamma_beta) = (1.25, 0.75);
+        let daughter = |cos: f64, azimuth: f64, way: f64| {
+            let sin = (1.0 - cos * cos).sqrt();
+            [
+                gamma + gamma_beta * cos,
+                sin * azimuth.cos(),
+                sin * azimuth.sin(),
+                way * (gamma_beta + gamma * cos),
+            ]
+        };
+        let event = [
+            daughter(0.3, 0.2, 1.0),
+            daughter(-0.3, 0.2 + PI, 1.0),
+            daughter(-0.6, 1.1, -1.0),
+            daughter(0.6, 1.1 + PI, -1.0),
+        ];
+        let (decay, block) = (decay(&["a", "b", "c", "d"]), EventBlock::from_events(&[event], 4, 0));
+        let value = |name| Observable::parse(name, &decay).unwrap().evaluate(&block).get(0);
+        let expected = [
+            ("m(p0,p1)", 2.0),
+            ("cos_helicity(p0,p1)", 0.3),
+            ("cos_helicity(p2,p3)", -0.6),
+            ("plane_angle(p0,p1,p2,p3)", 0.9 - PI),
+        ];
+        for (name, expected) in expected {
+            assert!((value(name) - expected).abs() < 1e-14, "{name} is {}", value(name));
+        }
+    }
+}

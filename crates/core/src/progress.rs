@@ -1,0 +1,18 @@
+//! How long work tells its caller that it is getting on.
+
+/// Receives the progress of one task at a time. Calls may come from any thread.
+pub trait Progress: Send + Sync {
+    /// A task of `total` steps begins, and the previous one is over.
+    fn begin(&self, task: &str, total: u64);
+    /// So many more steps are done.
+    fn advance(&self, steps: u64);
+}
+
+/// Ignores all progress.
+#[derive(Clone, Copy, Debug)]
+pub struct Silent;
+
+impl Progress for Silent {
+    fn begin(&self, _: &str, _: u64) {}
+    fn advance(&self, _: u64) {}
+}

@@ -1,0 +1,122 @@
+//! The one abstraction behind every model.
+
+use std::fmt::Debug;
+use std::ops::Range;
+
+use crate::complex::ComplexJet;
+use crate::coordinates::Point;
+use crate::decay::Decay;
+use crate::events::EventBlock;
+use crate::jet::Jet;
+use crate::observable::Variable;
+use crate::phase_space::Channel;
+
+/// A user's name for something, with the LaTeX form that they may have given it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Label {
+    pub name: String,
+    pub latex: Option<String>,
+}
+
+/// Basis amplitudes that are reported together.
+#[derive(Clone, Debug)]
+pub struct Component {
+    pub label: Label,
+    pub amplitudes: Vec<usize>,
+}
+
+/// The layout of a source's amplitudes.
+#[derive(Clone, Debug)]
+pub struct Basis {
+    /// The amplitudes of each incoherent term; the ranges follow each other from 0.
+    pub terms: Vec<Range<usize>>,
+    /// For each amplitude, whether it depends on a fitted variable.
+    pub floats: Vec<bool>,
+    /// The fitted variables that any amplitude depends on, in rising order.
+    pub shape_variables: Vec<usize>,
+    /// These hold each amplitude exactly once.
+    pub components: Vec<Component>,
+    /// Further sums whose fraction is wanted.
+    pub groups: Vec<Component>,
+}
+
+impl Basis {
+    /// The number of amplitudes.
+    pub fn size(&self) -> usize {
+        self.floats.len()
+    }
+
+    /// The incoherent term that holds an amplitude.
+    pub fn term_of(&self, amplitude: usize) -> usize {
+        self.terms.partition_point(|term| term.end <= amplitude)
+    }
+
+    /// Σₕ |Σₙ cₙ Aₙ|².
+    pub fn intensity(&self, couplings: &[ComplexJet], amplitudes: &[ComplexJet]) -> Jet {
+        let square = |term: &Range<usize>| {
+            ComplexJet::dot(&couplings[term.clone()], &amplitudes[term.clone()]).norm_sqr()
+        };
+        self.terms.iter().fold(Jet::default(), |intensity, term| intensity + square(term))
+    }
+
+    /// The intensity that `component` would have alone.
+    pub fn partial_intensity(
+        &self,
+        component: &Component,
+        couplings: &[ComplexJet],
+        amplitudes: &[ComplexJet],
+    ) -> Jet {
+        self.terms.iter().fold(Jet::default(), |intensity, term| {
+            let members = || component.amplitudes.iter().filter(|amplitude| term.contains(amplitude));
+            intensity
+                + ComplexJet::dot(members().map(|n| &couplings[*n]), members().map(|n| &amplitudes[*n]))
+                    .norm_sqr()
+        })
+    }
+
+    /// The components and then the groups.
+    pub fn reported(&self) -> impl Iterator<Item = &Component> {
+        self.components.iter().chain(&self.groups)
+    }
+}
+
+/// What a source has worked out for one block, and no fitted variable changes. Only that source reads it.
+#[derive(Clone, Debug)]
+pub struct Prepared(pub Vec<Vec<Jet>>);
+
+impl Prepared {
+    /// The number of per-event columns held.
+    pub fn columns(&self) -> usize {
+        self.0.iter().flatten().filter(|jet| matches!(jet.value(), crate::Column::Varying(_))).count()
+    }
+}
+
+/// A model of the intensity I(p) = Σₕ |Σₙ cₙ Aₙ(p)|², where n runs over the amplitudes of the incoherent
+/// term h. Couplings c and amplitudes A may both depend on parameters; their jets carry the derivatives.
+///
+/// A source is built for one set of fixed values, and points must differ from it in free parameters only.
+pub trait AmplitudeSource: Debug + Send + Sync {
+    fn decay(&self) -> &Decay;
+
+    fn basis(&self) -> &Basis;
+
+    /// The coupling of each basis amplitude.
+    fn couplings(&self, point: &Point) -> Vec<ComplexJet>;
+
+    /// Does the work on a block that a fit need not repeat.
+    fn prepare(&self, events: &EventBlock) -> Prepared;
+
+    /// The basis amplitudes of a prepared block. Those that do not float are only handed out again.
+    fn amplitudes(&self, prepared: &Prepared, point: &Point) -> Vec<ComplexJet>;
+
+    /// Ways to sample phase space that between them follow the model's peaks.
+    fn channels(&self, point: &Point) -> Vec<Channel>;
+
+    /// The variables that are plotted by default.
+    fn variables(&self) -> Vec<Variable>;
+
+    /// The intensity of a block, given the [`Self::couplings`] at `point`.
+    fn intensity(&self, events: &EventBlock, couplings: &[ComplexJet], point: &Point) -> Jet {
+        self.basis().intensity(couplings, &self.amplitudes(&self.prepare(events), point))
+    }
+}

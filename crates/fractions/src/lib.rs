@@ -1,0 +1,17 @@
+//! What a model predicts over phase space: integrals, fit fractions with their errors, and events.
+//! Programs should depend on `argand`, not on this crate.
+
+mod distribution;
+mod draws;
+mod error;
+mod fractions;
+mod generator;
+mod integrals;
+mod mixture;
+
+pub use distribution::{Distribution, Shape};
+pub use draws::{Uncertainty, draw_fractions};
+pub use error::SamplingError;
+pub use fractions::{FractionValues, component_pairs};
+pub use generator::{Density, Generated};
+pub use integrals::{Integrals, Precision};

@@ -1,0 +1,114 @@
+//! Importance sampling from a mixture of phase-space channels.
+
+use argand_core::{AmplitudeSource, BLOCK, Channel, Column, Decay, EventBlock, Point};
+use rayon::prelude::*;
+
+use crate::error::SamplingError;
+
+/// The most channels in a mixture. Each costs every point a density, so the broadest are left to the rest.
+const MAX_CHANNELS: usize = 96;
+/// The most particles in an event, and the most random numbers that fix one.
+pub(crate) const MAX_PARTICLES: usize = 4;
+pub(crate) const MAX_DIMENSIONS: usize = 8;
+
+/// Channels, and the share of the points that each supplies.
+#[derive(Clone, Debug)]
+pub(crate) struct Mixture {
+    pub(crate) decay: Decay,
+    pub(crate) channels: Vec<Channel>,
+    pub(crate) shares: Vec<f64>,
+}
+
+impl Mixture {
+    pub(crate) fn flat(decay: &Decay) -> Self {
+        Self { decay: decay.clone(), channels: vec![Channel::flat(decay)], shares: vec![1.0] }
+    }
+
+    /// The source's channels, with shares that make the weights of `target` as even as they can be
+    /// (Kleiss and Pittau, Comput. Phys. Commun. 83, 141).
+    pub(crate) fn adapted(
+        source: &dyn AmplitudeSource,
+        point: &Point,
+        target: impl Fn(&EventBlock) -> Column + Sync,
+    ) -> Result<Self, SamplingError> {
+        let mut channels = source.channels(point);
+        let sharpness = |channel: &Channel| {
+            channel.peaks().iter().map(|(_, peak)| (1.0 / peak.width).max(1.0)).product::<f64>()
+        };
+        channels.sort_by(|a, b| sharpness(b).total_cmp(&sharpness(a)));
+        channels.truncate(MAX_CHANNELS - 1);
+        channels.push(Channel::flat(source.decay()));
+        let count = channels.len();
+        let mut mixture =
+            Self { decay: source.decay().clone(), channels, shares: vec![1.0 / count as f64; count] };
+
+        let probe = |index: usize| {
+            let events = mixture.quasi_random_block(index % count, index / count, u32::MAX);
+            let densities = Channel::densities(&mixture.channels, &mixture.decay, &events);
+            let moment =
+                Column::combine([&target(&events), &mixture.weight_from(&densities)], |[target, weight]| {
+                    target * target * weight
+                });
+            (densities, moment)
+        };
+        let probes: Vec<(Vec<Column>, Column)> =
+            (0..count * 32usize.div_ceil(count)).into_par_iter().map(probe).collect();
+        for _ in 0..8 {
+            let mut gains = vec![0.0; count];
+            for (densities, moment) in &probes {
+                let weighted =
+                    Column::combine([moment, &mixture.weight_from(densities)], |[moment, weight]| {
+                        moment * weight * weight
+                    });
+                gains
+                    .iter_mut()
+                    .zip(densities)
+                    .for_each(|(gain, density)| *gain += weighted.product(1.0, density).sum());
+            }
+            let wanted: Vec<f64> =
+                mixture.shares.iter().zip(gains).map(|(share, gain)| share * gain.sqrt()).collect();
+            let total: f64 = wanted.iter().sum();
+            if !total.is_normal() {
+                return Err(if total.is_finite() { SamplingError::Zero } else { SamplingError::NotFinite });
+            }
+            mixture.shares = wanted.iter().map(|wanted| wanted / total).collect();
+        }
+        // No channel starves, whatever the probes happened to miss.
+        mixture.shares.iter_mut().for_each(|share| *share = 0.85 * *share + 0.15 / count as f64);
+        Ok(mixture)
+    }
+
+    fn weight_from(&self, densities: &[Column]) -> Column {
+        let mut density = Column::ZERO;
+        self.shares.iter().zip(densities).for_each(|(share, own)| density.add_scaled(*share, own));
+        density.map(|density| 1.0 / density)
+    }
+
+    /// The weight that turns this mixture's events into flat phase space.
+    pub(crate) fn weight(&self, events: &EventBlock) -> Column {
+        self.weight_from(&Channel::densities(&self.channels, &self.decay, events))
+    }
+
+    pub(crate) fn event(&self, channel: usize, uniform: &[f64]) -> [[f64; 4]; MAX_PARTICLES] {
+        let mut momenta = [[0.0; 4]; MAX_PARTICLES];
+        self.channels[channel].event(&self.decay, uniform, &mut momenta);
+        momenta
+    }
+
+    /// Block number `index` of one channel's scrambled Sobol sequence, which ends after 256 blocks.
+    pub(crate) fn quasi_random_block(&self, channel: usize, index: usize, replica: u32) -> EventBlock {
+        let seed = replica.wrapping_mul(MAX_CHANNELS as u32).wrapping_add(channel as u32);
+        let event = |lane: usize| {
+            let mut uniform = [0.0; MAX_DIMENSIONS];
+            for (set, four) in
+                (0..).zip(uniform.as_chunks_mut().0).take(Channel::dimensions(&self.decay).div_ceil(4))
+            {
+                // The points are multiples of 2⁻²³ from 0; centring them keeps events off the boundary.
+                *four = sobol_burley::sample_4d((index * BLOCK + lane) as u32, set, seed)
+                    .map(|u| f64::from(u) + 0.5f64.powi(24));
+            }
+            self.event(channel, &uniform)
+        };
+        EventBlock::from_events(&(0..BLOCK).map(event).collect::<Vec<_>>(), self.decay.finals.len(), 0)
+    }
+}

@@ -1,0 +1,166 @@
+//! Turns chains into steps of the graph: kinematics, barriers and lineshapes.
+
+use argand_core::{Point, Subset};
+use argand_propagators::BarrierForm;
+
+use crate::chain::{Chain, Split};
+use crate::definition::{Definition, SpinFactor};
+use crate::graph::{Bits, Builder, NodeId, Operation, Place};
+
+/// For each resonance of a chain, the part of its lineshape that is meant. `None` is the sum of those
+/// parts whose coefficients are fixed.
+pub(crate) type Selection = [Option<usize>];
+
+pub(crate) struct Compiler<'a> {
+    pub(crate) definition: &'a Definition,
+    /// With derivatives, which show what floats.
+    pub(crate) point: &'a Point,
+    pub(crate) graph: Builder,
+}
+
+impl Compiler<'_> {
+    pub(crate) fn constant(&mut self, value: f64) -> NodeId {
+        self.graph.add(Operation::Constant(Bits::of(value)), &[])
+    }
+
+    pub(crate) fn sum(&mut self, terms: &[(f64, NodeId)]) -> NodeId {
+        if let [(1.0, only)] = terms {
+            return *only;
+        }
+        let (weights, inputs): (Vec<Bits>, Vec<NodeId>) =
+            terms.iter().map(|(weight, id)| (Bits::of(*weight), *id)).unzip();
+        self.graph.add(Operation::Sum(weights), &inputs)
+    }
+
+    /// Built from the particles' masses and their products in pairs, which all subsets share.
+    pub(crate) fn mass_squared(&mut self, subset: Subset) -> NodeId {
+        let own = subset.members().map(|member| self.definition.decay.finals[member].mass.powi(2)).sum();
+        let mut terms = vec![(1.0, self.constant(own))];
+        for second in subset.members() {
+            for first in subset.members().take_while(|first| *first < second) {
+                let momenta = [first, second].map(|member| self.graph.add(Operation::Momentum(member), &[]));
+                terms.push((2.0, self.graph.add(Operation::Dot, &momenta)));
+            }
+        }
+        self.sum(&terms)
+    }
+
+    pub(crate) fn mass(&mut self, subset: Subset) -> NodeId {
+        if subset.size() == 1 {
+            return self.constant(self.definition.decay.threshold(subset));
+        }
+        let squared = self.mass_squared(subset);
+        self.graph.add(Operation::Root, &[squared])
+    }
+
+    pub(crate) fn nominal_mass(&mut self, chain: &Chain) -> Option<NodeId> {
+        match chain {
+            Chain::Particle(_) => Some(self.mass(chain.subset())),
+            Chain::Split(split) => self.pole_mass(split),
+        }
+    }
+
+    pub(crate) fn pole_mass(&mut self, split: &Split) -> Option<NodeId> {
+        match split.resonance {
+            Some(index) => Some(
+                self.graph.parameter(self.definition.resonances[index].lineshape.nominal_mass()?, self.point),
+            ),
+            None => Some(self.constant(self.definition.decay.parent_mass)),
+        }
+    }
+
+    /// s and the daughters' masses in the event.
+    fn kinematics(&mut self, split: &Split) -> [NodeId; 3] {
+        [
+            self.mass_squared(split.subset()),
+            self.mass(split.daughters[0].subset()),
+            self.mass(split.daughters[1].subset()),
+        ]
+    }
+
+    fn highest(&self, split: &Split) -> Bits {
+        Bits::of(self.definition.decay.mass_range(split.subset())[1])
+    }
+
+    /// q₀². A resonance takes its daughters' masses from the event, and the parent their nominal ones.
+    fn reference(&mut self, split: &Split) -> Option<NodeId> {
+        let own = self.pole_mass(split)?;
+        if split.resonance.is_some() {
+            let [_, first, second] = self.kinematics(split);
+            return Some(
+                self.graph.add(Operation::Reference(Some(self.highest(split))), &[own, first, second]),
+            );
+        }
+        let (first, second) =
+            (self.nominal_mass(&split.daughters[0])?, self.nominal_mass(&split.daughters[1])?);
+        Some(self.graph.add(Operation::Reference(None), &[own, first, second]))
+    }
+
+    fn barrier(&mut self, split: &Split) -> Vec<NodeId> {
+        let barrier = split
+            .resonance
+            .map_or(self.definition.parent_barrier, |index| self.definition.resonances[index].barrier);
+        if split.l == 0 || barrier.form == BarrierForm::None {
+            return Vec::new();
+        }
+        let (radius, kinematics) = (self.graph.parameter(barrier.radius, self.point), self.kinematics(split));
+        let q2 = self.graph.add(Operation::Breakup, &kinematics);
+        let mut factors = vec![self.graph.add(Operation::BarrierShape(barrier.form, split.l), &[q2, radius])];
+        if barrier.form == BarrierForm::Pole {
+            let reference = self.reference(split).unwrap_or_else(|| self.constant(0.0));
+            factors.push(self.graph.add(Operation::PoleNormalisation(split.l), &[reference, radius]));
+        }
+        factors
+    }
+
+    fn lineshape(&mut self, index: usize, split: &Split, part: Option<usize>) -> NodeId {
+        let (resonance, point) = (&self.definition.resonances[index], self.point);
+        let place = Place { resonance: index, l: split.l, highest: self.highest(split) };
+        let radius = if split.l == 0 {
+            self.constant(0.0)
+        } else {
+            self.graph.parameter(resonance.barrier.radius, point)
+        };
+        let vertex = [&self.kinematics(split)[..], &[radius]].concat();
+
+        let mut inputs = vertex.clone();
+        inputs.extend(
+            resonance.lineshape.event_term_parameters().into_iter().map(|id| self.graph.parameter(id, point)),
+        );
+        let terms = self.graph.add(Operation::EventTerms(place), &inputs);
+        let mut inputs = [vertex, vec![terms]].concat();
+        inputs.extend(resonance.lineshape.parameters().into_iter().map(|id| self.graph.parameter(id, point)));
+        let parts = self.graph.add(Operation::Parts(place), &inputs);
+
+        let weights = match part {
+            Some(part) => vec![(part, [1.0, 0.0].map(Bits::of))],
+            None => {
+                let fixed = resonance
+                    .lineshape
+                    .coefficients(point)
+                    .into_iter()
+                    .enumerate()
+                    .filter(|(_, c)| !c.varies());
+                fixed.map(|(part, c)| (part, [c.re.number(), c.im.number()].map(Bits::of))).collect()
+            }
+        };
+        self.graph.add(Operation::Fold(weights), &[parts])
+    }
+
+    /// One chain, for one assignment of the identical particles.
+    pub(crate) fn chain(&mut self, root: &Split, spin_factor: SpinFactor, selection: &Selection) -> NodeId {
+        let mut factors: Vec<NodeId> = self.spin_factor(root, spin_factor).into_iter().collect();
+        for split in root.vertices() {
+            factors.extend(self.barrier(split));
+        }
+        for ((index, split), part) in root.resonances().into_iter().zip(selection) {
+            factors.push(self.lineshape(index, split, *part));
+        }
+        // Real factors come first, and all that is fixed is multiplied once, before the fit.
+        factors.sort_by_key(|factor| self.graph.floats(*factor));
+        let product = factors
+            .into_iter()
+            .reduce(|product, factor| self.graph.add(Operation::Product, &[product, factor]));
+        product.unwrap_or_else(|| self.constant(1.0))
+    }
+}

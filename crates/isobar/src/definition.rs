@@ -1,0 +1,142 @@
+//! What an isobar model is made of.
+
+use std::fmt;
+use std::sync::Arc;
+
+use argand_core::{CouplingId, Decay, Label, ParameterId};
+use argand_propagators::{BarrierForm, Lineshape, SubThreshold};
+use serde::{Deserialize, Serialize};
+
+use crate::chain::{ChainError, SpinParity, Split};
+
+/// The formalism of a chain's angular distribution.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SpinFactor {
+    /// Covariant tensors, by the general L-S rule.
+    #[default]
+    Covariant,
+    /// Zemach's Z_L, with the event's mass in the projector.
+    ZemachRunning,
+    /// Zemach's Z_L, with the nominal mass in the projector.
+    ZemachPole,
+    /// (kq)ᴸ P_L(cos θ).
+    Helicity,
+    /// p₃·u, for the cascade 0⁻ → 1⁻ 0⁻.
+    #[serde(rename = "short_P_VP")]
+    ShortPVp,
+    /// 4[p₁, p₂, p₃, p₄], for the cascade 1⁻ → 1⁻ 0⁻.
+    #[serde(rename = "short_V_VP")]
+    ShortVVp,
+}
+
+impl fmt::Display for SpinFactor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// The barrier factor of one kind of vertex.
+#[derive(Clone, Copy, Debug)]
+pub struct Barrier {
+    pub form: BarrierForm,
+    pub radius: ParameterId,
+}
+
+/// An intermediate state.
+#[derive(Clone, Debug)]
+pub struct Resonance {
+    pub name: String,
+    pub spin_parity: SpinParity,
+    pub lineshape: Arc<dyn Lineshape>,
+    /// Its radius also enters a running width, whatever the form.
+    pub barrier: Barrier,
+}
+
+/// A chain as one term of a component.
+#[derive(Clone, Debug)]
+pub struct WeightedChain {
+    pub root: Split,
+    pub spin_factor: SpinFactor,
+    pub weight: f64,
+}
+
+impl WeightedChain {
+    /// Checks that the spin factor is defined for this chain.
+    pub fn check(&self, resonances: &[Resonance]) -> Result<(), ChainError> {
+        let require = |holds: bool, needs, remedy| {
+            if holds {
+                Ok(())
+            } else {
+                Err(ChainError::SpinFactor { factor: self.spin_factor, needs, remedy })
+            }
+        };
+        let outer = self.root.resonance_and_bachelor();
+        let is_cascade = |spin: usize| {
+            let inner = outer.and_then(|(outer, ..)| {
+                outer.resonance_and_bachelor().filter(|_| (outer.spin, outer.l) == (spin, 1))
+            });
+            inner.is_some_and(|(inner, ..)| inner.spin == 1)
+        };
+        match self.spin_factor {
+            SpinFactor::Covariant => Ok(()),
+            SpinFactor::ShortPVp => {
+                require(is_cascade(0), "a four-body cascade 0⁻ → 1⁻ 0⁻", "use `covariant`")
+            }
+            SpinFactor::ShortVVp => {
+                require(is_cascade(1), "a four-body cascade 1⁻ → 1⁻ 0⁻", "use `covariant`")
+            }
+            SpinFactor::ZemachRunning | SpinFactor::ZemachPole | SpinFactor::Helicity => {
+                require(self.root.subset().size() == 3, "three-body decays only", "use `covariant`")?;
+                require(
+                    outer.is_some_and(|(.., sign)| sign > 0.0),
+                    "chains that list the resonance before the bachelor",
+                    "the other order leaves the sign open, so swap the two",
+                )?;
+                let has_mass = |(index, split): &(usize, &Split)| {
+                    split.spin == 0 || resonances[*index].lineshape.nominal_mass().is_some()
+                };
+                require(
+                    self.spin_factor != SpinFactor::ZemachPole || self.root.resonances().iter().all(has_mass),
+                    "resonances that have a nominal mass",
+                    "give this chain \"spin_factor\": \"zemach_running\"",
+                )
+            }
+        }
+    }
+}
+
+/// A weighted sum of chains under one coupling.
+#[derive(Clone, Debug)]
+pub struct ComponentDefinition {
+    pub label: Label,
+    pub chains: Vec<WeightedChain>,
+    /// The coupling is their product.
+    pub factors: Vec<CouplingId>,
+}
+
+/// A whole isobar model. Its chains must have passed [`WeightedChain::check`].
+#[derive(Clone, Debug)]
+pub struct Definition {
+    pub decay: Decay,
+    pub parent_barrier: Barrier,
+    pub sub_threshold: SubThreshold,
+    pub resonances: Vec<Resonance>,
+    pub components: Vec<ComponentDefinition>,
+    /// Each with the positions of its components.
+    pub groups: Vec<(Label, Vec<usize>)>,
+}
+
+impl Definition {
+    /// Every chain of every component.
+    pub fn chains(&self) -> impl Iterator<Item = &WeightedChain> {
+        self.components.iter().flat_map(|component| &component.chains)
+    }
+
+    /// The vertices at which a resonance decays.
+    pub fn vertices_of(&self, resonance: usize) -> impl Iterator<Item = &Split> {
+        self.chains()
+            .flat_map(|chain| chain.root.vertices())
+            .filter(move |split| split.resonance == Some(resonance))
+    }
+}

@@ -1,0 +1,24 @@
+//! Isobar amplitudes of a spinless parent's decay to three or four pseudoscalars. Programs should depend
+//! on `argand`, not on this crate.
+//!
+//! A chain is the product of a spin factor, a barrier at each vertex and a lineshape for each resonance.
+//! A component sums weighted chains, and each of them over the exchanges of identical particles.
+//! `docs/conventions.md` gives the formulas.
+
+mod chain;
+mod compile;
+mod definition;
+mod graph;
+mod source;
+mod spin_factor;
+mod syntax;
+mod tensor;
+mod three_body;
+
+#[cfg(test)]
+mod tests;
+
+pub use chain::{Chain, ChainError, MAX_L, SpinParity, Split, allowed_waves};
+pub use definition::{Barrier, ComponentDefinition, Definition, Resonance, SpinFactor, WeightedChain};
+pub use source::Isobar;
+pub use syntax::{ChainText, SyntaxError, WAVES};

@@ -1,0 +1,260 @@
+//! An isobar model as an amplitude source.
+
+use std::collections::BTreeMap;
+
+use argand_core::{
+    AmplitudeSource, Basis, Channel, Column, ComplexJet, Component, Decay, EventBlock, Jet, Peak, Point,
+    Prepared, Variable,
+};
+use argand_propagators::{Lineshape, Vertex};
+
+use crate::chain::{Chain, Split};
+use crate::compile::Compiler;
+use crate::definition::{ComponentDefinition, Definition};
+use crate::graph::{Graph, NodeId};
+
+/// The lineshape parts, as (resonance, part), whose floating coefficients multiply a basis amplitude.
+type Signature = Vec<(usize, usize)>;
+
+/// A compiled isobar model.
+///
+/// A component is one basis amplitude, unless a lineshape in it has floating coefficients, as a K-matrix
+/// does: it then has one for each. Fixed coefficients are folded into the amplitudes.
+#[derive(Debug)]
+pub struct Isobar {
+    definition: Definition,
+    fixed: Point,
+    graph: Graph,
+    basis: Basis,
+    signatures: Vec<Signature>,
+}
+
+/// Every way to take one item from each list.
+fn combinations<T: Clone>(lists: impl Iterator<Item = Vec<T>>) -> Vec<Vec<T>> {
+    lists.fold(vec![Vec::new()], |starts, list| {
+        starts
+            .iter()
+            .flat_map(|start| list.iter().map(|item| [start.as_slice(), std::slice::from_ref(item)].concat()))
+            .collect()
+    })
+}
+
+/// The parts with floating coefficients, and `None` for the sum of the rest unless that is zero.
+fn selectable_parts(lineshape: &dyn Lineshape, point: &Point) -> Vec<Option<usize>> {
+    let coefficients = lineshape.coefficients(point);
+    let mut parts: Vec<_> =
+        (0..coefficients.len()).filter(|part| coefficients[*part].varies()).map(Some).collect();
+    if parts.is_empty() || coefficients.iter().any(|c| !c.varies() && c.number().norm() > 0.0) {
+        parts.insert(0, None);
+    }
+    parts
+}
+
+fn compile_component(
+    compiler: &mut Compiler<'_>,
+    component: &ComponentDefinition,
+) -> Vec<(Signature, NodeId)> {
+    let (definition, point) = (compiler.definition, compiler.point);
+    let mut sums: BTreeMap<Signature, Vec<(f64, NodeId)>> = BTreeMap::new();
+    for chain in &component.chains {
+        let resonances: Vec<usize> = chain.root.resonances().iter().map(|(index, _)| *index).collect();
+        for selection in combinations(
+            resonances.iter().map(|index| selectable_parts(&*definition.resonances[*index].lineshape, point)),
+        ) {
+            let mut signature: Signature = resonances
+                .iter()
+                .zip(&selection)
+                .filter_map(|(index, part)| Some((*index, (*part)?)))
+                .collect();
+            signature.sort_unstable();
+            let terms = sums.entry(signature).or_default();
+            for permutation in definition.decay.permutations() {
+                terms.push((
+                    chain.weight,
+                    compiler.chain(&chain.root.permuted(&permutation), chain.spin_factor, &selection),
+                ));
+            }
+        }
+    }
+    sums.into_iter().map(|(signature, terms)| (signature, compiler.sum(&terms))).collect()
+}
+
+impl Isobar {
+    /// How many products of lineshape parts a definition expands to, which bounds the cost of [`Self::new`].
+    pub fn expanded_size(definition: &Definition, point: &Point) -> usize {
+        let parts = |(index, _): &(usize, &Split)| {
+            selectable_parts(&*definition.resonances[*index].lineshape, point).len()
+        };
+        definition.chains().map(|chain| chain.root.resonances().iter().map(parts).product::<usize>()).sum()
+    }
+
+    /// `point` holds the fixed values, and its derivatives show which parameters float.
+    pub fn new(definition: Definition, point: Point) -> Self {
+        let mut compiler = Compiler { definition: &definition, point: &point, graph: Default::default() };
+        let (mut components, mut signatures, mut outputs) = (Vec::new(), Vec::new(), Vec::new());
+        for component in &definition.components {
+            let first = outputs.len();
+            for (signature, node) in compile_component(&mut compiler, component) {
+                signatures.push(signature);
+                outputs.push(node);
+            }
+            components.push(Component {
+                label: component.label.clone(),
+                amplitudes: (first..outputs.len()).collect(),
+            });
+        }
+        let group = |(label, members): &(_, Vec<usize>)| Component {
+            label: Clone::clone(label),
+            amplitudes: members.iter().flat_map(|member| components[*member].amplitudes.clone()).collect(),
+        };
+        let mut shape_variables: Vec<usize> = compiler
+            .graph
+            .parameters()
+            .flat_map(|id| point[id].slopes().map(|(variable, _)| variable))
+            .collect();
+        shape_variables.sort_unstable();
+        shape_variables.dedup();
+        let basis = Basis {
+            terms: std::iter::once(0..outputs.len()).collect(),
+            floats: outputs.iter().map(|node| compiler.graph.floats(*node)).collect(),
+            shape_variables,
+            groups: definition.groups.iter().map(group).collect(),
+            components,
+        };
+        Self { graph: compiler.graph.finish(outputs), definition, fixed: point, basis, signatures }
+    }
+
+    pub fn definition(&self) -> &Definition {
+        &self.definition
+    }
+
+    fn component_coupling(component: &ComponentDefinition, point: &Point) -> ComplexJet {
+        component.factors.iter().fold(ComplexJet::one(), |product, id| &product * &point[*id])
+    }
+
+    /// The products of couplings that the amplitude is made of. A change of the parameters that multiplies
+    /// them all by one complex number cannot be measured.
+    pub fn measurable_products(&self, point: &Point) -> Vec<ComplexJet> {
+        let mut products = Vec::new();
+        for component in &self.definition.components {
+            let coupling = Self::component_coupling(component, point);
+            for chain in &component.chains {
+                let lineshapes = chain
+                    .root
+                    .resonances()
+                    .into_iter()
+                    .map(|(index, _)| &self.definition.resonances[index].lineshape);
+                let lists = lineshapes
+                    .flat_map(|lineshape| [lineshape.coefficients(point), lineshape.scale_markers(point)]);
+                products.extend(
+                    combinations(lists)
+                        .iter()
+                        .map(|factors| factors.iter().fold(coupling.clone(), |a, b| &a * b)),
+                );
+            }
+        }
+        products
+    }
+
+    /// A resonance's lineshape at the given masses, as it decays at `split`. A daughter that is itself a
+    /// resonance has its nominal mass, or else the middle of its range.
+    pub fn lineshape(&self, resonance: usize, split: &Split, masses: &Column, point: &Point) -> ComplexJet {
+        let Definition { decay, resonances, sub_threshold, .. } = &self.definition;
+        let nominal = |chain: &Chain| {
+            let ([low, high], index) =
+                (decay.mass_range(chain.subset()), chain.split().and_then(|split| split.resonance));
+            let mass = |index: usize| {
+                resonances[index].lineshape.nominal_mass().map_or((low + high) / 2.0, |id| point[id].number())
+            };
+            Jet::from(index.map_or(low, mass))
+        };
+        let vertex = Vertex {
+            s: masses.map(|mass| mass * mass).into(),
+            masses: split.daughters.each_ref().map(nominal),
+            l: split.l,
+            radius: point[resonances[resonance].barrier.radius].clone(),
+            sub_threshold: *sub_threshold,
+            highest: decay.mass_range(split.subset())[1],
+        };
+        resonances[resonance].lineshape.value(&vertex, point)
+    }
+
+    fn channels_of(&self, split: &Split, point: &Point) -> Vec<Channel> {
+        let peaks = split.resonance.map(|index| self.definition.resonances[index].lineshape.peaks(point));
+        let usable =
+            |peak: &Peak| peak.mass > 0.0 && peak.width > 0.0 && (peak.mass * peak.width).is_finite();
+        let mut peaks: Vec<Option<Peak>> = peaks.into_iter().flatten().filter(usable).map(Some).collect();
+        if peaks.is_empty() {
+            peaks.push(None);
+        }
+        // The order of the daughters means nothing to a channel, so one order lets equal channels merge.
+        let mut daughters = split.daughters.each_ref();
+        daughters.sort_by_key(|daughter| (std::cmp::Reverse(daughter.subset().size()), daughter.subset()));
+        let lists = daughters.into_iter().map(|daughter| match daughter {
+            Chain::Particle(index) => vec![Channel::Particle(*index)],
+            Chain::Split(split) => self.channels_of(split, point),
+        });
+        let channels = |pair: Vec<Channel>| {
+            peaks.iter().map(move |peak| Channel::Split {
+                peak: *peak,
+                daughters: Box::new([pair[0].clone(), pair[1].clone()]),
+            })
+        };
+        combinations(lists).into_iter().flat_map(channels).collect()
+    }
+}
+
+impl AmplitudeSource for Isobar {
+    fn decay(&self) -> &Decay {
+        &self.definition.decay
+    }
+
+    fn basis(&self) -> &Basis {
+        &self.basis
+    }
+
+    fn couplings(&self, point: &Point) -> Vec<ComplexJet> {
+        let coefficients: Vec<_> = self
+            .definition
+            .resonances
+            .iter()
+            .map(|resonance| resonance.lineshape.coefficients(point))
+            .collect();
+        let mut couplings = Vec::new();
+        for (definition, component) in self.definition.components.iter().zip(&self.basis.components) {
+            let own = Self::component_coupling(definition, point);
+            couplings.extend(component.amplitudes.iter().map(|amplitude| {
+                self.signatures[*amplitude]
+                    .iter()
+                    .fold(own.clone(), |product, (index, part)| &product * &coefficients[*index][*part])
+            }));
+        }
+        couplings
+    }
+
+    fn prepare(&self, events: &EventBlock) -> Prepared {
+        self.graph.prepare(&self.definition, events, &self.fixed)
+    }
+
+    fn amplitudes(&self, prepared: &Prepared, point: &Point) -> Vec<ComplexJet> {
+        self.graph.outputs(&self.definition, prepared, point)
+    }
+
+    fn channels(&self, point: &Point) -> Vec<Channel> {
+        let mut channels = Vec::new();
+        for chain in self.definition.chains() {
+            for permutation in self.decay().permutations() {
+                for channel in self.channels_of(&chain.root.permuted(&permutation), point) {
+                    if !channels.contains(&channel) {
+                        channels.push(channel);
+                    }
+                }
+            }
+        }
+        channels
+    }
+
+    fn variables(&self) -> Vec<Variable> {
+        Variable::standard(self.decay())
+    }
+}

@@ -1,0 +1,124 @@
+//! Turns a chain's angular distribution into steps of the graph.
+//!
+//! Four-body factors follow the general L-S rule: a particle has φ = 1, and at each vertex
+//! φ = {t⁽ᴸ⁾, {φ₁, φ₂}_S}_J, where {,} couples two tensors and projects in the vertex's frame.
+//! They are worked out in the parent's rest frame, where the root's tensors have no time components.
+
+use argand_core::Subset;
+
+use crate::chain::{Chain, Split};
+use crate::compile::Compiler;
+use crate::definition::SpinFactor;
+use crate::graph::{NodeId, Operation};
+
+impl Compiler<'_> {
+    /// `None` stands for 1.
+    pub(crate) fn spin_factor(&mut self, root: &Split, kind: SpinFactor) -> Option<NodeId> {
+        match kind {
+            _ if root.subset().size() == 3 => self.three_body(root, kind),
+            SpinFactor::ShortPVp | SpinFactor::ShortVVp => self.short_form(root, kind),
+            _ => self.polarisation(root),
+        }
+    }
+
+    fn three_body(&mut self, root: &Split, kind: SpinFactor) -> Option<NodeId> {
+        let (resonance, bachelor, sign) = root.resonance_and_bachelor().filter(|_| root.l > 0)?;
+        let ([a, b], c) = (resonance.daughters.each_ref().map(Chain::subset), Subset::of([bachelor]));
+        let [parent, sa, sb, sc, ab, ac, bc] = [root.subset(), a, b, c, a.union(b), a.union(c), b.union(c)]
+            .map(|subset| self.mass_squared(subset));
+        let asymmetry = self.sum(&[(1.0, ac), (-1.0, bc)]);
+        let pole = if kind == SpinFactor::ZemachPole { self.pole_mass(resonance) } else { None };
+        let projector = pole.map_or(ab, |mass| self.graph.add(Operation::Product, &[mass, mass]));
+        let factor = self
+            .graph
+            .add(Operation::ThreeBody(kind, root.l), &[parent, sa, sb, sc, ab, asymmetry, projector]);
+        Some(self.sum(&[(sign, factor)]))
+    }
+
+    /// For D → X 4, X → V 3, V → 1 2.
+    fn short_form(&mut self, root: &Split, kind: SpinFactor) -> Option<NodeId> {
+        let (outer, fourth, outer_sign) = root.resonance_and_bachelor()?;
+        let (vector, third, inner_sign) = outer.resonance_and_bachelor()?;
+        let third = self.momentum(Subset::of([third]));
+        let (scale, pair) = if kind == SpinFactor::ShortPVp {
+            (1.0, [third, self.orbital(vector)?])
+        } else {
+            let [first, second, fourth] =
+                [vector.daughters[0].subset(), vector.daughters[1].subset(), Subset::of([fourth])]
+                    .map(|subset| self.momentum(subset));
+            (4.0, [second, self.graph.add(Operation::Couple(1), &[third, fourth, first])])
+        };
+        let product = self.graph.add(Operation::Dot, &pair);
+        Some(self.sum(&[(scale * outer_sign * inner_sign, product)]))
+    }
+
+    fn momentum(&mut self, subset: Subset) -> NodeId {
+        let all = self.definition.decay.all();
+        if subset == all {
+            let mass = self.mass(all);
+            return self.graph.add(Operation::AtRest, &[mass]);
+        }
+        let given: Vec<(f64, NodeId)> =
+            all.members().map(|member| (1.0, self.graph.add(Operation::Momentum(member), &[]))).collect();
+        let parent = self.sum(&given);
+        let terms: Vec<_> = subset
+            .members()
+            .map(|member| (1.0, self.graph.add(Operation::InRestFrame, &[given[member].1, parent])))
+            .collect();
+        self.sum(&terms)
+    }
+
+    /// p and p/p².
+    fn frame(&mut self, subset: Subset) -> [NodeId; 2] {
+        let (p, s) = (self.momentum(subset), self.mass_squared(subset));
+        [p, self.graph.add(Operation::Dual, &[p, s])]
+    }
+
+    fn transverse(&mut self, tensor: NodeId, subset: Subset) -> NodeId {
+        let [p, dual] = self.frame(subset);
+        self.graph.add(Operation::Transverse, &[tensor, p, dual])
+    }
+
+    fn traceless(&mut self, tensor: NodeId, rank: usize, subset: Subset) -> NodeId {
+        if rank < 2 {
+            return tensor;
+        }
+        let frame = self.frame(subset);
+        let metric = self.graph.add(Operation::TransverseMetric, &frame);
+        self.graph.add(Operation::Traceless, &[tensor, metric])
+    }
+
+    /// t⁽ᴸ⁾, the projected power of p₁ − p₂.
+    fn orbital(&mut self, split: &Split) -> Option<NodeId> {
+        (split.l > 0).then_some(())?;
+        let [first, second] = split.daughters.each_ref().map(|daughter| self.momentum(daughter.subset()));
+        let relative = self.sum(&[(1.0, first), (-1.0, second)]);
+        let t = self.transverse(relative, split.subset());
+        let power = (2..=split.l).fold(t, |power, rank| self.graph.add(Operation::Couple(rank), &[power, t]));
+        Some(self.traceless(power, split.l, split.subset()))
+    }
+
+    fn couple(&mut self, tensors: [Option<NodeId>; 2], rank: usize, subset: Subset) -> Option<NodeId> {
+        let [Some(a), Some(b)] = tensors else {
+            return tensors[0].or(tensors[1]);
+        };
+        let frame = self.momentum(subset);
+        Some(self.graph.add(Operation::Couple(rank), &[a, b, frame]))
+    }
+
+    /// φ of a vertex.
+    fn polarisation(&mut self, split: &Split) -> Option<NodeId> {
+        let subset = split.subset();
+        let daughters = split.daughters.each_ref().map(|daughter| self.polarisation(daughter.split()?));
+        let mut spin = self.couple(daughters, split.s, subset);
+        // A full contraction with the orbital tensor, which is projected already, needs no second projection.
+        if split.spin + split.s > split.l && split.s > 0 {
+            let transverse = self.transverse(spin?, subset);
+            spin = Some(self.traceless(transverse, split.s, subset));
+        }
+        let orbital = self.orbital(split);
+        let coupled = self.couple([orbital, spin], split.spin, subset)?;
+        // Both factors are transverse, so their product is too.
+        Some(if split.l > 0 && split.s > 0 { self.traceless(coupled, split.spin, subset) } else { coupled })
+    }
+}

@@ -1,0 +1,58 @@
+//! The spin factors of D → R c, R → a b, in closed form from the invariants.
+
+use argand_core::Jet;
+
+use crate::definition::SpinFactor;
+
+/// Squared masses.
+pub(crate) struct Invariants<'a> {
+    pub(crate) parent: &'a Jet,
+    /// Of a, b and c.
+    pub(crate) particles: [&'a Jet; 3],
+    pub(crate) ab: &'a Jet,
+    /// s_ac − s_bc.
+    pub(crate) asymmetry: &'a Jet,
+    /// What stands in the projector: s_ab, or the squared nominal mass for `zemach_pole`.
+    pub(crate) projector: &'a Jet,
+}
+
+impl Invariants<'_> {
+    /// Zemach's Z_L, for L from 1 to 3.
+    fn zemach(&self, l: usize) -> Jet {
+        let [a, b, c] = self.particles;
+        let (recoil, imbalance) = (self.parent - c, b - a);
+        let mut z = self.asymmetry.clone();
+        if !imbalance.value().is_zero() {
+            z.add_product(1.0, &(&recoil * &imbalance), &self.projector.recip());
+        }
+        if l == 1 {
+            return z;
+        }
+        let inverse = self.projector.recip();
+        let w = (self.ab - (self.parent + c) * 2.0 + recoil.square() * &inverse)
+            * (self.ab - (a + b) * 2.0 + imbalance.square() * inverse);
+        if l == 2 { z.square() - w / 3.0 } else { (z.square() - w * 0.6) * z }
+    }
+
+    /// The spin factor of a resonance of spin `l`, from 1 to 3, that is listed before the bachelor.
+    pub(crate) fn spin_factor(&self, kind: SpinFactor, l: usize) -> Jet {
+        let zemach = self.zemach(l);
+        match kind {
+            SpinFactor::Covariant => {
+                let inverse = self.parent.recip();
+                let (x, y) =
+                    ((self.parent + self.ab - self.particles[2]) * &inverse * 0.5, self.ab * inverse);
+                zemach
+                    * match l {
+                        1 => -x,
+                        2 => (x.square() * 2.0 + y) / 3.0,
+                        _ => (x.square() * -0.4 - y * 0.6) * x,
+                    }
+            }
+            SpinFactor::Helicity => {
+                zemach * ((self.ab / self.parent).sqrt() * 0.25).powi(l as u32) * [1.0, 1.5, 2.5][l - 1]
+            }
+            _ => zemach,
+        }
+    }
+}

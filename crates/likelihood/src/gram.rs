@@ -1,0 +1,90 @@
+//! The matrix of overlaps between amplitudes.
+
+use std::ops::AddAssign;
+
+use argand_core::{Basis, Column, ComplexJet};
+use ndarray::Array2;
+use num_complex::Complex64;
+
+use crate::kernel::Pair;
+
+/// Gₙₘ = Σⱼ vⱼ Aₙ*(pⱼ) Aₘ(pⱼ), which is zero between different incoherent terms. Σ v I is then c†Gc.
+#[derive(Clone, Debug)]
+pub struct Gram {
+    /// Only the entries with n ≤ m are used.
+    upper: Array2<Complex64>,
+    /// Σ v.
+    pub weight: f64,
+}
+
+impl Gram {
+    pub fn zeros(size: usize) -> Self {
+        Self { upper: Array2::zeros((size, size)), weight: 0.0 }
+    }
+
+    pub fn size(&self) -> usize {
+        self.upper.nrows()
+    }
+
+    pub fn get(&self, n: usize, m: usize) -> Complex64 {
+        if n <= m { self.upper[[n, m]] } else { self.upper[[m, n]].conj() }
+    }
+
+    pub(crate) fn set(&mut self, n: usize, m: usize, value: Complex64) {
+        self.upper[[n, m]] = value;
+    }
+
+    pub fn is_finite(&self) -> bool {
+        self.upper.diag().iter().all(|entry| entry.is_finite())
+    }
+
+    /// Adds a block.
+    pub fn add_block(&mut self, basis: &Basis, amplitudes: &[ComplexJet], weight: &Column) {
+        let rows: Vec<Pair> = amplitudes.iter().map(Pair::values).collect();
+        self.add_rows(&rows, weight, |n, m| basis.term_of(n) == basis.term_of(m));
+    }
+
+    /// Adds a block to those entries alone that involve a floating amplitude.
+    pub fn add_floating(&mut self, basis: &Basis, amplitudes: &[ComplexJet], weight: &Column) {
+        let rows: Vec<Pair> = amplitudes.iter().map(Pair::values).collect();
+        self.add_rows(&rows, weight, |n, m| {
+            (basis.floats[n] || basis.floats[m]) && basis.term_of(n) == basis.term_of(m)
+        });
+    }
+
+    pub(crate) fn add_rows(&mut self, rows: &[Pair], weight: &Column, wanted: impl Fn(usize, usize) -> bool) {
+        for (n, row) in rows.iter().enumerate() {
+            let mut weighted = None;
+            for m in (n..rows.len()).filter(|m| wanted(n, *m)) {
+                self.upper[[n, m]] += weighted.get_or_insert_with(|| row.scaled(weight)).dot(&rows[m]);
+            }
+        }
+        self.weight += weight.sum();
+    }
+
+    /// `self += scale · other`, leaving the weight as it is.
+    pub fn add_scaled(&mut self, scale: f64, other: &Self) {
+        self.upper.zip_mut_with(&other.upper, |sum, entry| *sum += scale * entry);
+    }
+
+    /// Re Σ cₙ* Gₙₘ cₘ over n in `left` and m in `right`.
+    pub fn overlap(&self, couplings: &[Complex64], left: &[usize], right: &[usize]) -> f64 {
+        let row = |n: &usize| {
+            couplings[*n].conj() * right.iter().map(|m| self.get(*n, *m) * couplings[*m]).sum::<Complex64>()
+        };
+        left.iter().map(|n| row(n).re).sum()
+    }
+
+    /// c†Gc.
+    pub fn total(&self, couplings: &[Complex64]) -> f64 {
+        let all: Vec<usize> = (0..self.size()).collect();
+        self.overlap(couplings, &all, &all)
+    }
+}
+
+impl AddAssign<&Gram> for Gram {
+    fn add_assign(&mut self, other: &Self) {
+        self.upper += &other.upper;
+        self.weight += other.weight;
+    }
+}

@@ -1,0 +1,97 @@
+//! The vectorised loops over one block. Sums run in eight lanes that are added in a fixed order.
+
+use argand_core::simd::vectorised;
+use argand_core::{BLOCK, Column, ComplexJet, Lanes};
+use num_complex::Complex64;
+
+const WIDTH: usize = 8;
+type Chunk = [f64; WIDTH];
+
+#[inline(always)]
+fn chunks(lanes: &Lanes) -> &[Chunk] {
+    lanes.as_chunks().0
+}
+
+/// Two real rows, most often a real and an imaginary part.
+#[derive(Clone)]
+pub(crate) struct Pair(pub(crate) [Lanes; 2]);
+
+impl Pair {
+    pub(crate) fn new(columns: [&Column; 2]) -> Self {
+        Self(columns.map(Column::lanes))
+    }
+
+    pub(crate) fn values(amplitude: &ComplexJet) -> Self {
+        Self::new([amplitude.re.value(), amplitude.im.value()])
+    }
+
+    /// Σₙ cₙ rowₙ.
+    pub(crate) fn combination(couplings: &[Complex64], rows: &[Pair]) -> Self {
+        let rows: Vec<[&[f64; BLOCK]; 2]> = rows.iter().map(|row| [&*row.0[0], &*row.0[1]]).collect();
+        let (mut re, mut im) = (Lanes::scratch(), Lanes::scratch());
+        let (out_re, out_im): (&mut [f64; BLOCK], &mut [f64; BLOCK]) = (&mut re, &mut im);
+        vectorised(
+            #[inline(always)]
+            || {
+                for first in (0..BLOCK).step_by(2 * WIDTH) {
+                    let (mut sum_re, mut sum_im) = ([0.0; 2 * WIDTH], [0.0; 2 * WIDTH]);
+                    for (c, [re, im]) in couplings.iter().zip(&rows) {
+                        for lane in 0..2 * WIDTH {
+                            sum_re[lane] += c.re * re[first + lane] - c.im * im[first + lane];
+                            sum_im[lane] += c.re * im[first + lane] + c.im * re[first + lane];
+                        }
+                    }
+                    out_re[first..first + 2 * WIDTH].copy_from_slice(&sum_re);
+                    out_im[first..first + 2 * WIDTH].copy_from_slice(&sum_im);
+                }
+            },
+        );
+        Self([re, im])
+    }
+
+    pub(crate) fn norm_sqr(&self) -> Column {
+        let (re, im): (&[f64; BLOCK], &[f64; BLOCK]) = (&self.0[0], &self.0[1]);
+        Column::Varying(Lanes::from_fn(|lane| re[lane] * re[lane] + im[lane] * im[lane]))
+    }
+
+    pub(crate) fn scaled(&self, factor: &Column) -> Self {
+        Self(self.0.each_ref().map(|row| Column::Varying(row.clone()).product(1.0, factor).lanes()))
+    }
+
+    /// conj(self) · other, event by event.
+    pub(crate) fn conjugate_times(&self, other: &Self) -> Self {
+        let [a, b, c, d]: [&[f64; BLOCK]; 4] = [&self.0[0], &self.0[1], &other.0[0], &other.0[1]];
+        Self([
+            Lanes::from_fn(|lane| a[lane] * c[lane] + b[lane] * d[lane]),
+            Lanes::from_fn(|lane| a[lane] * d[lane] - b[lane] * c[lane]),
+        ])
+    }
+
+    /// The four sums of products of a row of this pair with a row of the other.
+    pub(crate) fn products(&self, other: &Self) -> [[f64; 2]; 2] {
+        let (left, right) = (self.0.each_ref().map(chunks), other.0.each_ref().map(chunks));
+        let mut sums = [[[0.0; WIDTH]; 2]; 2];
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut local = [[[0.0; WIDTH]; 2]; 2];
+                for ((a, b), (c, d)) in left[0].iter().zip(left[1]).zip(right[0].iter().zip(right[1])) {
+                    for lane in 0..WIDTH {
+                        local[0][0][lane] += a[lane] * c[lane];
+                        local[0][1][lane] += a[lane] * d[lane];
+                        local[1][0][lane] += b[lane] * c[lane];
+                        local[1][1][lane] += b[lane] * d[lane];
+                    }
+                }
+                sums = local;
+            },
+        );
+        sums.map(|row| row.map(|s| ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]))))
+    }
+
+    /// Σ conj(self) · other.
+    pub(crate) fn dot(&self, other: &Self) -> Complex64 {
+        let [[rr, ri], [ir, ii]] = self.products(other);
+        Complex64::new(rr + ii, ri - ir)
+    }
+}

@@ -1,0 +1,110 @@
+use argand_core::{Evaluation, Jet};
+use proptest::prelude::*;
+
+use crate::*;
+
+const FREE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
+
+fn run(formula: impl Fn(&[Jet]) -> Jet, start: &[f64], bounds: &[[f64; 2]]) -> Minimum {
+    let function = |x: &[f64]| {
+        let variables: Vec<Jet> = x.iter().enumerate().map(|(index, x)| Jet::variable(index, *x)).collect();
+        Ok(Evaluation::from_jet(&formula(&variables), x.len()))
+    };
+    minimise(&function, start, bounds).unwrap()
+}
+
+fn assert_at(minimum: &Minimum, expected: &[f64]) {
+    assert!(
+        minimum.converged && minimum.x.iter().zip(expected).all(|(x, expected)| (x - expected).abs() < 1e-4),
+        "{minimum:?}"
+    );
+}
+
+#[test]
+fn follows_a_curved_valley() {
+    assert_at(
+        &run(|x| (1.0 - &x[0]).square() + (&x[1] - x[0].square()).square() * 100.0, &[-1.2, 1.0], &[FREE; 2]),
+        &[1.0, 1.0],
+    );
+}
+
+#[test]
+fn leaves_a_saddle_from_its_symmetry_axis() {
+    let minimum = run(|x| x[0].square() + (x[1].square() - 1.0).square(), &[0.5, 0.0], &[FREE; 2]);
+    assert!(minimum.converged && minimum.value < 1e-9, "{minimum:?}");
+}
+
+#[test]
+fn steps_back_from_where_the_function_does_not_exist() {
+    assert_at(&run(|x| &x[0] * 10.0 - x[0].ln(), &[5.0], &[FREE]), &[0.1]);
+}
+
+#[test]
+fn the_covariance_does_not_depend_on_units_or_far_bounds() {
+    // Errors of 10⁻⁶ and 10⁴, with a correlation of ½.
+    let formula = |x: &[Jet]| {
+        let (u, v) = ((&x[0] - 4e-3) / 1e-6, &x[1] / 1e4);
+        (u.square() - &u * &v + v.square()) / 1.5
+    };
+    let covariance = run(formula, &[5e-3, 1e6], &[[1e-15, 1e9], FREE]).inverse_hessian.unwrap();
+    for (entry, expected) in covariance.iter().zip([1e-12, 5e-3, 5e-3, 1e8]) {
+        assert!((entry / expected - 1.0).abs() < 1e-10);
+    }
+}
+
+#[test]
+fn a_bound_holds_a_variable_only_if_the_minimum_lies_beyond_it() {
+    let formula = |x: &[Jet]| (&x[0] - 2.0).square() + (&x[1] - &x[0]).square();
+    let held = run(formula, &[0.0, 0.0], &[[0.0, 1.0], FREE]);
+    assert_at(&held, &[1.0, 1.0]);
+    assert_eq!(held.at_bound, [(0, Bound::Upper)]);
+    assert_eq!(held.inverse_hessian.unwrap().row(0).sum(), 0.0);
+    let released = run(formula, &[3.0, 0.0], &[[0.0, 3.0], [0.0, 9.0]]);
+    assert_at(&released, &[2.0, 2.0]);
+    assert!(released.at_bound.is_empty());
+}
+
+#[test]
+fn flat_directions_are_named_whether_straight_or_curved() {
+    let straight = run(|x| (&x[0] + &x[2] - 1.0).square() + x[1].square(), &[3.0, 1.0, 2.0, 7.0], &[FREE; 4]);
+    assert_eq!((straight.converged, straight.flat), (true, vec![0, 2, 3]));
+    let curved =
+        run(|x| (&x[0] * &x[2] - 2.0).square() * 1e3 + x[1].square() + 1e5, &[3.0, 1.0, 2.0], &[FREE; 3]);
+    assert_eq!((curved.converged, curved.flat), (true, vec![0, 2]));
+}
+
+#[test]
+fn a_function_without_a_minimum_does_not_converge() {
+    assert!(!run(|x| x[0].square() - x[1].square(), &[1.0, 0.1], &[FREE; 2]).converged);
+    assert!(!run(|x| x[0].ln(), &[1.0], &[FREE]).converged);
+    assert!(!run(|x| x[0].ln(), &[-1.0], &[FREE]).converged);
+}
+
+#[test]
+fn several_starts_are_grouped_by_their_minima() {
+    let minima = [1.5, -2.0, 0.7]
+        .map(|start| run(|x| (x[0].square() - 1.0).square() + &x[0] * 0.1, &[start], &[FREE]));
+    assert_eq!(distinct_minima(&minima).iter().map(|minimum| minimum.count).collect::<Vec<_>>(), [1, 2]);
+    assert!(Minimum::best(&minima).unwrap().x[0] < 0.0);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn a_convex_problem_in_a_box_ends_where_no_feasible_move_descends(
+        rows in prop::array::uniform6(prop::array::uniform5(-2.0..2.0f64)), start in prop::array::uniform4(-0.5..0.5f64),
+    ) {
+        let formula = |x: &[Jet]| {
+            let residual = |row: &[f64; 5]| x.iter().zip(row).fold(Jet::from(row[4]), |sum, (x, factor)| sum + x * *factor);
+            rows.iter().fold(Jet::default(), |sum, row| sum + residual(row).square())
+        };
+        let minimum = run(formula, &start, &[[-0.5, 0.5]; 4]);
+        prop_assert!(minimum.converged);
+        for (index, step) in (0..4).flat_map(|index| [(index, 1e-3), (index, -1e-3)]) {
+            let mut x = minimum.x.clone();
+            x[index] = (x[index] + step).clamp(-0.5, 0.5);
+            prop_assert!(formula(&x.into_iter().map(Jet::from).collect::<Vec<_>>()).number() >= minimum.value - 1e-9);
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! A bare complex pole, as used for the κ and the σ.
+
+use argand_core::{ComplexJet, Jet, ParameterId, Peak, Point};
+
+use crate::{Lineshape, Vertex};
+
+/// 1/((a − ib)² − s). Note that b is half the width.
+#[derive(Clone, Copy, Debug)]
+pub struct ComplexPole {
+    pub a: ParameterId,
+    pub b: ParameterId,
+}
+
+impl Lineshape for ComplexPole {
+    fn parameters(&self) -> Vec<ParameterId> {
+        vec![self.a, self.b]
+    }
+
+    fn parts(&self, vertex: &Vertex, _: &[Jet], point: &Point) -> Vec<ComplexJet> {
+        let (a, b) = (&point[self.a], &point[self.b]);
+        vec![ComplexJet::new(a.square() - b.square() - &vertex.s, a * b * -2.0).recip()]
+    }
+
+    fn nominal_mass(&self) -> Option<ParameterId> {
+        Some(self.a)
+    }
+
+    fn peaks(&self, point: &Point) -> Vec<Peak> {
+        vec![Peak { mass: point[self.a].number(), width: 2.0 * point[self.b].number() }]
+    }
+}

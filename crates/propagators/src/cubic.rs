@@ -1,0 +1,75 @@
+//! The cardinal functions of a cubic spline.
+
+use argand_core::{Column, Jet, Lanes};
+use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
+
+/// How far outside the knots rounding may put a mass, in GeV.
+pub(crate) const SLACK: f64 = 1e-9;
+
+/// The condition at the two ends of a spline.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ends {
+    /// No curvature at the end knots.
+    #[default]
+    Natural,
+    /// A continuous third derivative at the knots next to the ends.
+    NotAKnot,
+}
+
+/// For each knot, the spline that is 1 there and 0 at the others. Any spline is a sum of these.
+#[derive(Clone, Debug)]
+pub(crate) struct Cardinals {
+    pub(crate) knots: Vec<f64>,
+    /// The second derivative at each knot (row) of each cardinal function (column).
+    curvatures: DMatrix<f64>,
+}
+
+impl Cardinals {
+    /// `knots` must rise, and number at least 2, or 4 for [`Ends::NotAKnot`].
+    pub(crate) fn new(knots: Vec<f64>, ends: Ends) -> Option<Self> {
+        let n = knots.len();
+        let step = |k: usize| knots[k + 1] - knots[k];
+        let (mut left, mut right) = (DMatrix::identity(n, n), DMatrix::zeros(n, n));
+        for k in 1..n - 1 {
+            let (before, after) = (step(k - 1), step(k));
+            left.view_mut((k, k - 1), (1, 3)).copy_from_slice(&[before, 2.0 * (before + after), after]);
+            right.view_mut((k, k - 1), (1, 3)).copy_from_slice(&[
+                6.0 / before,
+                -6.0 / before - 6.0 / after,
+                6.0 / after,
+            ]);
+        }
+        if ends == Ends::NotAKnot {
+            for (row, first) in [(0, 0), (n - 1, n - 3)] {
+                let (before, after) = (step(first), step(first + 1));
+                left.view_mut((row, first), (1, 3)).copy_from_slice(&[after, -before - after, before]);
+            }
+        }
+        Some(Self { curvatures: left.lu().solve(&right)?, knots })
+    }
+
+    /// Each cardinal function at `x`; NaN outside the knots, because a cubic must not be extrapolated.
+    pub(crate) fn at(&self, x: &Column) -> Vec<Jet> {
+        let (knots, last) = (&self.knots, self.knots.len() - 1);
+        let locate = |x: &f64| {
+            let k = knots[1..last].partition_point(|knot| knot < x);
+            let step = knots[k + 1] - knots[k];
+            let inside = (knots[0] - SLACK..=knots[last] + SLACK).contains(x);
+            let t = if inside { (x - knots[k]) / step } else { f64::NAN };
+            (k, [1.0 - t, t].map(|share| (share, (share * share - 1.0) * share * step * step / 6.0)))
+        };
+        let places: Vec<_> = x.lanes().iter().map(locate).collect();
+        let cardinal = |own: usize| {
+            Lanes::from_fn(|lane| {
+                let (first, sides) = places[lane];
+                let side = |(k, (line, bend)): (usize, (f64, f64))| {
+                    f64::from(k == own) * line + self.curvatures[(k, own)] * bend
+                };
+                (first..).zip(sides).map(side).sum()
+            })
+        };
+        (0..=last).map(|own| Column::Varying(cardinal(own)).into()).collect()
+    }
+}

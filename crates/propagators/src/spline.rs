@@ -1,0 +1,114 @@
+//! A model-independent wave: a cubic spline in the mass through complex values.
+
+use argand_core::{ComplexJet, CouplingId, Jet, ParameterId, Point};
+use serde::{Deserialize, Serialize};
+
+use crate::cubic::{Cardinals, Ends, SLACK};
+use crate::lineshape::require_grid;
+use crate::{Limit, Lineshape, LineshapeError, Site, Vertex};
+
+const MAX_KNOTS: usize = 64;
+
+/// Which two real functions are interpolated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Interpolation {
+    /// The magnitude and the unwrapped phase.
+    #[default]
+    Polar,
+    /// The real and imaginary part. The wave is then linear in its values, and fits much faster.
+    Cartesian,
+}
+
+#[derive(Clone, Debug)]
+enum Values {
+    Polar(Vec<[ParameterId; 2]>),
+    Cartesian(Vec<CouplingId>),
+}
+
+/// A cubic spline in m = √s.
+#[derive(Clone, Debug)]
+pub struct Spline {
+    cardinals: Cardinals,
+    values: Values,
+}
+
+impl Spline {
+    /// Interpolates the magnitudes and phases in `values`.
+    pub fn polar(knots: &[f64], values: Vec<[ParameterId; 2]>, ends: Ends) -> Result<Self, LineshapeError> {
+        Ok(Self { cardinals: Self::cardinals(knots, values.len(), ends)?, values: Values::Polar(values) })
+    }
+
+    /// Interpolates the real and imaginary parts of `values`.
+    pub fn cartesian(knots: &[f64], values: Vec<CouplingId>, ends: Ends) -> Result<Self, LineshapeError> {
+        Ok(Self { cardinals: Self::cardinals(knots, values.len(), ends)?, values: Values::Cartesian(values) })
+    }
+
+    fn cardinals(knots: &[f64], values: usize, ends: Ends) -> Result<Cardinals, LineshapeError> {
+        let least = if ends == Ends::Natural { 2 } else { 4 };
+        require_grid("knots", knots, least, MAX_KNOTS)?;
+        if values != knots.len() {
+            return Err(LineshapeError::LengthMismatch {
+                key: "values",
+                other: "knots",
+                expected: knots.len(),
+                found: values,
+            });
+        }
+        Cardinals::new(knots.to_vec(), ends).ok_or(LineshapeError::BadGrid {
+            key: "knots",
+            least,
+            most: MAX_KNOTS,
+        })
+    }
+}
+
+impl Lineshape for Spline {
+    fn parameters(&self) -> Vec<ParameterId> {
+        match &self.values {
+            Values::Polar(values) => values.concat(),
+            Values::Cartesian(_) => Vec::new(),
+        }
+    }
+
+    fn parts(&self, vertex: &Vertex, _: &[Jet], point: &Point) -> Vec<ComplexJet> {
+        let cardinals = self.cardinals.at(vertex.s.sqrt().value());
+        let Values::Polar(values) = &self.values else {
+            return cardinals.into_iter().map(ComplexJet::from).collect();
+        };
+        let (mut magnitude, mut phase) = (Jet::default(), Jet::default());
+        for (cardinal, value) in cardinals.iter().zip(values) {
+            magnitude.add_product(1.0, &point[value[0]], cardinal);
+            phase.add_product(1.0, &point[value[1]], cardinal);
+        }
+        vec![&ComplexJet::turn(&phase) * &magnitude]
+    }
+
+    fn coefficients(&self, point: &Point) -> Vec<ComplexJet> {
+        match &self.values {
+            Values::Polar(_) => vec![ComplexJet::one()],
+            Values::Cartesian(values) => values.iter().map(|id| point[*id].clone()).collect(),
+        }
+    }
+
+    fn scale_markers(&self, point: &Point) -> Vec<ComplexJet> {
+        match &self.values {
+            Values::Polar(values) => {
+                values.iter().map(|value| &ComplexJet::turn(&point[value[1]]) * &point[value[0]]).collect()
+            }
+            Values::Cartesian(_) => vec![ComplexJet::one()],
+        }
+    }
+
+    fn knots(&self) -> &[f64] {
+        &self.cardinals.knots
+    }
+
+    fn admit(&self, site: &Site) -> Result<Vec<Limit>, LineshapeError> {
+        let knots = [self.knots()[0], self.knots()[self.knots().len() - 1]];
+        if knots[0] > site.range[0] + SLACK || knots[1] < site.range[1] - SLACK {
+            return Err(LineshapeError::KnotsTooNarrow { knots, range: site.range });
+        }
+        Ok(Vec::new())
+    }
+}

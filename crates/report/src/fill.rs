@@ -1,0 +1,105 @@
+//! Sums of event weights in bins of one or two variables.
+
+use argand_core::{BLOCK, Batch, Column, EventBlock, EventStream, Observable, StreamError, fold_batches};
+use ndarray::Array2;
+
+/// Equal bins on a range.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Axis {
+    pub(crate) range: [f64; 2],
+    pub(crate) bins: usize,
+    /// Whether each end is a kinematic limit. Resolution puts events just beyond those; they go in the end bin.
+    pub(crate) is_limit: [bool; 2],
+}
+
+impl Axis {
+    pub(crate) fn edges(&self) -> Vec<f64> {
+        (0..=self.bins)
+            .map(|edge| self.range[0] + (self.range[1] - self.range[0]) * edge as f64 / self.bins as f64)
+            .collect()
+    }
+
+    fn bin(&self, value: f64) -> Option<usize> {
+        let position = (value - self.range[0]) * (self.bins as f64 / (self.range[1] - self.range[0]));
+        let is_inside =
+            (position >= 0.0 || self.is_limit[0]) && (position < self.bins as f64 || self.is_limit[1]);
+        is_inside.then(|| (position as usize).min(self.bins - 1))
+    }
+}
+
+/// A histogram's axes, and for each exchange of identical particles the observable on each axis.
+pub(crate) struct Binning {
+    pub(crate) axes: Vec<Axis>,
+    pub(crate) images: Vec<Vec<Observable>>,
+    /// How many of an event's weights are summed.
+    pub(crate) series: usize,
+}
+
+impl Binning {
+    /// A row for each bin. Its columns are the sum of each series, and then the variance of the first.
+    fn zeros(&self) -> Array2<f64> {
+        Array2::zeros((self.axes.iter().map(|axis| axis.bins).product(), self.series + 1))
+    }
+
+    /// `weights` has a row for each lane.
+    fn add(&self, sums: &mut [f64], weights: &[&[f64]], value_of: &mut impl FnMut(Observable) -> Column) {
+        let locate = |image: &Vec<Observable>| {
+            let mut bins = [Some(0); BLOCK];
+            for (axis, observable) in self.axes.iter().zip(image) {
+                let values = value_of(*observable).lanes();
+                bins.iter_mut().zip(values.iter()).for_each(|(bin, value)| {
+                    *bin = bin.and_then(|outer| Some(outer * axis.bins + axis.bin(*value)?))
+                });
+            }
+            bins
+        };
+        let (places, share): (Vec<_>, _) =
+            (self.images.iter().map(locate).collect(), 1.0 / self.images.len() as f64);
+        for (lane, weights) in weights.iter().enumerate() {
+            for bin in places.iter().filter_map(|bins| bins[lane]) {
+                let (series, variance) =
+                    sums[bin * (self.series + 1)..][..=self.series].split_at_mut(self.series);
+                series.iter_mut().zip(*weights).for_each(|(sum, weight)| *sum += share * weight);
+                // Images of one event that share a bin fluctuate together.
+                let together = places.iter().filter(|bins| bins[lane] == Some(bin)).count() as f64;
+                variance[0] += together * (share * weights[0]).powi(2);
+            }
+        }
+    }
+}
+
+/// Fills every binning in one pass. `weights` gives each series' weight for a block.
+pub(crate) fn fill(
+    sample: &dyn EventStream,
+    binnings: &[Binning],
+    weights: impl Fn(&EventBlock) -> Vec<Column> + Sync,
+) -> Result<Vec<Array2<f64>>, StreamError> {
+    let zeros = || binnings.iter().map(Binning::zeros).collect::<Vec<_>>();
+    let fill_batch = |batch: Batch| {
+        let mut sums = zeros();
+        for events in &batch.blocks {
+            let series = weights(events);
+            let by_lane: Vec<f64> = (0..BLOCK * series.len())
+                .map(|index| series[index % series.len()].get(index / series.len()))
+                .collect();
+            let by_lane: Vec<&[f64]> = by_lane.chunks(series.len()).collect();
+            let mut known: Vec<(Observable, Column)> = Vec::new();
+            let mut value_of = |observable: Observable| {
+                let position =
+                    known.iter().position(|(other, _)| *other == observable).unwrap_or_else(|| {
+                        known.push((observable, observable.evaluate(events)));
+                        known.len() - 1
+                    });
+                known[position].1.clone()
+            };
+            for (binning, sums) in binnings.iter().zip(sums.iter_mut().filter_map(Array2::as_slice_mut)) {
+                binning.add(sums, &by_lane, &mut value_of);
+            }
+        }
+        Ok(sums)
+    };
+    fold_batches(sample, zeros(), fill_batch, |totals, sums| {
+        totals.iter_mut().zip(&sums).for_each(|(total, sum)| *total += sum);
+        Ok(())
+    })
+}

@@ -1,0 +1,134 @@
+//! The small part of LaTeX mathematics that the names of decays need.
+
+use std::iter::Peekable;
+use std::str::Chars;
+
+use crate::text::{Level, Style, Text};
+
+const MAX_DEPTH: usize = 16;
+
+const GREEK: [(&str, &str); 31] = [
+    ("alpha", "α"),
+    ("beta", "β"),
+    ("gamma", "γ"),
+    ("delta", "δ"),
+    ("epsilon", "ε"),
+    ("zeta", "ζ"),
+    ("eta", "η"),
+    ("theta", "θ"),
+    ("kappa", "κ"),
+    ("lambda", "λ"),
+    ("mu", "μ"),
+    ("nu", "ν"),
+    ("xi", "ξ"),
+    ("pi", "π"),
+    ("rho", "ρ"),
+    ("sigma", "σ"),
+    ("tau", "τ"),
+    ("phi", "ϕ"),
+    ("varphi", "φ"),
+    ("chi", "χ"),
+    ("psi", "ψ"),
+    ("omega", "ω"),
+    ("Gamma", "Γ"),
+    ("Delta", "Δ"),
+    ("Lambda", "Λ"),
+    ("Xi", "Ξ"),
+    ("Sigma", "Σ"),
+    ("Upsilon", "Υ"),
+    ("Phi", "Φ"),
+    ("Omega", "Ω"),
+    ("ell", "ℓ"),
+];
+
+pub(crate) fn greek(name: &str) -> Option<&'static str> {
+    GREEK.iter().find(|(spelling, _)| *spelling == name).map(|(_, letter)| *letter)
+}
+
+struct Reader<'a> {
+    source: Peekable<Chars<'a>>,
+    text: Text,
+}
+
+impl Reader<'_> {
+    /// Reads to the closing brace. `style.italic` says whether letters are.
+    fn group(&mut self, mut style: Style, depth: usize) {
+        while self.source.next_if_eq(&'}').is_none() && self.source.peek().is_some() {
+            self.atom(&mut style, depth);
+        }
+    }
+
+    fn argument(&mut self, mut style: Style, depth: usize) {
+        while self.source.next_if_eq(&' ').is_some() {}
+        if depth < MAX_DEPTH {
+            self.atom(&mut style, depth + 1);
+        }
+    }
+
+    fn atom(&mut self, style: &mut Style, depth: usize) {
+        let upright = Style { italic: false, ..*style };
+        match self.source.next() {
+            None | Some('$' | '}') => {}
+            Some('{') if depth < MAX_DEPTH => self.group(*style, depth + 1),
+            Some('^') => self.argument(Style { level: Level::Super, ..*style }, depth),
+            Some('_') => self.argument(Style { level: Level::Sub, ..*style }, depth),
+            Some('\\') => self.command(style, depth),
+            Some('~') => self.text.push(" ", upright),
+            Some('-') if style.italic => self.text.push("−", upright),
+            Some('\'') => self.text.push("′", upright),
+            // The glyph is raised already.
+            Some('*') => self.text.push("*", Style { level: Level::Base, ..upright }),
+            Some(c) => {
+                self.text.push(c.encode_utf8(&mut [0; 4]), if c.is_alphabetic() { *style } else { upright })
+            }
+        }
+    }
+
+    fn command(&mut self, style: &mut Style, depth: usize) {
+        let mut name: String =
+            std::iter::from_fn(|| self.source.next_if(char::is_ascii_alphabetic)).collect();
+        if name.is_empty() {
+            name.extend(self.source.next());
+        }
+        let upright = Style { italic: false, ..*style };
+        match name.as_str() {
+            "bar" | "overline" => self.argument(Style { bar: true, ..*style }, depth),
+            "mathrm" | "text" | "textrm" | "operatorname" => self.argument(upright, depth),
+            "mathit" | "mathcal" => self.argument(Style { italic: true, ..*style }, depth),
+            "rm" => *style = upright,
+            "to" | "rightarrow" => self.text.push("→", upright),
+            "pm" => self.text.push("±", upright),
+            "mp" => self.text.push("∓", upright),
+            "times" => self.text.push("×", upright),
+            "prime" => self.text.push("′", Style::UPRIGHT),
+            "ast" | "star" => self.text.push("*", Style::UPRIGHT),
+            "," | ";" | " " | "quad" => self.text.push(" ", upright),
+            "left" | "right" | "!" => {}
+            other => self
+                .text
+                .push(greek(other).unwrap_or(other), if greek(other).is_some() { *style } else { upright }),
+        }
+    }
+}
+
+impl Text {
+    /// Reads scripts, bars, Greek letters, arrows and upright text. An unknown command is shown by its name.
+    pub fn latex(source: &str) -> Self {
+        let mut reader = Reader { source: source.chars().peekable(), text: Self::default() };
+        while reader.source.peek().is_some() {
+            reader.group(Style::ITALIC, 0);
+        }
+        reader.text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn latex_and_the_plain_name_agree() {
+        assert_eq!(Text::latex(r"$\bar{K}_0^*(1430)^{0}\,\pi^-$"), Text::particles("K0*(1430)bar0 pi-"));
+        assert_eq!(Text::latex(r"(\pi\pi)_{\mathrm S}").to_html(), "(<i>ππ</i>)<sub>S</sub>");
+    }
+}

@@ -1,0 +1,27 @@
+//! Histograms, plots and the HTML report. Programs should depend on `argand`, not on this crate.
+//!
+//! Plots are SVG with no outside references. A user's text is always escaped, so it stays text.
+
+mod argand_diagram;
+mod axes;
+mod dalitz_plot;
+mod fill;
+mod histograms;
+mod html;
+mod interference_plot;
+mod latex;
+mod palette;
+mod particle_names;
+mod projection_plot;
+mod rounding;
+mod svg;
+mod text;
+
+pub use argand_diagram::{WavePoint, argand_diagram};
+pub use dalitz_plot::dalitz_plot;
+pub use histograms::{Dalitz, Plan, Projection, Request, Series, project};
+pub use html::Page;
+pub use interference_plot::interference_plot;
+pub use projection_plot::projection_plot;
+pub use rounding::{decimals_for, fixed};
+pub use text::Text;

@@ -1,0 +1,123 @@
+//! Typesets the particles in a plain name, such as `K0*(1430)bar0 K+`.
+
+use crate::latex::greek;
+use crate::text::{Style, Text};
+
+/// Symbols that are not Greek letters, each with its subscript. Longer spellings come first.
+const SYMBOLS: [(&str, &str, &str); 12] = [
+    ("Ds", "D", "s"),
+    ("Bs", "B", "s"),
+    ("KS", "K", "S"),
+    ("KL", "K", "L"),
+    ("K", "K", ""),
+    ("D", "D", ""),
+    ("B", "B", ""),
+    ("S", "S", ""),
+    ("a", "a", ""),
+    ("b", "b", ""),
+    ("f", "f", ""),
+    ("h", "h", ""),
+];
+const GREEK: [&str; 9] = ["omega", "sigma", "kappa", "gamma", "rho", "phi", "eta", "chi", "pi"];
+
+/// Takes the first of `options` that `rest` starts with.
+fn take(rest: &mut &str, options: &[&'static str]) -> &'static str {
+    let found = options.iter().find(|option| rest.starts_with(**option)).copied().unwrap_or("");
+    *rest = &rest[found.len()..];
+    found
+}
+
+/// The particle at the start of `text`, and what follows it.
+fn particle(text: &str) -> Option<(Text, &str)> {
+    let mut rest = text;
+    let (symbol, mut subscript) = match greek(take(&mut rest, &GREEK)) {
+        Some(letter) => (letter, ""),
+        None => SYMBOLS.iter().find_map(|(spelling, symbol, subscript)| {
+            rest = rest.strip_prefix(spelling)?;
+            Some((*symbol, *subscript))
+        })?,
+    };
+    // A 0 is a spin in f0 and K0*, but a charge in K0 and rho0.
+    let needs_spin = ["a", "b", "f", "h"].contains(&symbol);
+    if subscript.is_empty() && (needs_spin || !rest.starts_with('0') || rest[1..].starts_with(['*', '('])) {
+        subscript = take(&mut rest, &["0", "1", "2", "3", "4"]);
+    }
+    let mark = take(&mut rest, &["*", "'"]);
+    let digits = rest
+        .strip_prefix('(')
+        .and_then(|inner| inner.split_once(')'))
+        .filter(|(mass, _)| mass.parse::<u16>().is_ok());
+    let mass = digits.map_or("", |(mass, _)| &rest[..mass.len() + 2]);
+    rest = &rest[mass.len()..];
+    let mut bar = take(&mut rest, &["bar"]);
+    let is_hyphen = rest.strip_prefix('-').is_some_and(|after| {
+        after.starts_with('>')
+            || after.starts_with(char::is_alphabetic) && take(&mut { after }, &["pi", "K"]).is_empty()
+    });
+    let charge = if is_hyphen { "" } else { take(&mut rest, &["+", "-", "0"]) };
+    if bar.is_empty() {
+        bar = take(&mut rest, &["bar"]);
+    }
+    let is_word = needs_spin && subscript.is_empty() || symbol == "S" && mass.is_empty();
+    let typeset = Text::default()
+        .with(symbol, Style { bar: !bar.is_empty(), ..Style::ITALIC })
+        .with(subscript, Style { italic: subscript.starts_with(char::is_alphabetic), ..Style::SUB })
+        .with(&mark.replace('\'', "′"), Style::UPRIGHT)
+        .with(mass, Style::UPRIGHT)
+        .with(&charge.replace('-', "−"), Style::SUPER);
+    (!is_word).then_some((typeset, rest))
+}
+
+/// Particles written without spaces, if they make up the whole word at the start of `text`.
+fn word_of_particles(text: &str) -> Option<(Text, &str)> {
+    let (mut typeset, mut rest) = particle(text)?;
+    while rest.starts_with(char::is_alphanumeric) {
+        let (next, after) = particle(rest)?;
+        (typeset, rest) = (typeset.then(next), after);
+    }
+    Some((typeset, rest))
+}
+
+impl Text {
+    /// Typesets what it recognises as particles, `_` as a subscript and `->` as an arrow, and leaves the rest.
+    pub fn particles(name: &str) -> Self {
+        let (mut text, mut rest) = (Self::default(), name);
+        while let Some(first) = rest.chars().next() {
+            let word = |text: &str| text.find(|c: char| !c.is_alphanumeric()).unwrap_or(text.len());
+            if let Some((particles, after)) = word_of_particles(rest) {
+                (text, rest) = (text.then(particles), after);
+            } else if let Some(after) = rest.strip_prefix("->") {
+                (text, rest) = (text.then("→"), after);
+            } else if let Some(after) = rest.strip_prefix('_').filter(|after| word(after) == 1) {
+                (text, rest) = (text.with(&after[..1], Style::SUB), &after[1..]);
+            } else {
+                let is_wave = rest.starts_with('[') && rest.get(2..3) == Some("]");
+                let (plain, after) =
+                    rest.split_at(if is_wave { 3 } else { word(rest).max(first.len_utf8()) });
+                (text, rest) = (text.then(plain), after);
+            }
+        }
+        text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn particles_are_typeset_and_other_words_left_alone() {
+        let cases = [
+            (
+                "K0*(1430)bar0 K+",
+                r#"<i><span class="bar">K</span></i><sub>0</sub>*(1430)<sup>0</sup> <i>K</i><sup>+</sup>"#,
+            ),
+            ("a1->rho0 pi- [D]", "<i>a</i><sub>1</sub>→<i>ρ</i><sup>0</sup> <i>π</i><sup>−</sup> [D]"),
+            ("(pipi)_S KS", "(<i>ππ</i>)<sub>S</sub> <i>K</i><sub><i>S</i></sub>"),
+            ("a Big picture of K-matrix", "a Big picture of <i>K</i>-matrix"),
+        ];
+        for (name, html) in cases {
+            assert_eq!(Text::particles(name).to_html(), html);
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! A projection: data, the fit and its components, with the pulls beneath and the legend beside.
+
+use argand_core::{Basis, Decay, Observable};
+
+use crate::axes::{Axes, LABEL_SIZE, Scale, TITLE_SIZE};
+use crate::histograms::Projection;
+use crate::palette::{self, FAINT, FIT, INK};
+use crate::rounding::{decimals_for, fixed};
+use crate::svg::{Anchor, Canvas, Path};
+use crate::text::{Style, Text};
+
+/// More curves than this cannot be told apart.
+const MAX_CURVES: usize = 12;
+const LEFT: f64 = 92.0;
+const RIGHT: f64 = 652.0;
+
+/// The typeset name of an observable, with its unit.
+pub(crate) fn axis_title(observable: &Observable, decay: &Decay) -> Text {
+    let (_, members) = observable.call(decay);
+    let particles = |members: &[usize]| {
+        members
+            .iter()
+            .fold(Text::default(), |text, member| text.then(Text::particles(&decay.finals[*member].particle)))
+    };
+    let symbol = |symbol: &str| Text::default().with(symbol, Style::ITALIC);
+    match observable {
+        Observable::Mass(_) => symbol("m").then("(").then(particles(&members)).then(") [GeV]"),
+        Observable::MassSquared(_) => symbol("m")
+            .with("2", Style::SUPER)
+            .then("(")
+            .then(particles(&members))
+            .then(") [GeV")
+            .with("2", Style::SUPER)
+            .then("]"),
+        Observable::CosHelicity { .. } => {
+            let mother = if members.len() > 2 {
+                Text::from(" in ").then(particles(&members))
+            } else {
+                Text::default()
+            };
+            Text::from("cos ")
+                .then(symbol("θ"))
+                .then("(")
+                .then(particles(&members[..1]))
+                .then(" in ")
+                .then(particles(&members[..2]))
+                .then(mother)
+                .then(")")
+        }
+        Observable::PlaneAngle(_) => symbol("ϕ")
+            .then("(")
+            .then(particles(&members[..2]))
+            .then(", ")
+            .then(particles(&members[2..]))
+            .then(") [rad]"),
+    }
+}
+
+/// The decay, as `D → a b c`.
+pub(crate) fn decay_title(decay: &Decay) -> Text {
+    decay.finals.iter().fold(Text::particles(&decay.parent).then(" →"), |text, particle| {
+        text.then(" ").then(Text::particles(&particle.particle))
+    })
+}
+
+fn count_title(observable: &Observable, width: f64) -> Text {
+    let (width, unit) = match observable {
+        Observable::Mass(_) => (1e3 * width, Text::from(" MeV")),
+        Observable::MassSquared(_) => (width, Text::from(" GeV").with("2", Style::SUPER)),
+        Observable::CosHelicity { .. } => (width, Text::default()),
+        Observable::PlaneAngle(_) => (width, Text::from(" rad")),
+    };
+    Text::from(format!("Events / {}", fixed(width, decimals_for(Some(width), 2)))).then(unit)
+}
+
+/// Which components and groups are drawn. With too many components, groups stand for their members;
+/// if that is not enough the smallest are left out. `sizes` are the same in every plot of a fit.
+fn curves(basis: &Basis, sizes: &[f64]) -> Vec<usize> {
+    let count = basis.components.len();
+    if count <= MAX_CURVES {
+        return (0..count).collect();
+    }
+    let is_grouped = |index: &usize| {
+        basis
+            .groups
+            .iter()
+            .any(|group| basis.components[*index].amplitudes.iter().all(|n| group.amplitudes.contains(n)))
+    };
+    let mut drawn: Vec<usize> =
+        (0..count).filter(|index| !is_grouped(index)).chain(count..sizes.len()).collect();
+    drawn.sort_by(|a, b| sizes[*b].total_cmp(&sizes[*a]));
+    drawn.truncate(MAX_CURVES);
+    drawn
+}
+
+fn steps(axes: &Axes, edges: &[f64], values: impl IntoIterator<Item = f64>) -> Vec<[f64; 2]> {
+    edges
+        .windows(2)
+        .zip(values)
+        .flat_map(|(bin, value)| [axes.at(bin[0], value), axes.at(bin[1], value)])
+        .collect()
+}
+
+fn draw_points(canvas: &mut Canvas, points: impl Iterator<Item = ([f64; 2], [f64; 2])>) {
+    let (mut bars, mut markers) = (Path::default(), Path::default());
+    for ([x, y], [low, high]) in points {
+        bars.line([[x, low], [x, high]]);
+        markers.circle([x, y], 2.5);
+    }
+    canvas.stroke(&bars, INK, 1.0);
+    canvas.fill(&markers, INK);
+}
+
+fn draw_pulls(canvas: &mut Canvas, projection: &Projection, x: Scale, title: &Text) {
+    let axes = Axes { x, y: Scale::new([-5.0, 5.0], [492.0, 398.0]) };
+    let (mut ordinary, mut large) = (Path::default(), Path::default());
+    for (bin, pull) in
+        projection.edges.windows(2).zip(&projection.pulls).filter_map(|(bin, pull)| Some((bin, (*pull)?)))
+    {
+        if pull.abs() > 3.0 { &mut large } else { &mut ordinary }
+            .rectangle(axes.at(bin[0], 0.0), axes.at(bin[1], pull));
+    }
+    [-3.0, 3.0].iter().for_each(|level| canvas.dashed(&axes.level(*level), (FAINT, "4 3"), 1.0));
+    canvas.fill_cells(&ordinary, "#8c9aa5");
+    canvas.fill_cells(&large, palette::series(0).0);
+    canvas.stroke(&axes.level(0.0), INK, 0.7);
+    axes.draw(canvas, Some(title), Some(&"Pull".into()));
+}
+
+/// `sizes` are the fit fractions of the components and groups, by which the curves are chosen.
+pub fn projection_plot(
+    projection: &Projection,
+    observable: &Observable,
+    decay: &Decay,
+    basis: &Basis,
+    sizes: &[f64],
+) -> String {
+    let labels: Vec<Text> =
+        basis.reported().map(|component| Text::of_label(&component.label).shortened(44)).collect();
+    let drawn = curves(basis, sizes);
+    let legend_width = drawn.iter().map(|index| labels[*index].width(LABEL_SIZE)).fold(70.0, f64::max);
+    let mut canvas = Canvas::new([RIGHT + 75.0 + legend_width, 555.0]);
+
+    let (edges, last) = (&projection.edges, projection.edges.len() - 1);
+    let bars = || {
+        projection.data.iter().zip(&projection.data_error).map(|(data, error)| [data - error, data + error])
+    };
+    let heights = bars().flatten().chain(
+        projection
+            .fit
+            .iter()
+            .chain(drawn.iter().flat_map(|index| &projection.components[*index].values))
+            .copied(),
+    );
+    let range =
+        [1.1 * projection.data.iter().copied().fold(0.0, f64::min), 1.07 * heights.fold(0.0, f64::max)];
+    let axes =
+        Axes { x: Scale::new([edges[0], edges[last]], [LEFT, RIGHT]), y: Scale::new(range, [386.0, 40.0]) };
+
+    let band = |sign: f64| {
+        steps(
+            &axes,
+            edges,
+            projection.fit.iter().zip(&projection.fit_error).map(|(fit, error)| fit + sign * error),
+        )
+    };
+    canvas.fill(&Path::through(band(1.0).into_iter().chain(band(-1.0).into_iter().rev())), "#b3d5e8");
+    for (style, index) in drawn.iter().enumerate() {
+        canvas.dashed(
+            &Path::through(steps(&axes, edges, projection.components[*index].values.iter().copied())),
+            palette::series(style),
+            1.5,
+        );
+    }
+    canvas.stroke(&Path::through(band(0.0)), FIT, 2.0);
+    let points = edges.windows(2).zip(&projection.data).zip(bars()).filter(|(_, [low, high])| high > low);
+    draw_points(
+        &mut canvas,
+        points.map(|((bin, data), bar)| {
+            (axes.at((bin[0] + bin[1]) / 2.0, *data), bar.map(|end| axes.y.at(end)))
+        }),
+    );
+    axes.draw(&mut canvas, None, Some(&count_title(observable, edges[1] - edges[0])));
+    draw_pulls(&mut canvas, projection, axes.x, &axis_title(observable, decay));
+
+    canvas.text(&decay_title(decay), [LEFT, 28.0], TITLE_SIZE, Anchor::Start);
+    let pulls: Vec<f64> = projection.pulls.iter().flatten().copied().collect();
+    let summary =
+        format!(" = {:.1} in {} bins", pulls.iter().fold(0.0, |sum, pull| sum + pull * pull), pulls.len());
+    canvas.text(
+        &Text::default().with("χ", Style::ITALIC).with("2", Style::SUPER).then(summary),
+        [RIGHT, 28.0],
+        LABEL_SIZE,
+        Anchor::End,
+    );
+
+    let names = [Text::from("Data"), Text::from("Fit")]
+        .into_iter()
+        .chain(drawn.iter().map(|index| labels[*index].clone()));
+    for (row, name) in names.enumerate() {
+        let y = 52.0 + 25.0 * row as f64;
+        let sample = Path::through([[RIGHT + 16.0, y], [RIGHT + 50.0, y]]);
+        match row {
+            0 => draw_points(&mut canvas, [([RIGHT + 33.0, y], [y - 8.0, y + 8.0])].into_iter()),
+            1 => canvas.stroke(&sample, FIT, 2.0),
+            _ => canvas.dashed(&sample, palette::series(row - 2), 2.0),
+        }
+        canvas.text(&name, [RIGHT + 58.0, y + 5.0], LABEL_SIZE, Anchor::Start);
+    }
+    canvas.finish(&format!("Data and fit against {}", projection.variable))
+}
