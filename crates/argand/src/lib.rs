@@ -1,1 +1,58 @@
+//! Unbinned amplitude analysis: couplings, fit fractions with errors, and projections.
+//!
+//! Load a [`Model`], open or generate a [`Sample`] of data and one of simulated events, and [`fit`].
+//! The [`Fit`] holds the [`FitResult`] and the fitted model, and writes the same folder as the command line.
+//!
+//! ```
+//! use argand::{Model, Options, Sample};
+//!
+//! let model = Model::load("besiii_Ds_KKpi")?;
+//! let options = Options::default();
+//! let data = Sample::generate(&model, 2_000, &options)?;
+//! let mc = Sample::generate_flat(&model, 100_000, &options)?;
+//!
+//! let fit = argand::fit(&model, &data, &mc, &options)?;
+//! assert!(fit.result().status.is_trusted());
+//! for fraction in &fit.result().fractions {
+//!     println!("{}: {:.3} ± {:.3}", fraction.name, fraction.value, fraction.error.unwrap_or(f64::NAN));
+//! }
+//! # Ok::<(), argand::Error>(())
+//! ```
+//!
+//! Work runs on rayon's current thread pool, and gives the same bits on any number of threads.
+//! Nothing here prints, and bad input is an [`Error`].
 
+#![warn(missing_docs)]
+
+mod error;
+mod evaluate;
+mod fit;
+mod folder;
+mod fractions;
+mod json;
+mod lineshape;
+mod model;
+mod options;
+mod output;
+mod projections;
+mod report;
+mod result;
+mod sample;
+mod tables;
+
+pub use argand_core::Progress;
+pub use argand_fractions::{Distribution, Shape};
+pub use argand_report::{Dalitz, Projection, Series, WavePoint};
+pub use argand_samples::BadEvents;
+pub use error::{Error, Result};
+pub use evaluate::{InputColumns, evaluate};
+pub use fit::{Fit, fit};
+pub use folder::Folder;
+pub use fractions::{Fraction, Fractions, Integration, Interference, fractions};
+pub use lineshape::Lineshape;
+pub use model::{ComponentSummary, Model, ModelSummary, ParameterSummary};
+pub use options::Options;
+pub use output::Existing;
+pub use projections::{Histograms, Selection};
+pub use result::{FitResult, FittedParameter, LocalMinimum, Provenance, SampleRecord, Status};
+pub use sample::{MedianMass, Sample, SampleAudit};

@@ -2,9 +2,9 @@
 
 /// Receives the progress of one task at a time. Calls may come from any thread.
 pub trait Progress: Send + Sync {
-    /// A task of `total` steps begins, and the previous one is over.
+    /// A task of `total` steps begins, and the previous one is over. A total of 0 means that it is not known.
     fn begin(&self, task: &str, total: u64);
-    /// So many more steps are done.
+    /// So many more steps are done; 0 is a sign of life.
     fn advance(&self, steps: u64);
 }
 

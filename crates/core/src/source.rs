@@ -75,7 +75,7 @@ impl Basis {
     }
 
     /// The components and then the groups.
-    pub fn reported(&self) -> impl Iterator<Item = &Component> {
+    pub fn reported(&self) -> impl Iterator<Item = &Component> + Clone {
         self.components.iter().chain(&self.groups)
     }
 }

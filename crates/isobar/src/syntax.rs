@@ -16,6 +16,18 @@ pub struct ChainText {
     pub daughters: Option<Box<[ChainText; 2]>>,
 }
 
+impl ChainText {
+    /// Every decaying name below this one.
+    pub fn resonances(&self) -> Vec<&Self> {
+        let decaying = self
+            .daughters
+            .iter()
+            .flat_map(|pair| pair.iter())
+            .filter(|daughter| daughter.daughters.is_some());
+        decaying.flat_map(|daughter| [vec![daughter], daughter.resonances()].concat()).collect()
+    }
+}
+
 /// Where a chain's text stops making sense.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error(

@@ -32,7 +32,7 @@ pub struct Totals {
 }
 
 impl Totals {
-    pub(crate) fn of(weight: &Column) -> Self {
+    pub fn of(weight: &Column) -> Self {
         Self {
             events: weight.map(|weight| f64::from(weight != 0.0)).sum() as u64,
             weight: weight.sum(),

@@ -7,8 +7,6 @@ use crate::cubic::{Cardinals, Ends, SLACK};
 use crate::lineshape::require_grid;
 use crate::{Limit, Lineshape, LineshapeError, Site, Vertex};
 
-const MAX_KNOTS: usize = 64;
-
 /// Which two real functions are interpolated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -34,6 +32,8 @@ pub struct Spline {
 }
 
 impl Spline {
+    pub const MAX_KNOTS: usize = 64;
+
     /// Interpolates the magnitudes and phases in `values`.
     pub fn polar(knots: &[f64], values: Vec<[ParameterId; 2]>, ends: Ends) -> Result<Self, LineshapeError> {
         Ok(Self { cardinals: Self::cardinals(knots, values.len(), ends)?, values: Values::Polar(values) })
@@ -46,7 +46,7 @@ impl Spline {
 
     fn cardinals(knots: &[f64], values: usize, ends: Ends) -> Result<Cardinals, LineshapeError> {
         let least = if ends == Ends::Natural { 2 } else { 4 };
-        require_grid("knots", knots, least, MAX_KNOTS)?;
+        require_grid("knots", knots, least, Self::MAX_KNOTS)?;
         if values != knots.len() {
             return Err(LineshapeError::LengthMismatch {
                 key: "values",
@@ -58,7 +58,7 @@ impl Spline {
         Cardinals::new(knots.to_vec(), ends).ok_or(LineshapeError::BadGrid {
             key: "knots",
             least,
-            most: MAX_KNOTS,
+            most: Self::MAX_KNOTS,
         })
     }
 }

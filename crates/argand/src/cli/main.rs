@@ -1,1 +1,76 @@
-fn main() {}
+//! The `argand` command: a thin front on the library.
+
+mod args;
+mod fitting;
+mod start;
+mod terminal;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use argand::Options;
+use clap::Parser;
+
+use self::args::{Cli, Command, Common};
+use self::terminal::Terminal;
+
+/// What every command needs.
+pub(crate) struct Context {
+    pub(crate) common: Common,
+    pub(crate) terminal: Arc<Terminal>,
+}
+
+impl Context {
+    pub(crate) fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.seed = self.common.seed.unwrap_or(options.seed);
+        options.progress = self.terminal.clone();
+        options
+    }
+}
+
+/// Why a command did not succeed.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Failure {
+    #[error(transparent)]
+    Library(#[from] argand::Error),
+    #[error("{0}")]
+    Usage(&'static str),
+    #[error("the fit cannot be trusted; the warnings above say why")]
+    Untrusted,
+    #[error("standard output cannot be written: {0}")]
+    Output(#[from] std::io::Error),
+    #[error("threads cannot be started: {0}; ask for fewer with `--threads`")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+}
+
+fn run(command: &Command, context: &Context) -> Result<(), Failure> {
+    let pool =
+        rayon::ThreadPoolBuilder::new().num_threads(context.common.threads.map_or(0, usize::from)).build()?;
+    pool.install(|| match command {
+        Command::Demo(args) => start::demo(args, context),
+        Command::Models(args) => start::models(args, context),
+        Command::Check(args) => start::check(args, context),
+        Command::Generate(args) => start::generate(args, context),
+        Command::Evaluate(args) => start::evaluate(args, context),
+        Command::Fit(args) => fitting::fit(args, context),
+        Command::Fractions(args) => fitting::fractions(args, context),
+        Command::Project(args) => fitting::project(args, context),
+        Command::Lineshape(args) => fitting::lineshape(args, context),
+    })
+}
+
+fn main() -> ExitCode {
+    let Cli { command, common } = Cli::parse();
+    let context = Context { terminal: Arc::new(Terminal::new(common.json, common.quiet)), common };
+    let Err(failure) = run(&command, &context) else {
+        return ExitCode::SUCCESS;
+    };
+    context.terminal.tell("error", &failure);
+    ExitCode::from(match failure {
+        Failure::Library(error) if error.is_bad_input() => 2,
+        Failure::Usage(_) => 2,
+        Failure::Untrusted => 3,
+        _ => 1,
+    })
+}

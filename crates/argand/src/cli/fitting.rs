@@ -1,0 +1,111 @@
+//! The fit, and the commands that work on its folder.
+
+use argand::{Existing, Fit, Folder, Model, Options, Sample, Selection};
+
+use crate::{Context, Failure, args};
+
+/// Prints a result between two texts, and then its warnings, where they cannot be missed.
+pub(crate) fn show(fit: &Fit, [opening, closing]: [&str; 2], context: &Context) -> Result<(), Failure> {
+    context.terminal.answer(fit.result(), format!("{opening}{}{closing}", fit.result()))?;
+    context.terminal.note(fit.model());
+    context.terminal.warn(&fit.result().warnings);
+    if fit.result().status.is_trusted() { Ok(()) } else { Err(Failure::Untrusted) }
+}
+
+fn fraction_options(
+    args: &args::FractionArgs,
+    model: &Model,
+    reading: &args::Reading,
+    mut options: Options,
+) -> Result<Options, Failure> {
+    options.draws = args.draws.unwrap_or(options.draws);
+    options.gen_mc =
+        args.gen_mc.as_ref().map(|path| Sample::open(path, model, reading.bad_events())).transpose()?;
+    Ok(options)
+}
+
+pub(crate) fn fit(args: &args::Fit, context: &Context) -> Result<(), Failure> {
+    let model = args.model.load()?;
+    let open = |path| Sample::open(path, &model, args.reading.bad_events());
+    let (data, mc) = (open(&args.data)?, open(&args.mc)?);
+    let mut options = fraction_options(&args.fractions, &model, &args.reading, context.options())?;
+    options.starts = args.starts;
+    let folder = Folder::new(&args.out, context.common.existing())?;
+
+    let fit = argand::fit(&model, &data, &mc, &options)?;
+    let histograms =
+        (!args.no_report).then(|| fit.project(&data, &mc, &Selection::default(), &options)).transpose()?;
+    folder.write(&fit, histograms.as_ref())?;
+    let first = args.out.join(if args.no_report { "result.json" } else { "report.html" });
+    show(&fit, ["", &format!("See {}.\n", first.display())], context)
+}
+
+/// The fit that a MODEL argument names, if it is a folder and not also an embedded model's name.
+fn fit_in(args: &args::ModelArgs) -> Result<Option<Fit>, Failure> {
+    let is_embedded = Model::embedded_names().any(|name| args.path.as_os_str() == name);
+    match (args.path.is_dir() && !is_embedded, args.set.is_empty()) {
+        (false, _) => Ok(None),
+        (true, true) => Ok(Some(Fit::open(&args.path)?)),
+        (true, false) => Err(Failure::Usage(
+            "--set: a fit's errors belong to its own values; name its model.json instead of the folder",
+        )),
+    }
+}
+
+/// Repeats the doubts about a fit whose folder is being used.
+fn recall_status(fit: &Fit, context: &Context) -> Result<(), Failure> {
+    if fit.result().status.is_trusted() {
+        return Ok(());
+    }
+    context.terminal.warn(&fit.result().warnings);
+    Err(Failure::Untrusted)
+}
+
+pub(crate) fn fractions(args: &args::Fractions, context: &Context) -> Result<(), Failure> {
+    let (fit, mut options) = (fit_in(&args.model)?, context.options());
+    let fractions = match &fit {
+        Some(fit) => {
+            let provenance = &fit.result().provenance;
+            options.seed = context.common.seed.unwrap_or(provenance.seed);
+            options.draws = if provenance.draws > 0 { provenance.draws } else { options.draws };
+            fit.fractions(&fraction_options(&args.fractions, fit.model(), &args.reading, options)?)?
+        }
+        None => {
+            let model = args.model.load()?;
+            context.terminal.warn(model.warnings());
+            argand::fractions(&model, &fraction_options(&args.fractions, &model, &args.reading, options)?)?
+        }
+    };
+    context.terminal.answer(&fractions, &fractions)?;
+    context.terminal.warn(&fractions.warnings);
+    fit.map_or(Ok(()), |fit| recall_status(&fit, context))
+}
+
+pub(crate) fn project(args: &args::Project, context: &Context) -> Result<(), Failure> {
+    let fit = Fit::open(&args.folder)?;
+    let mut selection = Selection::default();
+    (selection.variables, selection.bins, selection.range) = (args.var.clone(), args.bins, args.range);
+    let histograms = fit.project(
+        &fit.open_data(args.data.as_deref())?,
+        &fit.open_mc(args.mc.as_deref())?,
+        &selection,
+        &context.options(),
+    )?;
+    Folder::new(&args.folder, Existing::Replace)?.update(&fit, &histograms)?;
+    let names: Vec<&str> =
+        histograms.projections.iter().map(|projection| projection.variable.as_str()).collect();
+    let text = format!("Projected {} into {}.\n", names.join(", "), args.folder.join("plots").display());
+    Ok(context.terminal.answer(&histograms, text)?)
+}
+
+pub(crate) fn lineshape(args: &args::Lineshape, context: &Context) -> Result<(), Failure> {
+    let lineshape = match fit_in(&args.model)? {
+        Some(fit) => fit.lineshape(&args.resonance)?,
+        None => args.model.load()?.lineshape(&args.resonance)?,
+    };
+    if let Some(path) = &args.out {
+        lineshape.write_svg(path, context.common.existing())?;
+    }
+    let text = args.out.as_ref().map_or(String::new(), |path| format!("Wrote {}.\n", path.display()));
+    Ok(context.terminal.answer(&lineshape, text)?)
+}

@@ -1,0 +1,127 @@
+//! The commands that come before a fit.
+
+use std::fmt::Write;
+
+use argand::{Existing, Fit, Folder, InputColumns, Model, Sample, Selection};
+use serde_json::json;
+
+use crate::{Context, Failure, args, fitting};
+
+const DEMO_MODEL: &str = "besiii_Ds_KKpi";
+const DEMO_EVENTS: [u64; 2] = [5_000, 400_000];
+
+pub(crate) fn demo(args: &args::Demo, context: &Context) -> Result<(), Failure> {
+    // The folder of an earlier demo holds nothing that this one cannot make again.
+    let is_earlier_demo = Fit::open(&args.out).is_ok_and(|fit| {
+        fit.result().provenance.model == DEMO_MODEL && fit.result().provenance.data.generated.is_some()
+    });
+    let folder =
+        Folder::new(&args.out, if is_earlier_demo { Existing::Replace } else { context.common.existing() })?;
+    let (truth, options) = (Model::load(DEMO_MODEL)?, context.options());
+    let (data, mc) = (
+        Sample::generate(&truth, DEMO_EVENTS[0], &options)?,
+        Sample::generate_flat(&truth, DEMO_EVENTS[1], &options)?,
+    );
+
+    let free = truth.summary().parameters.into_iter().filter(|parameter| parameter.free);
+    let start = truth.with_values(free.map(|own| {
+        (own.name.clone(), if own.name.ends_with("phase") { own.value + 0.3 } else { 0.8 * own.value })
+    }))?;
+    let fit = argand::fit(&start, &data, &mc, &options)?;
+    folder.write_with_samples(
+        &fit,
+        Some(&fit.project(&data, &mc, &Selection::default(), &options)?),
+        [&data, &mc],
+        &options,
+    )?;
+
+    let (title, out) = (truth.summary().title, args.out.display());
+    let opening =
+        format!("{title}: events generated from BESIII's model, and fitted from displaced couplings.\n\n");
+    let closing = format!(
+        "Open {out}/report.html. To run the same fit on the files:\n  argand fit {DEMO_MODEL} --data {out}/data.parquet --mc {out}/mc.parquet --out my-fit\n"
+    );
+    fitting::show(&fit, [&opening, &closing], context)
+}
+
+pub(crate) fn models(args: &args::Models, context: &Context) -> Result<(), Failure> {
+    if let Some(name) = &args.name {
+        return Ok(context.terminal.print(Model::embedded_text(name)?)?);
+    }
+    let (mut listed, mut text) = (Vec::new(), String::new());
+    for name in Model::embedded_names() {
+        let summary = Model::from_json(Model::embedded_text(name)?)?.summary();
+        let _ = writeln!(
+            text,
+            "{name:18}{:24}{:>2} components   {}",
+            summary.title,
+            summary.components.len(),
+            summary.reference.as_deref().unwrap_or("")
+        );
+        listed.push(json!({ "name": name, "title": summary.title, "reference": summary.reference, "components": summary.components.len() }));
+    }
+    Ok(context.terminal.answer(
+        &json!({ "models": listed }),
+        text + "\nPrint one to start from with `argand models NAME > model.json`.\n",
+    )?)
+}
+
+pub(crate) fn check(args: &args::Check, context: &Context) -> Result<(), Failure> {
+    let model = args.model.load()?;
+    let (mut json, mut text, mut warnings) =
+        (json!(model.summary()), model.summary().to_string(), model.warnings());
+    for (role, path) in [("data", &args.data), ("mc", &args.mc)]
+        .into_iter()
+        .filter_map(|(role, path)| Some((role, path.as_ref()?)))
+    {
+        let sample = Sample::open(path, &model, args.reading.bad_events())?;
+        let audit = sample.audit(&context.options())?;
+        let _ = write!(text, "\n{audit}");
+        json[role] = json!(audit);
+        warnings.extend(sample.warning());
+    }
+    if args.allowed {
+        let chains = model.allowed_chains();
+        let _ = writeln!(text, "\n{} more chains are allowed:", chains.len());
+        text.extend(chains.iter().map(|chain| format!("  {chain}\n")));
+        json["allowed"] = json!(chains);
+    }
+    (json["notes"], json["warnings"]) = (json!(model.notes()), json!(warnings));
+    context.terminal.answer(&json, text)?;
+    context.terminal.note(&model);
+    context.terminal.warn(warnings);
+    Ok(())
+}
+
+pub(crate) fn generate(args: &args::Generate, context: &Context) -> Result<(), Failure> {
+    let (model, mut options) = (args.model.load()?, context.options());
+    Sample::check_destination(&args.out, context.common.existing())?;
+    // Two jobs that forget the seed must not make the same events.
+    options.seed = context.common.seed.unwrap_or_else(|| rand::random::<u32>().into());
+    let sample = if args.flat {
+        Sample::generate_flat(&model, args.events, &options)
+    } else {
+        Sample::generate(&model, args.events, &options)
+    }?;
+    sample.write(&args.out, context.common.existing(), &options)?;
+    context.terminal.warn(model.warnings());
+    let (out, seed) = (args.out.display().to_string(), options.seed);
+    let json = json!({ "events": args.events, "out": out, "flat": args.flat, "seed": seed });
+    Ok(context
+        .terminal
+        .answer(&json, format!("Wrote {} events to {out}, with seed {seed}.\n", args.events))?)
+}
+
+pub(crate) fn evaluate(args: &args::Evaluate, context: &Context) -> Result<(), Failure> {
+    let model = args.model.load()?;
+    let sample = Sample::open(&args.data, &model, args.reading.bad_events())?;
+    let input = if args.keep { InputColumns::Keep } else { InputColumns::Omit };
+    let events =
+        argand::evaluate(&model, &sample, &args.out, input, context.common.existing(), &context.options())?;
+    context.terminal.warn(model.warnings().into_iter().chain(sample.warning()));
+    let out = args.out.display().to_string();
+    Ok(context.terminal.answer(
+        &json!({ "events": events, "out": out }),
+        format!("Wrote the intensity and the amplitudes of {events} events to {out}.\n"),
+    )?)
+}

@@ -1,0 +1,64 @@
+//! Whether a minimum can be trusted, and why not.
+
+use argand_minimiser::{Bound, Minimum};
+use ndarray::Array2;
+
+use crate::model::Model;
+use crate::result::Status;
+
+pub(super) struct Diagnosis {
+    pub(super) status: Status,
+    pub(super) warnings: Vec<String>,
+    /// For each free parameter, whether a symmetric error means anything.
+    pub(super) has_error: Vec<bool>,
+}
+
+/// `jacobian` leads from the minimiser's variables to the reported parameters.
+pub(super) fn diagnose(model: &Model, minimum: &Minimum, jacobian: &Array2<f64>) -> Diagnosis {
+    let (coordinates, names): (_, Vec<&str>) = (model.coordinates(), model.free_names().collect());
+    let mut diagnosis = Diagnosis {
+        status: Status::Converged,
+        warnings: Vec::new(),
+        has_error: vec![minimum.inverse_hessian.is_some(); names.len()],
+    };
+
+    for &(variable, bound) in &minimum.at_bound {
+        let side = if bound == Bound::Lower { "lower" } else { "upper" };
+        diagnosis.warnings.push(format!(
+            "`{}` is at its {side} bound, {}: it has no valid error, and the other errors take it as fixed; widen the bound, fix the parameter or change the model",
+            names[variable], minimum.x[variable]
+        ));
+        (diagnosis.status, diagnosis.has_error[variable]) = (Status::AtBound, false);
+    }
+    if !minimum.flat.is_empty() {
+        let is_flat = |index: &usize| {
+            minimum.flat.iter().any(|variable| index == variable || jacobian[[*index, *variable]] != 0.0)
+        };
+        let flat: Vec<usize> = (0..names.len()).filter(is_flat).collect();
+        let listed: Vec<String> = flat.iter().map(|index| format!("`{}`", names[*index])).collect();
+        diagnosis.warnings.push(format!(
+            "flat direction: the data do not determine a combination of {}, so these have no errors and neither have the fractions; \
+             fix one of them, or remove a component that duplicates another",
+            listed.join(", ")
+        ));
+        flat.iter().for_each(|index| diagnosis.has_error[*index] = false);
+        diagnosis.status = Status::FlatDirection;
+    }
+    if !minimum.converged {
+        let point = coordinates.values(&minimum.x);
+        let stuck = coordinates.tied().iter().map(|id| (&coordinates.parameters()[*id], point[*id].number()));
+        let stuck = stuck.into_iter().find(|(tied, value)| (value - tied.min).min(tied.max - value) < 1e-6);
+        let cause = match (stuck, &minimum.inverse_hessian) {
+            (Some((tied, value)), _) => {
+                format!("the tied parameter `{}` is at its physical bound, {value:.6}", tied.name)
+            }
+            (None, Some(_)) => {
+                format!("the estimated distance to the minimum is still {:.1e}", minimum.distance)
+            }
+            (None, None) => "the Hessian is not positive, so there are no errors".into(),
+        };
+        diagnosis.warnings.insert(0, format!("the fit did not converge in {} steps: {cause}; try `--starts 10`, better starting values or fewer free parameters", minimum.steps));
+        diagnosis.status = Status::NotConverged;
+    }
+    diagnosis
+}

@@ -1,0 +1,180 @@
+//! Fit and interference fractions, with errors from pseudoexperiments.
+
+use argand_fractions::{
+    Distribution, FractionValues, Integrals, Precision, SamplingError, Uncertainty, component_pairs,
+    draw_fractions,
+};
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::model::Model;
+use crate::options::Options;
+use crate::result::number_or_nan;
+
+/// The fit fraction of a component or a group, from 0 to 1 unless interference is destructive.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Fraction {
+    /// The component's or group's name.
+    pub name: String,
+    /// Whether it is a group.
+    pub group: bool,
+    /// At the model's values.
+    #[serde(deserialize_with = "number_or_nan")]
+    pub value: f64,
+    /// The standard deviation over pseudoexperiments; `None` without a usable covariance.
+    pub error: Option<f64>,
+    /// The distance down to the 16% quantile.
+    pub error_low: Option<f64>,
+    /// The distance up to the 84% quantile.
+    pub error_high: Option<f64>,
+    /// The error of the phase-space integral, which the others do not include.
+    pub integration_error: Option<f64>,
+    /// The pseudoexperiments' spread, described in three ways.
+    pub distribution: Option<Distribution>,
+}
+
+/// The interference between two components. These and the components' fractions sum to 1.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Interference {
+    /// The two components.
+    pub names: [String; 2],
+    /// At the model's values.
+    #[serde(deserialize_with = "number_or_nan")]
+    pub value: f64,
+    /// The standard deviation over pseudoexperiments.
+    pub error: Option<f64>,
+}
+
+/// What fractions were taken over.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Integration {
+    /// Whether that was a generator-level sample, and not the engine's own points.
+    pub gen_mc: bool,
+    /// The number of events or points.
+    pub events: u64,
+}
+
+/// A model's fractions over flat phase space, without efficiency.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Fractions {
+    /// Of the components, and then of the groups.
+    pub fractions: Vec<Fraction>,
+    /// For each pair of components.
+    pub interference: Vec<Interference>,
+    /// What they were taken over.
+    pub integration: Integration,
+    /// What is doubtful about them.
+    pub warnings: Vec<String>,
+}
+
+/// The fractions at a model's values. For those with errors, see [`Fit::fractions`](crate::Fit::fractions).
+pub fn fractions(model: &Model, options: &Options) -> Result<Fractions> {
+    with_errors(model, None, options)
+}
+
+fn integrals(model: &Model, options: &Options, warnings: &mut Vec<String>) -> Result<Integrals> {
+    let (source, point) = (model.source(), model.point());
+    options.progress.begin("integrating", 0);
+    let internal =
+        Integrals::internal(source, &point, Precision::Full).map_err(|error| model.error(error))?;
+    let Some(sample) = &options.gen_mc else {
+        return Ok(internal);
+    };
+    sample.require_decay_of(model)?;
+    let integrals = Integrals::over_sample(
+        source,
+        &sample.watched("reading generator-level MC", &*options.progress),
+        &point,
+    )
+    .map_err(Error::from_stream)?;
+    if !integrals.is_usable() {
+        return Err(sample.error(format!("its weights sum to nothing, or {}", SamplingError::NotFinite)));
+    }
+    warnings.extend(sample.warning());
+    warnings.extend(integrals.departure_from(&internal).map(|ratio| {
+        sample.error(format!(
+            "this `--gen-mc` sample is not flat in phase space: an amplitude's mean square over it is off by a factor of {ratio:.2}, so the fractions \
+             are biased. Give generator-level phase space without any selection, or leave `--gen-mc` out"
+        )).to_string()
+    }));
+    Ok(integrals)
+}
+
+/// A fraction near zero can lie below its own 16% quantile. The error on that side then reaches the furthest draw.
+fn one_sided_errors(value: f64, draws: &[f64], spread: &Distribution) -> [f64; 2] {
+    [(-1.0, spread.quantile_16), (1.0, spread.quantile_84)].map(|(side, quantile)| {
+        match side * (quantile - value) {
+            distance if distance > 0.0 => distance,
+            _ => draws.iter().map(|draw| side * (draw - value)).fold(0.0, f64::max),
+        }
+    })
+}
+
+/// `covariance` is that of the model's variables.
+pub(crate) fn with_errors(
+    model: &Model,
+    covariance: Option<&Array2<f64>>,
+    options: &Options,
+) -> Result<Fractions> {
+    let (source, point, basis) = (model.source(), model.point(), model.source().basis());
+    options.check(basis.components.len())?;
+    let mut warnings = Vec::new();
+    let integrals = integrals(model, options, &mut warnings)?;
+    let (values, integration_errors) = (integrals.values(source, &point), integrals.errors(source, &point));
+
+    let mut draws: Vec<FractionValues> = Vec::new();
+    if let Some(covariance) = covariance.filter(|_| options.draws > 0) {
+        let uncertainty = Uncertainty::new(model.coordinates(), covariance);
+        draws =
+            draw_fractions(source, &integrals, &uncertainty, options.seed, options.draws, &*options.progress)
+                .map_err(|error| model.error(error))?;
+        if let lost @ 1.. = options.draws - draws.len() as u64 {
+            warnings.push(format!("the model does not exist at {lost} of the {} pseudoexperiments, so the fractions' errors may be too small; bound the parameters with large errors", options.draws));
+        }
+    }
+
+    let fraction = |(index, component): (usize, &argand_core::Component)| {
+        let (value, drawn): (f64, Vec<f64>) =
+            (values.fractions[index], draws.iter().map(|draw| draw.fractions[index]).collect());
+        let distribution = Distribution::of(drawn.clone());
+        let sides = distribution.map(|spread| one_sided_errors(value, &drawn, &spread));
+        Fraction {
+            name: component.label.name.clone(),
+            group: index >= basis.components.len(),
+            value,
+            error: distribution.map(|spread| spread.sigma),
+            error_low: sides.map(|[low, _]| low),
+            error_high: sides.map(|[_, high]| high),
+            integration_error: Some(integration_errors.fractions[index]).filter(|error| error.is_finite()),
+            distribution,
+        }
+    };
+    let interference = |(index, pair): (usize, [usize; 2])| Interference {
+        names: pair.map(|component| basis.components[component].label.name.clone()),
+        value: values.interference[index],
+        error: (draws.len() > 1).then(|| {
+            draws.iter().map(|draw| draw.interference[index]).collect::<ndarray::Array1<f64>>().std(1.0)
+        }),
+    };
+    let fractions: Vec<Fraction> = basis.reported().enumerate().map(fraction).collect();
+    let is_limited = |fraction: &&Fraction| {
+        fraction
+            .error
+            .zip(fraction.integration_error)
+            .is_some_and(|(error, integration)| error > 1e-9 && integration > error)
+    };
+    warnings.extend(fractions.iter().find(is_limited).filter(|_| options.gen_mc.is_some()).map(|fraction| {
+        format!("the `--gen-mc` sample is so small that the integration error of `{}` exceeds its statistical error; give more events, or leave `--gen-mc` out", fraction.name)
+    }));
+    Ok(Fractions {
+        fractions,
+        interference: component_pairs(basis.components.len()).enumerate().map(interference).collect(),
+        integration: Integration { gen_mc: options.gen_mc.is_some(), events: integrals.events },
+        warnings,
+    })
+}

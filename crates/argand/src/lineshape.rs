@@ -1,0 +1,102 @@
+//! A resonance's lineshape as a curve in the complex plane.
+
+use std::io::Write;
+use std::path::Path;
+
+use argand_core::{BLOCK, Column, hint};
+use argand_report::{WavePoint, argand_diagram};
+use ndarray::{Array1, Array2};
+use serde::Serialize;
+
+use crate::error::{Error, Result};
+use crate::fit::Fit;
+use crate::model::Model;
+use crate::output::{self, Existing};
+
+/// Points spread evenly over the range, and as many again on each peak.
+const POINTS: usize = 160;
+
+/// A lineshape over the masses that its decay allows, without coupling, barrier or spin factor.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Lineshape {
+    /// The resonance's name.
+    pub resonance: String,
+    /// In rising mass.
+    pub points: Vec<WavePoint>,
+}
+
+impl Lineshape {
+    /// The Argand diagram, with the magnitude and the phase against the mass.
+    pub fn to_svg(&self) -> String {
+        argand_diagram(&self.resonance, &self.points)
+    }
+
+    /// Writes [`Lineshape::to_svg`] to a file.
+    pub fn write_svg(&self, path: impl AsRef<Path>, existing: Existing) -> Result<()> {
+        let path = path.as_ref();
+        output::write_file(path, "svg", existing, |mut file| {
+            file.write_all(self.to_svg().as_bytes()).map_err(|error| Error::write(path, error))
+        })
+    }
+}
+
+impl Model {
+    /// The lineshape of one of the model's resonances, as it stands in the first chain that has it.
+    pub fn lineshape(&self, resonance: &str) -> Result<Lineshape> {
+        trace(self, resonance, None)
+    }
+}
+
+impl Fit {
+    /// As [`Model::lineshape`], with errors from the fit's covariance.
+    pub fn lineshape(&self, resonance: &str) -> Result<Lineshape> {
+        trace(self.model(), resonance, self.covariance().as_ref())
+    }
+}
+
+fn trace(model: &Model, name: &str, covariance: Option<&Array2<f64>>) -> Result<Lineshape> {
+    let (definition, point) =
+        (model.isobar().definition(), model.coordinates().jets(&model.coordinates().start()));
+    let names: Vec<&String> = definition.resonances.iter().map(|resonance| &resonance.name).collect();
+    let found = names
+        .iter()
+        .position(|own| *own == name)
+        .and_then(|index| Some((index, definition.vertices_of(index).next()?)));
+    let (index, split) = found
+        .ok_or_else(|| model.error(format!("no chain has a resonance `{name}`; {}", hint(name, &names))))?;
+    let (lineshape, [low, high]) =
+        (&definition.resonances[index].lineshape, definition.decay.mass_range(split.subset()));
+
+    // The ends themselves are left out: some lineshapes do not exist exactly at threshold.
+    let shares = || (0..POINTS).map(|step| (step as f64 + 0.5) / POINTS as f64);
+    let mut masses: Vec<f64> = shares().map(|share| low + (high - low) * share).collect();
+    for peak in lineshape.peaks(&point) {
+        masses.extend(
+            shares()
+                .map(|share| peak.mass + peak.width / 2.0 * (std::f64::consts::PI * (share - 0.5)).tan())
+                .filter(|mass| *mass > low && *mass < high),
+        );
+    }
+    masses.extend(lineshape.knots());
+    masses.sort_by(f64::total_cmp);
+
+    let mut points = Vec::new();
+    for masses in masses.chunks(BLOCK) {
+        let value = model.isobar().lineshape(index, split, &Column::from_slice(masses), &point);
+        for (lane, mass) in masses.iter().enumerate().filter(|(lane, _)| value.get(*lane).is_finite()) {
+            let gradients = [&value.re, &value.im].map(|part| {
+                let mut gradient = Array1::zeros(point.variables());
+                part.slopes().for_each(|(variable, slope)| gradient[variable] = slope.get(lane));
+                gradient
+            });
+            let spread = [0, 1].map(|i| {
+                [0, 1].map(|j| {
+                    covariance.map_or(0.0, |covariance| gradients[i].dot(&covariance.dot(&gradients[j])))
+                })
+            });
+            points.push(WavePoint::new(*mass, value.get(lane), spread, lineshape.knots().contains(mass)));
+        }
+    }
+    Ok(Lineshape { resonance: name.into(), points })
+}

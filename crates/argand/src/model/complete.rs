@@ -1,0 +1,99 @@
+//! From a model as written to one with nothing left open: table entries, a reference and starting values.
+
+use argand_core::{AmplitudeSource, ComplexJet};
+use argand_fractions::{Integrals, Precision};
+use serde_json::Value;
+
+use super::build::{Built, build, check_size};
+use super::edit::Edit;
+use super::spec::ModelSpec;
+use super::{decay, table};
+use crate::json::{Fault, Place, typed};
+
+/// A built model, and what was decided for the user on the way.
+pub(super) struct Completed {
+    pub(super) built: Built,
+    pub(super) notes: Vec<String>,
+    pub(super) warnings: Vec<String>,
+}
+
+fn with_table_entries(mut document: Value) -> Result<ModelSpec, Fault> {
+    // Entries may be partial until the table is laid under them, and that needs the chains.
+    let slot = Place::of(&["isobar", "resonances"]).get_mut(&mut document).and_then(Value::as_object_mut);
+    let written = slot.map(std::mem::take).unwrap_or_default();
+    let mut spec: ModelSpec = typed(&document)?;
+    check_size(&spec)?;
+    let decay = decay::build(&mut spec.decay)?;
+    table::separate_charges(&mut spec, &decay, &written);
+    let mut document = serde_json::to_value(&spec).unwrap_or_default();
+    document["isobar"]["resonances"] = table::complete(&spec, &decay, &written)?.into();
+    typed(&document)
+}
+
+/// Scales the couplings of the components that have no starting value, so that each begins with the mean
+/// fraction of those that have one, or else with that of the first.
+fn starting_values(built: &Built, unset: &[bool]) -> Result<Vec<Edit>, Fault> {
+    let (source, point, parameters) =
+        (&built.isobar, built.coordinates.values(&built.coordinates.start()), built.coordinates.parameters());
+    let gram = Integrals::internal(source, &point, Precision::Rough)
+        .map_err(|error| Place::of(&["isobar"]).fault(error))?
+        .gram();
+    let couplings: Vec<_> = source.couplings(&point).iter().map(ComplexJet::number).collect();
+    let sizes: Vec<f64> = source
+        .basis()
+        .components
+        .iter()
+        .map(|component| gram.overlap(&couplings, &component.amplitudes, &component.amplitudes))
+        .collect();
+    let magnitude =
+        |position: usize| parameters[source.definition().components[position].factors[0]].parts[0];
+    let is_open = |position: &usize| {
+        unset[built.component_indices[*position]] && parameters[magnitude(*position)].is_free()
+    };
+    let (open, given): (Vec<usize>, Vec<usize>) =
+        (0..sizes.len()).filter(|position| sizes[*position] > 0.0).partition(is_open);
+    let target = if given.is_empty() {
+        1.0
+    } else {
+        given.iter().map(|position| sizes[*position]).sum::<f64>() / given.len() as f64
+    };
+    let rounded = |value: f64| format!("{value:.3e}").parse().unwrap_or(value);
+    Ok(open
+        .into_iter()
+        .map(|position| Edit::Set(magnitude(position), rounded((target / sizes[position]).sqrt())))
+        .collect())
+}
+
+pub(super) fn complete(document: Value) -> Result<Completed, Fault> {
+    let spec = with_table_entries(document)?;
+    let is_unset = |component: &super::spec::ComponentSpec| {
+        component.times.is_empty() && component.magnitude.is_none() && !component.coupling().is_cartesian()
+    };
+    let unset: Vec<bool> = spec.isobar.components.iter().map(is_unset).collect();
+    let mut built = build(spec)?;
+    built.refuse_duplicates()?;
+
+    let (mut notes, mut warnings) = (built.notes.clone(), Vec::new());
+    if let Some(reference) = built.missing_reference() {
+        notes.push(format!(
+            "no coupling is fixed, so `{}` is the reference",
+            built.coordinates.parameters()[reference].name
+        ));
+        built = built.edited(&[Edit::FixCoupling(reference)])?;
+    }
+    let redundant = built.redundant();
+    for edit in &redundant {
+        let name = match *edit {
+            Edit::FixCoupling(id) => &built.coordinates.parameters()[id].name,
+            Edit::Fix(id) | Edit::Set(id, _) => &built.coordinates.parameters()[id].name,
+        };
+        warnings.push(format!("`{name}` is now fixed: the other free couplings can undo any change in it, so no fit could determine it"));
+    }
+    if !redundant.is_empty() {
+        built = built.edited(&redundant)?;
+    }
+    if built.component_indices.iter().any(|index| unset[*index]) {
+        built = built.edited(&starting_values(&built, &unset)?)?;
+    }
+    Ok(Completed { built, notes, warnings })
+}

@@ -1,0 +1,84 @@
+//! Checks a model's `decay`, and fills in its masses.
+
+use argand_core::{Decay, FinalParticle, nearest, particle, particles};
+
+use super::spec::DecaySpec;
+use crate::json::{Fault, Place};
+
+/// A mass may differ from the table's by this share, to match a published model's.
+const MASS_TOLERANCE: f64 = 0.05;
+
+fn mass(name: &str, given: &mut Option<f64>, place: &Place) -> Result<f64, Fault> {
+    place.key("particle").require(
+        !name.is_empty() && name == name.trim() && !name.contains(['{', '}', '[', ']', ',']),
+        "a particle's name cannot be empty, or hold `{}[],` or outer spaces",
+    )?;
+    let known = particle(name).map(|known| known.mass);
+    let mass = given.or(known).ok_or_else(|| {
+        let names: Vec<&str> = particles().iter().map(|particle| particle.name).collect();
+        let guess =
+            nearest(name, &names).map_or(String::new(), |name| format!("did you mean `{name}`? Otherwise "));
+        place.key("particle").fault(format!("`{name}` is not in the particle table; {guess}give its `mass`"))
+    })?;
+    place.key("mass").require(
+        mass > 0.0 && mass < 20.0,
+        format!("a mass of {mass} is impossible; write it in GeV, between 0 and 20"),
+    )?;
+    if let Some(known) = known {
+        let message = format!(
+            "{name} has a mass of {known} GeV, not {mass}; correct the mass or the particle, or leave the mass out"
+        );
+        place.key("mass").require((mass / known - 1.0).abs() < MASS_TOLERANCE, message)?;
+    }
+    Ok(*given.insert(mass))
+}
+
+pub(super) fn build(spec: &mut DecaySpec) -> Result<Decay, Fault> {
+    let list = Place::of(&["decay", "final"]);
+    list.require(
+        (3..=4).contains(&spec.finals.len()),
+        format!("an isobar model needs 3 or 4 final-state particles, not {}", spec.finals.len()),
+    )?;
+    let parent_mass = mass(&spec.parent.particle, &mut spec.parent.mass, &Place::of(&["decay", "parent"]))?;
+    let mut decay = Decay { parent: spec.parent.particle.clone(), parent_mass, finals: Vec::new() };
+    for (index, spec) in spec.finals.iter_mut().enumerate() {
+        let (place, label) = (list.index(index), &spec.label);
+        let is_word = !label.is_empty()
+            && label.len() <= 40
+            && !label.contains(|c: char| c.is_whitespace() || c.is_control() || "{}[](),".contains(c));
+        place.key("label").require(
+            is_word,
+            "a label is one word of up to 40 characters, without brackets or commas, such as `pip`",
+        )?;
+        place.key("label").require(
+            decay.position(label).is_none(),
+            format!("two particles are labelled `{label}`; number them, as in `{label}1` and `{label}2`"),
+        )?;
+        let mass = mass(&spec.particle, &mut spec.mass, &place)?;
+        let is_consistent =
+            decay.finals.iter().all(|other| other.particle != spec.particle || other.mass == mass);
+        place.require(
+            is_consistent,
+            format!("identical particles need one mass, but the {} differ; make them equal", spec.particle),
+        )?;
+        decay.finals.push(FinalParticle { label: label.clone(), particle: spec.particle.clone(), mass });
+    }
+    let threshold = decay.threshold(decay.all());
+    list.require(
+        threshold + 1e-6 < parent_mass,
+        format!(
+            "the final state weighs {threshold:.4} GeV, more than the parent can give; check the particles"
+        ),
+    )?;
+    let charges: Option<i8> = decay.finals.iter().map(|own| Some(particle(&own.particle)?.charge)).sum();
+    if let (Some(total), Some(parent)) = (charges, particle(&decay.parent)) {
+        list.require(
+            total == parent.charge,
+            format!(
+                "the final state has charge {total}, but {} has {}; check the particles",
+                parent.name, parent.charge
+            ),
+        )?;
+    }
+    Ok(decay)
+}

@@ -1,0 +1,15 @@
+//! The published models that the program carries.
+
+macro_rules! models {
+    ($($name:literal),*) => {
+        [$(($name, include_str!(concat!("../../../../models/", $name, ".json")))),*]
+    };
+}
+
+/// Each model's name and text.
+pub(super) const MODELS: [(&str, &str); 5] =
+    models!["besiii_Ds_KKpi", "besiii_Ds_Kpipi", "babar_D0_KSpipi", "e791_Dp_pipipi", "besiii_D0_K3pi"];
+
+pub(super) fn text(name: &str) -> Option<&'static str> {
+    MODELS.iter().find(|(own, _)| *own == name).map(|(_, text)| *text)
+}

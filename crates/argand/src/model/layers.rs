@@ -1,0 +1,186 @@
+//! A model file together with the models that it extends.
+
+use std::path::{Path, PathBuf};
+
+use argand_core::hint;
+use serde_json::{Map, Value, json};
+
+use super::embedded;
+use crate::error::{Error, Result};
+use crate::json::{Fault, JsonFile, Place, Step};
+
+/// The format of model files.
+pub(super) const FORMAT: u64 = 1;
+const MAX_LAYERS: usize = 16;
+
+/// The files of a model, the one that was named first.
+#[derive(Debug)]
+pub(super) struct Layers {
+    files: Vec<JsonFile>,
+    /// The names of the merged components, by which an index is traced back to a file.
+    components: Vec<Value>,
+}
+
+/// Reads a file, a fit's folder or an embedded model, and says where relative paths in it start.
+pub(super) fn open(path: &Path, folder: &Path) -> Result<(JsonFile, PathBuf)> {
+    let (name, mut file) = (path.to_string_lossy(), folder.join(path));
+    // A fit's folder may well be called after the embedded model that it is run on.
+    if let Some(text) = embedded::text(&name).filter(|_| !file.is_file()) {
+        return Ok((JsonFile::parse(&name, text)?, folder.into()));
+    }
+    if file.is_dir() {
+        file.push("model.json");
+    } else if !file.exists() {
+        let embedded = if path.extension().is_none() {
+            format!(", or an embedded model: {}", hint(&name, &embedded::MODELS.map(|(name, _)| name)))
+        } else {
+            String::new()
+        };
+        return Err(Error::file(
+            file.display(),
+            format!("no such file; give the path of a model file{embedded}"),
+        ));
+    }
+    Ok((JsonFile::read(&file)?, file.parent().unwrap_or(folder).into()))
+}
+
+/// A component's name, which by default is its chain.
+fn name_of(component: &Value) -> &Value {
+    component.get("name").or(component.get("chain")).unwrap_or(component)
+}
+
+fn components_of(model: &Value) -> &[Value] {
+    model["isobar"]["components"].as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Keys that cannot stand together, so that setting one removes the others from the base.
+const RIVALS: [[&[&str]; 2]; 3] = [
+    [&["re", "im"], &["magnitude", "phase"]],
+    [&["chain"], &["chains"]],
+    [&["expression"], &["value", "free", "min", "max", "constraint"]],
+];
+
+/// Lays `patch` over `base`. Objects merge key by key, `null` removes a key, and components merge by name.
+pub(super) fn merge(base: &mut Value, patch: &Value) {
+    let Some(patch) = patch.as_object() else {
+        return *base = patch.clone();
+    };
+    // A bare number is a parameter's value, to which the patch may add `free` or bounds.
+    let mut merged = match std::mem::take(base) {
+        Value::Object(object) => object,
+        number @ Value::Number(_) => Map::from_iter([("value".into(), number)]),
+        _ => Map::new(),
+    };
+    for (own, rivals) in RIVALS.into_iter().flat_map(|[a, b]| [(a, b), (b, a)]) {
+        if own.iter().any(|key| patch.contains_key(*key)) {
+            merged.retain(|key, _| !rivals.contains(&key.as_str()));
+        }
+    }
+    for (key, value) in patch {
+        if value.is_null() {
+            merged.shift_remove(key);
+            continue;
+        }
+        match (key.as_str(), merged.entry(key).or_insert(Value::Null), value) {
+            ("components", Value::Array(components), Value::Array(changes)) => {
+                merge_components(components, changes)
+            }
+            ("lineshape", old, Value::Object(kinds)) if kinds.keys().any(|kind| old.get(kind).is_none()) => {
+                *old = value.clone()
+            }
+            (_, old, _) => merge(old, value),
+        }
+    }
+    *base = merged.into();
+}
+
+fn merge_components(components: &mut Vec<Value>, changes: &[Value]) {
+    let inherited = components.len();
+    for change in changes {
+        match components[..inherited].iter_mut().find(|component| name_of(component) == name_of(change)) {
+            Some(component) => merge(component, change),
+            None => components.push(change.clone()),
+        }
+    }
+}
+
+impl Layers {
+    /// Follows `extends` from `file`, and returns the merged model too.
+    pub(super) fn new(mut file: JsonFile, mut folder: PathBuf) -> Result<(Self, Value)> {
+        let mut files = Vec::new();
+        loop {
+            if !file.value.is_object() {
+                return Err(file
+                    .error(Place::default().fault(
+                        "a model is an object in { }; `argand models NAME` prints one to start from",
+                    )));
+            }
+            file.require_format(FORMAT)?;
+            let listed =
+                Place::of(&["isobar", "components"]).get_mut(&mut file.value).and_then(Value::as_array_mut);
+            listed
+                .into_iter()
+                .flatten()
+                .filter(|component| component.is_string())
+                .for_each(|chain| *chain = json!({ "chain": chain }));
+            let fault = |message: String| file.error(Place::of(&["extends"]).fault(message));
+            let base = match file.value.get("extends") {
+                None | Some(Value::Null) => break files.push(file),
+                Some(Value::String(_)) if files.len() == MAX_LAYERS => {
+                    return Err(fault(format!(
+                        "more than {MAX_LAYERS} models extend each other; check that they do not form a circle"
+                    )));
+                }
+                Some(Value::String(base)) => {
+                    open(Path::new(base), &folder).map_err(|error| fault(error.to_string()))?
+                }
+                Some(_) => {
+                    return Err(fault(
+                        "write the path of a model file, or the name of an embedded model".into(),
+                    ));
+                }
+            };
+            files.push(file);
+            (file, folder) = base;
+        }
+        let mut merged = Value::Null;
+        files.iter().rev().for_each(|file| merge(&mut merged, &file.value));
+        merged["format"] = FORMAT.into();
+        merged.as_object_mut().map(|model| model.shift_remove("extends"));
+        Ok((
+            Self {
+                components: components_of(&merged)
+                    .iter()
+                    .map(|component| name_of(component).clone())
+                    .collect(),
+                files,
+            },
+            merged,
+        ))
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.files[0].name
+    }
+
+    /// Blames the file that holds most of the fault's place.
+    pub(super) fn error(&self, fault: Fault) -> Error {
+        let in_file = |file: &JsonFile| {
+            let mut place = fault.place.clone();
+            if let ([_, Step::Key(key), Step::Index(index), ..], 2..) =
+                (place.0.as_mut_slice(), self.files.len())
+                && key == "components"
+            {
+                *index = components_of(&file.value)
+                    .iter()
+                    .position(|component| Some(name_of(component)) == self.components.get(*index))?;
+            }
+            Some(place)
+        };
+        let candidates = self.files.iter().rev().filter_map(|file| Some((file, in_file(file)?)));
+        let (file, place) = candidates
+            .max_by_key(|(file, place)| file.find(place).0)
+            .unwrap_or((&self.files[0], fault.place.clone()));
+        file.error(place.fault(&fault.message))
+    }
+}

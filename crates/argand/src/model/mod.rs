@@ -1,0 +1,177 @@
+//! Models: reading their files, completing them, and changing their values.
+
+mod advice;
+mod allowed;
+mod build;
+mod complete;
+mod decay;
+mod edit;
+mod embedded;
+mod layers;
+mod lineshape_spec;
+mod lineshapes;
+mod parameter_spec;
+mod redundancy;
+mod registry;
+mod spec;
+mod summary;
+mod table;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use argand_core::{AmplitudeSource, Coordinates, Point, Role, hint};
+use argand_isobar::Isobar;
+
+use self::build::Built;
+use self::edit::Edit;
+use self::layers::Layers;
+pub use self::summary::{ComponentSummary, ModelSummary, ParameterSummary};
+use crate::error::{Error, Result};
+use crate::json::{self, JsonFile};
+
+/// An amplitude model with values for all its parameters. Cloning one is cheap.
+///
+/// ```
+/// let model = argand::Model::load("besiii_Ds_KKpi")?.with_values([("phi(1020).width", 0.0045)])?;
+/// assert_eq!(model.summary().components.len(), 6);
+/// # Ok::<(), argand::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Model {
+    layers: Arc<Layers>,
+    built: Arc<Built>,
+    notes: Vec<String>,
+    /// Those that loading raised; the ones about values are worked out when asked for.
+    warnings: Vec<String>,
+}
+
+impl Model {
+    /// Reads a model file, the `model.json` in a fit's folder, or the embedded model of that name.
+    pub fn load(path_or_name: impl AsRef<Path>) -> Result<Self> {
+        let (file, folder) = layers::open(path_or_name.as_ref(), Path::new(""))?;
+        Self::new(file, folder)
+    }
+
+    /// Reads a model from the text of its file. A model that it `extends` is looked for in the current folder.
+    pub fn from_json(text: &str) -> Result<Self> {
+        Self::new(JsonFile::parse("model", text)?, PathBuf::new())
+    }
+
+    fn new(file: JsonFile, folder: PathBuf) -> Result<Self> {
+        let (layers, document) = Layers::new(file, folder)?;
+        let completed = complete::complete(document).map_err(|fault| layers.error(fault))?;
+        Ok(Self {
+            layers: Arc::new(layers),
+            built: Arc::new(completed.built),
+            notes: completed.notes,
+            warnings: completed.warnings,
+        })
+    }
+
+    /// The names of the published models that the program carries.
+    pub fn embedded_names() -> impl Iterator<Item = &'static str> {
+        embedded::MODELS.into_iter().map(|(name, _)| name)
+    }
+
+    /// The file of an embedded model, to start one's own from.
+    pub fn embedded_text(name: &str) -> Result<&'static str> {
+        let unknown = || {
+            Error::file(
+                name,
+                format!(
+                    "no embedded model has this name; {}",
+                    hint(name, &Self::embedded_names().collect::<Vec<_>>())
+                ),
+            )
+        };
+        embedded::text(name).ok_or_else(unknown)
+    }
+
+    /// A model file that stands alone, with every default written out.
+    pub fn to_json(&self) -> String {
+        json::pretty(&self.built.spec)
+    }
+
+    /// The same model with other values for some parameters. A free parameter stays free, and starts there.
+    pub fn with_values<S: AsRef<str>>(&self, values: impl IntoIterator<Item = (S, f64)>) -> Result<Self> {
+        let parameters = self.coordinates().parameters();
+        let edit = |(name, value): (S, f64)| {
+            let name = name.as_ref();
+            let refusal = |message: String| Error::option(format!("--set {name}"), message);
+            let id = parameters.find(name).ok_or_else(|| {
+                refusal(format!("{} has no such parameter; {}", self.name(), hint(name, &parameters.names())))
+            })?;
+            match parameters[id].role {
+                Role::Tied(_) => {
+                    Err(refusal("an expression computes this parameter; set those that it reads".into()))
+                }
+                _ if !value.is_finite() => {
+                    Err(refusal(format!("{value} is not a value; give a finite number")))
+                }
+                _ => Ok(Edit::Set(id, value)),
+            }
+        };
+        let edits: Vec<Edit> = values.into_iter().map(edit).collect::<Result<_>>()?;
+        if edits.is_empty() {
+            return Ok(self.clone());
+        }
+        let built = self
+            .built
+            .edited(&edits)
+            .map_err(|fault| Error::option(format!("--set on {}", self.name()), fault.message))?;
+        Ok(Self { built: Arc::new(built), ..self.clone() })
+    }
+
+    /// Choices that were made for the user, such as which coupling is the reference.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// What is legal but doubtful, such as a pole below its threshold or a coupling that had to be fixed.
+    pub fn warnings(&self) -> Vec<String> {
+        [self.warnings.clone(), advice::warnings(&self.built)].concat()
+    }
+
+    /// The chains that the built-in table and the selection rules permit, and that the model lacks.
+    pub fn allowed_chains(&self) -> Vec<String> {
+        allowed::chains(self.built.isobar.definition())
+    }
+
+    /// The path or the embedded name that it was loaded by.
+    pub(crate) fn name(&self) -> &str {
+        self.layers.name()
+    }
+
+    pub(crate) fn title(&self) -> String {
+        let decay = self.source().decay();
+        let finals: Vec<&str> = decay.finals.iter().map(|particle| particle.particle.as_str()).collect();
+        self.built.spec.title.clone().unwrap_or_else(|| format!("{} -> {}", decay.parent, finals.join(" ")))
+    }
+
+    pub(crate) fn source(&self) -> &dyn AmplitudeSource {
+        &self.built.isobar
+    }
+
+    pub(crate) fn isobar(&self) -> &Isobar {
+        &self.built.isobar
+    }
+
+    pub(crate) fn coordinates(&self) -> &Coordinates {
+        &self.built.coordinates
+    }
+
+    /// The parameters' own values, without derivatives.
+    pub(crate) fn point(&self) -> Point {
+        self.coordinates().values(&self.coordinates().start())
+    }
+
+    pub(crate) fn free_names(&self) -> impl Iterator<Item = &str> {
+        self.coordinates().free().iter().map(|id| self.coordinates().parameters()[*id].name.as_str())
+    }
+
+    /// An error about the model as a whole.
+    pub(crate) fn error(&self, message: impl ToString) -> Error {
+        Error::file(self.name(), message)
+    }
+}

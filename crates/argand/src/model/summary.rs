@@ -1,0 +1,95 @@
+//! What a model holds, for people and programs to read.
+
+use argand_core::Role;
+use serde::Serialize;
+
+use super::Model;
+
+/// A model's contents, as `argand check` shows them.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ModelSummary {
+    /// The model's title, or else its decay.
+    pub title: String,
+    /// The publication that it comes from.
+    pub reference: Option<String>,
+    /// The final state's labels.
+    pub labels: Vec<String>,
+    /// The orders of the labels that every chain is summed over. There are several if particles are identical.
+    pub permutations: Vec<Vec<String>>,
+    /// The enabled components.
+    pub components: Vec<ComponentSummary>,
+    /// Every parameter that [`Model::with_values`] accepts, and the tied ones.
+    pub parameters: Vec<ParameterSummary>,
+}
+
+/// One component of a model.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ComponentSummary {
+    /// Its name.
+    pub name: String,
+    /// Its chains, with the wave of every vertex written out.
+    pub chains: Vec<String>,
+}
+
+/// One parameter of a model.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ParameterSummary {
+    /// Its name.
+    pub name: String,
+    /// Its value, from which a fit starts.
+    pub value: f64,
+    /// Whether a fit moves it.
+    pub free: bool,
+    /// Whether an expression computes it.
+    pub tied: bool,
+    /// Its lower bound: the user's, or the physical one if that is tighter.
+    pub min: Option<f64>,
+    /// Likewise its upper bound.
+    pub max: Option<f64>,
+}
+
+impl Model {
+    /// The chains, waves and parameters.
+    pub fn summary(&self) -> ModelSummary {
+        let (definition, decay, point) =
+            (self.built.isobar.definition(), self.source().decay(), self.point());
+        let label = |index: usize| decay.finals[index].label.clone();
+        let components = definition.components.iter().map(|component| ComponentSummary {
+            name: component.label.name.clone(),
+            chains: component
+                .chains
+                .iter()
+                .map(|chain| chain.root.text(decay, &definition.resonances).to_string())
+                .collect(),
+        });
+        let parameters = self.coordinates().parameters().iter().map(|(id, parameter)| {
+            let tied = matches!(parameter.role, Role::Tied(_));
+            let [min, max] =
+                [parameter.min, parameter.max].map(|bound| Some(bound).filter(|bound| bound.is_finite()));
+            let value = if tied { point[id].number() } else { parameter.value };
+            ParameterSummary {
+                name: parameter.name.clone(),
+                value,
+                free: parameter.is_free(),
+                tied,
+                min,
+                max,
+            }
+        });
+        ModelSummary {
+            title: self.title(),
+            reference: self.built.spec.reference.clone(),
+            labels: (0..decay.finals.len()).map(label).collect(),
+            permutations: decay
+                .permutations()
+                .into_iter()
+                .map(|order| order.into_iter().map(label).collect())
+                .collect(),
+            components: components.collect(),
+            parameters: parameters.collect(),
+        }
+    }
+}

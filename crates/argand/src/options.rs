@@ -1,0 +1,55 @@
+//! Settings that several jobs share.
+
+use std::fmt;
+use std::sync::Arc;
+
+use argand_core::{Progress, Silent};
+
+use crate::error::{Result, require_within};
+use crate::sample::Sample;
+
+/// How a job is run. Start from [`Options::default`] and set the fields that matter; a job ignores the rest.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// For generated events, random starts and pseudoexperiments. By default 1.
+    pub seed: u64,
+    /// How many points a fit starts from: the model's values, and then random couplings. By default 1.
+    pub starts: u64,
+    /// The pseudoexperiments that give the fractions' errors. By default 1000; with 0 there are no errors.
+    pub draws: u64,
+    /// Flat generator-level events to take fractions over. By default the engine integrates.
+    pub gen_mc: Option<Sample>,
+    /// Told how long work is getting on.
+    pub progress: Arc<dyn Progress>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { seed: 1, starts: 1, draws: 1000, gen_mc: None, progress: Arc::new(Silent) }
+    }
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { seed, starts, draws, gen_mc, .. } = self;
+        f.debug_struct("Options")
+            .field("seed", seed)
+            .field("starts", starts)
+            .field("draws", draws)
+            .field("gen_mc", gen_mc)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Options {
+    /// Every draw keeps a number for each pair of components, so a large model allows fewer.
+    pub(crate) fn check(&self, components: usize) -> Result<()> {
+        require_within("--starts", self.starts, [1, 10_000])?;
+        require_within(
+            "--draws",
+            self.draws,
+            [0, (400_000_000 / (components * components) as u64).min(1_000_000)],
+        )
+    }
+}

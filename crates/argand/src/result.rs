@@ -1,0 +1,145 @@
+//! What a fit found: the contents of `result.json`.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::fractions::{Fraction, Integration, Interference};
+
+/// The format of `result.json`.
+pub(crate) const FORMAT: u64 = 1;
+
+/// How a fit ended. Where several faults apply this is the gravest, and the warnings name them all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    /// At a minimum, with a usable covariance.
+    Converged,
+    /// A bound holds a parameter, which has no error; the others' errors take it as fixed.
+    AtBound,
+    /// The data do not determine some combination of parameters, which have no errors.
+    FlatDirection,
+    /// No minimum was found.
+    NotConverged,
+}
+
+impl Status {
+    /// Whether the values and errors can be quoted as they stand.
+    pub fn is_trusted(self) -> bool {
+        self == Self::Converged
+    }
+}
+
+/// A parameter after a fit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FittedParameter {
+    /// Such as `phi(1020) pi+.magnitude` or `phi(1020).width`.
+    pub name: String,
+    /// In GeV and radians.
+    pub value: f64,
+    /// The data's statistical error; `None` where no symmetric error would be valid.
+    pub error: Option<f64>,
+}
+
+/// A minimum that one or more starts ended in.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LocalMinimum {
+    /// How far it lies above the reported one.
+    pub delta_nll: f64,
+    /// How many starts found it.
+    pub count: usize,
+}
+
+/// A sample that a fit used.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SampleRecord {
+    /// Its file, absolute or from the fit's folder.
+    pub path: Option<String>,
+    /// How it was made, if it has no file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub generated: Option<String>,
+    /// Its rows.
+    pub events: u64,
+    /// Those of them that were bad and left out.
+    pub dropped: u64,
+}
+
+/// What is needed to repeat a fit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Provenance {
+    /// Of argand.
+    pub version: String,
+    /// The path or embedded name of the starting model.
+    pub model: String,
+    /// The data.
+    pub data: SampleRecord,
+    /// The normalisation sample.
+    pub mc: SampleRecord,
+    /// The generator-level sample, if fractions were taken over one.
+    pub gen_mc: Option<SampleRecord>,
+    /// The seed, whether it was given or not.
+    pub seed: u64,
+    /// The number of starting points.
+    pub starts: u64,
+    /// The number of pseudoexperiments.
+    pub draws: u64,
+}
+
+/// The outcome of a fit. `docs/results.md` describes each key.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FitResult {
+    /// The version of this layout.
+    pub format: u64,
+    /// How the fit ended.
+    pub status: Status,
+    /// Everything that is doubtful, in words.
+    pub warnings: Vec<String>,
+    /// The negative log-likelihood at the minimum, constraints included.
+    #[serde(deserialize_with = "number_or_nan")]
+    pub nll: f64,
+    /// The estimated distance to the minimum, in units of `nll`.
+    #[serde(deserialize_with = "number_or_nan")]
+    pub edm: f64,
+    /// The minimiser's steps from the best start.
+    pub steps: u64,
+    /// The free parameters.
+    pub parameters: Vec<FittedParameter>,
+    /// Of the free parameters, in their order. The rows of those without an error are zero.
+    pub covariance: Vec<Vec<f64>>,
+    /// The parameters that expressions compute from the free ones.
+    pub tied: Vec<FittedParameter>,
+    /// Of the components, and then of the groups.
+    pub fractions: Vec<Fraction>,
+    /// For each pair of components.
+    pub interference: Vec<Interference>,
+    /// What the fractions were taken over.
+    pub integration: Integration,
+    /// The distinct minima of the converged starts, the lowest first.
+    pub minima: Vec<LocalMinimum>,
+    /// The seconds that each stage took.
+    pub timing_s: IndexMap<String, f64>,
+    /// What is needed to repeat the fit.
+    pub provenance: Provenance,
+}
+
+/// JSON has no NaN, and writes `null` for it.
+pub(crate) fn number_or_nan<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or(f64::NAN))
+}
+
+impl FitResult {
+    /// The free parameter of that name.
+    pub fn parameter(&self, name: &str) -> Option<&FittedParameter> {
+        self.parameters.iter().find(|parameter| parameter.name == name)
+    }
+
+    /// The text of `result.json`.
+    pub fn to_json(&self) -> String {
+        crate::json::pretty(self)
+    }
+}

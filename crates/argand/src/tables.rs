@@ -1,0 +1,268 @@
+//! Results as rows of text, for the terminal and for the report.
+
+use std::fmt;
+
+use argand_fractions::Shape;
+use argand_report::{decimals_for, fixed};
+
+use crate::fractions::{Fraction, Fractions};
+use crate::model::ModelSummary;
+use crate::result::{FitResult, FittedParameter, Status};
+use crate::sample::SampleAudit;
+
+/// The first column holds names, and the others numbers unless `is_words`.
+pub(crate) struct Table {
+    pub(crate) header: Vec<&'static str>,
+    pub(crate) rows: Vec<Vec<String>>,
+    is_words: bool,
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // A name may hold anything, but must not steer the terminal.
+        let clean = |row: &Vec<String>| {
+            row.iter().map(|cell| cell.replace(char::is_control, " ")).collect::<Vec<_>>()
+        };
+        let rows: Vec<Vec<String>> =
+            std::iter::once(self.header.iter().map(|title| (*title).into()).collect())
+                .chain(self.rows.iter().map(clean))
+                .collect();
+        let widths: Vec<usize> = (0..self.header.len())
+            .map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0))
+            .collect();
+        let rule = widths.iter().map(|width| "-".repeat(*width)).collect();
+        for row in [&rows[0], &rule].into_iter().chain(&rows[1..]) {
+            let cell = |(column, (cell, width)): (usize, (&String, &usize))| {
+                let padding = " ".repeat(width - cell.chars().count());
+                if column == 0 || self.is_words { format!("{cell}{padding}") } else { padding + cell }
+            };
+            writeln!(
+                f,
+                "{}",
+                row.iter().zip(&widths).enumerate().map(cell).collect::<Vec<_>>().join("   ").trim_end()
+            )?;
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn parameter_table(result: &FitResult) -> Table {
+    let row = |parameter: &FittedParameter, mark: &str| {
+        let decimals = decimals_for(parameter.error, 5);
+        vec![
+            parameter.name.clone() + mark,
+            fixed(parameter.value, decimals),
+            parameter.error.map_or("none".into(), |error| fixed(error, decimals)),
+        ]
+    };
+    let rows = result
+        .parameters
+        .iter()
+        .map(|parameter| row(parameter, ""))
+        .chain(result.tied.iter().map(|parameter| row(parameter, " (tied)")));
+    Table { header: vec!["Parameter", "Value", "Error"], rows: rows.collect(), is_words: false }
+}
+
+/// The components, their sum, and then the groups, in percent.
+pub(crate) fn fraction_table(fractions: &[Fraction]) -> Table {
+    let has_errors = fractions.iter().any(|fraction| fraction.error.is_some());
+    let row = |fraction: &Fraction| {
+        let decimals = decimals_for(fraction.error.map(|error| 100.0 * error), 3).min(5);
+        let percent = |value: Option<f64>, decimals| {
+            value.map_or(String::new(), |value| fixed(100.0 * value, decimals))
+        };
+        let mut row = vec![
+            fraction.name.clone() + if fraction.group { " (group)" } else { "" },
+            percent(Some(fraction.value), decimals),
+        ];
+        if has_errors {
+            let shape = match fraction.distribution.map(|distribution| distribution.described_by) {
+                Some(Shape::Gaussian) => "Gaussian",
+                Some(Shape::AsymmetricGaussian) => "asymmetric",
+                _ => "use quantiles",
+            };
+            let sides = format!(
+                "-{} +{}",
+                percent(fraction.error_low, decimals),
+                percent(fraction.error_high, decimals)
+            );
+            row.extend([percent(fraction.error, decimals), sides, shape.into()]);
+        } else {
+            row.push(percent(fraction.integration_error, 4));
+        }
+        row
+    };
+    let header = if has_errors {
+        vec!["Component", "Fraction [%]", "Error", "16% and 84%", "Shape"]
+    } else {
+        vec!["Component", "Fraction [%]", "Integration error"]
+    };
+    let (groups, components): (Vec<&Fraction>, Vec<&Fraction>) =
+        fractions.iter().partition(|fraction| fraction.group);
+    let mut sum = vec![
+        "Sum of components".into(),
+        fixed(components.iter().map(|fraction| 100.0 * fraction.value).sum(), if has_errors { 1 } else { 3 }),
+    ];
+    sum.resize(header.len(), String::new());
+    Table {
+        header,
+        rows: components.into_iter().map(row).chain([sum]).chain(groups.into_iter().map(row)).collect(),
+        is_words: false,
+    }
+}
+
+pub(crate) fn minima_table(result: &FitResult) -> Table {
+    let rows = (1..).zip(&result.minima).map(|(number, minimum): (u32, _)| {
+        vec![number.to_string(), fixed(minimum.delta_nll, 3), minimum.count.to_string()]
+    });
+    let lost = result
+        .provenance
+        .starts
+        .saturating_sub(result.minima.iter().map(|minimum| minimum.count as u64).sum());
+    let lost = (lost > 0).then(|| vec!["none found".into(), String::new(), lost.to_string()]);
+    Table {
+        header: vec!["Minimum", "NLL above the best", "Starts"],
+        rows: rows.chain(lost).collect(),
+        is_words: false,
+    }
+}
+
+/// How the fit ended, in one line.
+pub(crate) fn verdict(result: &FitResult) -> String {
+    let status = match result.status {
+        Status::Converged => "Converged",
+        Status::AtBound => "NOT TO BE TRUSTED, a parameter is at a bound",
+        Status::FlatDirection => "NOT TO BE TRUSTED, there is a flat direction",
+        Status::NotConverged => "NOT TO BE TRUSTED, no convergence",
+    };
+    let [data, mc] = [&result.provenance.data, &result.provenance.mc]
+        .map(|record| record.events.saturating_sub(record.dropped));
+    format!(
+        "{status}: NLL {:.4}, distance to the minimum {:.1e}, {} steps, {data} data and {mc} MC events.",
+        result.nll, result.edm, result.steps
+    )
+}
+
+impl fmt::Display for FitResult {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.parameters.is_empty() {
+            writeln!(f, "{}", parameter_table(self))?;
+        }
+        writeln!(f, "{}", fraction_table(&self.fractions))?;
+        if self.provenance.starts > 1 {
+            writeln!(f, "{}", minima_table(self))?;
+        }
+        writeln!(f, "{}", verdict(self))
+    }
+}
+
+impl fmt::Display for Fractions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const LISTED: usize = 10;
+        writeln!(f, "{}", fraction_table(&self.fractions))?;
+        let mut largest: Vec<_> = self.interference.iter().collect();
+        largest.sort_by(|a, b| b.value.abs().total_cmp(&a.value.abs()));
+        let mut header = vec![
+            if largest.len() > LISTED { "Largest interference terms" } else { "Interference" },
+            "Fraction [%]",
+        ];
+        header.extend(largest.first().and_then(|term| term.error).map(|_| "Error"));
+        let rows = largest.iter().take(LISTED).map(|term| {
+            let decimals = decimals_for(term.error.map(|error| 100.0 * error), 3).min(5);
+            let numbers =
+                std::iter::once(term.value).chain(term.error).map(|value| fixed(100.0 * value, decimals));
+            std::iter::once(term.names.join("  with  ")).chain(numbers).collect()
+        });
+        if !largest.is_empty() {
+            writeln!(f, "{}", Table { header, rows: rows.collect(), is_words: false })?;
+        }
+        let over =
+            if self.integration.gen_mc { "generator-level events" } else { "points of flat phase space" };
+        writeln!(f, "Taken over {} {over}.", self.integration.events)
+    }
+}
+
+impl fmt::Display for ModelSummary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let heading = self.title.clone()
+            + &self.reference.as_ref().map_or(String::new(), |reference| format!(", from {reference}"));
+        writeln!(f, "{}\nLabels: {}", heading.replace(char::is_control, " "), self.labels.join(", "))?;
+        if self.permutations.len() > 1 {
+            let orders: Vec<String> =
+                self.permutations.iter().map(|order| format!("({})", order.join(", "))).collect();
+            writeln!(
+                f,
+                "Identical particles: each chain is summed over {} permutations, {}",
+                orders.len(),
+                orders.join(" ")
+            )?;
+        }
+        let chains = self.components.iter().flat_map(|component| {
+            component.chains.iter().enumerate().map(|(index, chain)| {
+                vec![if index == 0 { component.name.clone() } else { String::new() }, chain.clone()]
+            })
+        });
+        writeln!(
+            f,
+            "\n{}",
+            Table {
+                header: vec!["Component", "Chain, with its waves"],
+                rows: chains.collect(),
+                is_words: true
+            }
+        )?;
+
+        let bound = |bound: Option<f64>| bound.map_or(String::new(), |bound| format!("{}", bound as f32));
+        let moving = self.parameters.iter().filter(|parameter| parameter.free || parameter.tied);
+        let rows = moving.map(|own| {
+            vec![
+                own.name.clone() + if own.tied { " (tied)" } else { "" },
+                bound(Some(own.value)),
+                bound(own.min),
+                bound(own.max),
+            ]
+        });
+        let free = self.parameters.iter().filter(|parameter| parameter.free).count();
+        if free > 0 {
+            writeln!(
+                f,
+                "{}",
+                Table {
+                    header: vec!["Free parameter", "Start", "Min", "Max"],
+                    rows: rows.collect(),
+                    is_words: false
+                }
+            )?;
+        }
+        writeln!(f, "{} components, {free} free parameters.", self.components.len())
+    }
+}
+
+impl fmt::Display for SampleAudit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}: {} events, {} dropped", self.sample, self.events, self.dropped)?;
+        if let Some(column) = &self.weight_column {
+            writeln!(
+                f,
+                "Weighted by `{column}`: the sum is {:.2}, as precise as {:.0} unweighted events",
+                self.sum_of_weights, self.effective_events
+            )?;
+        }
+        if let Some(column) = &self.charge_column {
+            writeln!(f, "Events whose `{column}` is -1 are the conjugate decay")?;
+        }
+        let rows = self
+            .masses
+            .iter()
+            .map(|mass| vec![mass.label.clone(), fixed(mass.found, 5), fixed(mass.expected, 5)]);
+        write!(
+            f,
+            "{}",
+            Table {
+                header: vec!["Particle", "Median mass [GeV]", "Model"],
+                rows: rows.collect(),
+                is_words: false
+            }
+        )
+    }
+}
