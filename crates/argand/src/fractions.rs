@@ -25,9 +25,9 @@ pub struct Fraction {
     pub value: f64,
     /// The standard deviation over pseudoexperiments; `None` without a usable covariance.
     pub error: Option<f64>,
-    /// The distance down to the 16% quantile.
+    /// From their median down to their 16% quantile, but no more than the value.
     pub error_low: Option<f64>,
-    /// The distance up to the 84% quantile.
+    /// From their median up to their 84% quantile.
     pub error_high: Option<f64>,
     /// The error of the phase-space integral, which the others do not include.
     pub integration_error: Option<f64>,
@@ -105,16 +105,6 @@ fn integrals(model: &Model, options: &Options, warnings: &mut Vec<String>) -> Re
     Ok(integrals)
 }
 
-/// A fraction near zero can lie below its own 16% quantile. The error on that side then reaches the furthest draw.
-fn one_sided_errors(value: f64, draws: &[f64], spread: &Distribution) -> [f64; 2] {
-    [(-1.0, spread.quantile_16), (1.0, spread.quantile_84)].map(|(side, quantile)| {
-        match side * (quantile - value) {
-            distance if distance > 0.0 => distance,
-            _ => draws.iter().map(|draw| side * (draw - value)).fold(0.0, f64::max),
-        }
-    })
-}
-
 /// `covariance` is that of the model's variables.
 pub(crate) fn with_errors(
     model: &Model,
@@ -139,17 +129,15 @@ pub(crate) fn with_errors(
     }
 
     let fraction = |(index, component): (usize, &argand_core::Component)| {
-        let (value, drawn): (f64, Vec<f64>) =
-            (values.fractions[index], draws.iter().map(|draw| draw.fractions[index]).collect());
-        let distribution = Distribution::of(drawn.clone());
-        let sides = distribution.map(|spread| one_sided_errors(value, &drawn, &spread));
+        let value = values.fractions[index];
+        let distribution = Distribution::of(draws.iter().map(|draw| draw.fractions[index]).collect());
         Fraction {
             name: component.label.name.clone(),
             group: index >= basis.components.len(),
             value,
             error: distribution.map(|spread| spread.sigma),
-            error_low: sides.map(|[low, _]| low),
-            error_high: sides.map(|[_, high]| high),
+            error_low: distribution.map(|spread| (spread.quantile_50 - spread.quantile_16).min(value)),
+            error_high: distribution.map(|spread| spread.quantile_84 - spread.quantile_50),
             integration_error: Some(integration_errors.fractions[index]).filter(|error| error.is_finite()),
             distribution,
         }

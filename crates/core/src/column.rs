@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use crate::simd::vectorised;
 
-/// Events in a block. A column is then 2 KiB, so a formula's temporaries stay in the first-level cache.
-pub const BLOCK: usize = 256;
+/// Events in a block. Fewer make the bookkeeping of each operation show; more push a formula's
+/// temporaries out of the first-level cache.
+pub const BLOCK: usize = 512;
 
 /// Spare buffers kept by each thread. Formulas make and drop columns far faster than an allocator likes.
 const SPARE_BUFFERS: usize = 1024;

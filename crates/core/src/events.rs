@@ -9,7 +9,7 @@ use crate::column::{BLOCK, Column, Lanes};
 use crate::decay::Subset;
 
 /// Events in a batch, the unit of work that one thread takes.
-pub const BATCH: usize = 16 * BLOCK;
+pub const BATCH: usize = 4096;
 
 /// (E, px, py, pz) in GeV, over a block.
 pub type FourVector = [Column; 4];

@@ -4,6 +4,7 @@
 //! [`Column`] of a block together with exact first and second derivatives in the fitted parameters.
 //! An [`AmplitudeSource`] turns a block into amplitudes, and an [`Objective`] is what a fit minimises.
 
+mod channel;
 mod column;
 mod complex;
 mod coordinates;
@@ -18,13 +19,14 @@ mod observable;
 mod parallel;
 mod parameters;
 mod particles;
-mod phase_space;
+
 mod progress;
 pub mod random;
 pub mod simd;
 mod source;
 mod spelling;
 
+pub use channel::{Channel, Peak};
 pub use column::{BLOCK, Column, Lanes};
 pub use complex::ComplexJet;
 pub use coordinates::{Coordinates, Point, Reported};
@@ -40,7 +42,6 @@ pub use parameters::{
     Constraint, Coupling, CouplingForm, CouplingId, Parameter, ParameterId, ParameterSet, Role, TieLoop,
 };
 pub use particles::{Particle, particle, particles};
-pub use phase_space::{Channel, Peak};
 pub use progress::{Progress, Silent};
 pub use source::{AmplitudeSource, Basis, Component, Label, Prepared};
 pub use spelling::{hint, nearest};

@@ -17,7 +17,7 @@ use crate::error::SamplingError;
 use crate::mixture::{MAX_DIMENSIONS, MAX_PARTICLES, Mixture};
 
 /// Blocks of candidates between two looks at the envelope. Even the smallest sample sees one whole round.
-const ROUND: u64 = 128;
+const ROUND: u64 = (32_768 / BLOCK) as u64;
 /// The envelope stays this far above the largest weight seen.
 const MARGIN: f64 = 1.1;
 const LOWEST_EFFICIENCY: f64 = 1e-5;
@@ -95,6 +95,14 @@ impl Generated {
         Ok(this)
     }
 
+    fn generator_at(&self, candidate: u64) -> ChaCha8Rng {
+        let mut generator = stream(self.seed, self.purpose, 0);
+        // A candidate takes five numbers besides those of phase space, and each number two words.
+        generator
+            .set_word_pos(u128::from(candidate) * 2 * (Channel::dimensions(&self.mixture.decay) as u128 + 5));
+        generator
+    }
+
     fn candidate(&self, generator: &mut ChaCha8Rng) -> Candidate {
         let mut next = || generator.sample::<f64, _>(Open01);
         let mut choice = next();
@@ -119,7 +127,7 @@ impl Generated {
         intensity: &impl Fn(&EventBlock) -> Column,
         envelope: f64,
     ) -> Result<(f64, Vec<(u64, f64)>), SamplingError> {
-        let mut generator = stream(self.seed, self.purpose, block);
+        let mut generator = self.generator_at(block * BLOCK as u64);
         let candidates: Vec<Candidate> = (0..BLOCK).map(|_| self.candidate(&mut generator)).collect();
         let momenta: Vec<_> = candidates
             .iter()
@@ -140,12 +148,7 @@ impl Generated {
 
     /// The momenta of one candidate, turned to a uniformly random orientation.
     fn event(&self, index: u64) -> [[f64; 4]; MAX_PARTICLES] {
-        let mut generator = stream(self.seed, self.purpose, index / BLOCK as u64);
-        // A candidate takes five numbers besides those of phase space, and each number two words.
-        generator.set_word_pos(
-            u128::from(index % BLOCK as u64) * 2 * (Channel::dimensions(&self.mixture.decay) as u128 + 5),
-        );
-        let candidate = self.candidate(&mut generator);
+        let candidate = self.candidate(&mut self.generator_at(index));
         let [share, first, second] = candidate.orientation;
         let ((a, b), (c, d), (near, far)) =
             ((TAU * first).sin_cos(), (TAU * second).sin_cos(), (share.sqrt(), (1.0 - share).sqrt()));

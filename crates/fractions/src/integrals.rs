@@ -1,7 +1,7 @@
 //! The overlaps of a model's amplitudes over flat phase space, without efficiency.
 
 use argand_core::{
-    AmplitudeSource, Batch, ComplexJet, EventBlock, EventStream, Point, StreamError, fold_batches,
+    AmplitudeSource, BLOCK, Batch, ComplexJet, EventBlock, EventStream, Point, StreamError, fold_batches,
     tree_reduce,
 };
 use argand_likelihood::{CachedBlock, Gram};
@@ -15,16 +15,18 @@ use crate::mixture::Mixture;
 /// Independent estimates, whose scatter is the integration error.
 const REPLICAS: usize = 12;
 /// The blocks in one Sobol sequence.
-const SEQUENCE_BLOCKS: usize = 256;
+const SEQUENCE_BLOCKS: usize = (1 << 16) / BLOCK;
+/// About the blocks in the smallest rule.
+const BASIC_BLOCKS: usize = 8192 / BLOCK;
 /// The most blocks in one replica.
-const MAX_BLOCKS: usize = 2048;
+const MAX_BLOCKS: usize = (1 << 19) / BLOCK;
 
 /// How far the engine's own integration goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Precision {
     /// A few thousand points, to choose a scale.
     Rough,
-    /// Until every fraction's error is under 0.002 point for three bodies, or 0.02 point for four.
+    /// Until every fraction's error is under 0.003 point for three bodies, or 0.025 point for four.
     Full,
 }
 
@@ -54,8 +56,11 @@ impl Rule {
                 .map(|component| basis.partial_intensity(component, &couplings, &amplitudes));
             parts.fold(basis.intensity(&couplings, &amplitudes), |sum, part| sum + part).value().clone()
         })?;
-        let blocks: Vec<usize> =
-            mixture.shares.iter().map(|share| 1 << (32.0 * share).log2().round().max(0.0) as u32).collect();
+        let blocks: Vec<usize> = mixture
+            .shares
+            .iter()
+            .map(|share| 1 << (BASIC_BLOCKS as f64 * share).log2().round().max(0.0) as u32)
+            .collect();
         let total = blocks.iter().sum::<usize>() as f64;
         mixture.shares = blocks.iter().map(|blocks| *blocks as f64 / total).collect();
         Ok(Self { mixture, blocks })
@@ -95,7 +100,7 @@ impl Integrals {
         precision: Precision,
     ) -> Result<Self, SamplingError> {
         let (basis, rule) = (source.basis(), Rule::new(source, point)?);
-        let target = if source.decay().finals.len() == 3 { 2e-5 } else { 2e-4 };
+        let target = if source.decay().finals.len() == 3 { 3e-5 } else { 2.5e-4 };
         let replicas = if precision == Precision::Rough { 1 } else { REPLICAS };
         let mut this = Self { replicas: vec![Gram::zeros(basis.size()); replicas], events: 0 };
         let mut multiples = 0..1;
@@ -109,12 +114,12 @@ impl Integrals {
                     }
                     sum
                 };
-                *gram += &tree_reduce(&tasks, 16, &sum_tasks, &|mut sum, other| {
+                *gram += &tree_reduce(&tasks, 8, &sum_tasks, &|mut sum, other| {
                     sum += &other;
                     sum
                 });
             });
-            this.events += (tasks.len() * replicas * argand_core::BLOCK) as u64;
+            this.events += (tasks.len() * replicas * BLOCK) as u64;
             if !this.gram().is_finite() {
                 return Err(SamplingError::NotFinite);
             }

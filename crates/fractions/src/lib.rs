@@ -8,6 +8,7 @@ mod fractions;
 mod generator;
 mod integrals;
 mod mixture;
+mod sampler;
 
 pub use distribution::{Distribution, Shape};
 pub use draws::{Uncertainty, draw_fractions};

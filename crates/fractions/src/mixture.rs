@@ -1,12 +1,16 @@
 //! Importance sampling from a mixture of phase-space channels.
 
-use argand_core::{AmplitudeSource, BLOCK, Channel, Column, Decay, EventBlock, Point};
+use argand_core::kinematics::dot;
+use argand_core::{AmplitudeSource, BLOCK, Channel, Column, Decay, EventBlock, Point, Subset};
 use rayon::prelude::*;
 
 use crate::error::SamplingError;
+use crate::sampler::Sampler;
 
 /// The most channels in a mixture. Each costs every point a density, so the broadest are left to the rest.
 const MAX_CHANNELS: usize = 96;
+/// The points from which the shares are chosen.
+const PROBES: usize = 8192;
 /// The most particles in an event, and the most random numbers that fix one.
 pub(crate) const MAX_PARTICLES: usize = 4;
 pub(crate) const MAX_DIMENSIONS: usize = 8;
@@ -15,13 +19,17 @@ pub(crate) const MAX_DIMENSIONS: usize = 8;
 #[derive(Clone, Debug)]
 pub(crate) struct Mixture {
     pub(crate) decay: Decay,
-    pub(crate) channels: Vec<Channel>,
+    channels: Vec<Sampler>,
     pub(crate) shares: Vec<f64>,
 }
 
 impl Mixture {
     pub(crate) fn flat(decay: &Decay) -> Self {
-        Self { decay: decay.clone(), channels: vec![Channel::flat(decay)], shares: vec![1.0] }
+        Self {
+            decay: decay.clone(),
+            channels: vec![Sampler::new(&Channel::flat(decay), decay)],
+            shares: vec![1.0],
+        }
     }
 
     /// The source's channels, with shares that make the weights of `target` as even as they can be
@@ -39,12 +47,13 @@ impl Mixture {
         channels.truncate(MAX_CHANNELS - 1);
         channels.push(Channel::flat(source.decay()));
         let count = channels.len();
+        let channels = channels.iter().map(|channel| Sampler::new(channel, source.decay())).collect();
         let mut mixture =
             Self { decay: source.decay().clone(), channels, shares: vec![1.0 / count as f64; count] };
 
         let probe = |index: usize| {
             let events = mixture.quasi_random_block(index % count, index / count, u32::MAX);
-            let densities = Channel::densities(&mixture.channels, &mixture.decay, &events);
+            let densities = mixture.densities(&events);
             let moment =
                 Column::combine([&target(&events), &mixture.weight_from(&densities)], |[target, weight]| {
                     target * target * weight
@@ -52,7 +61,7 @@ impl Mixture {
             (densities, moment)
         };
         let probes: Vec<(Vec<Column>, Column)> =
-            (0..count * 32usize.div_ceil(count)).into_par_iter().map(probe).collect();
+            (0..count * (PROBES / BLOCK).div_ceil(count)).into_par_iter().map(probe).collect();
         for _ in 0..8 {
             let mut gains = vec![0.0; count];
             for (densities, moment) in &probes {
@@ -78,6 +87,25 @@ impl Mixture {
         Ok(mixture)
     }
 
+    fn densities(&self, events: &EventBlock) -> Vec<Column> {
+        let mut known = std::collections::BTreeMap::new();
+        let compute = |subset: &Subset| {
+            if subset.size() == 1 || *subset == self.decay.all() {
+                let mass = self.decay.mass_range(*subset)[usize::from(subset.size() > 1)];
+                return [mass * mass, mass].map(Column::Uniform);
+            }
+            let momentum = events.momentum(*subset);
+            let squared = dot(&momentum, &momentum);
+            [squared.clone(), squared.map(f64::sqrt)]
+        };
+        self.channels
+            .iter()
+            .map(|channel| {
+                channel.density(&mut |subset| known.entry(subset).or_insert_with_key(compute).clone())
+            })
+            .collect()
+    }
+
     fn weight_from(&self, densities: &[Column]) -> Column {
         let mut density = Column::ZERO;
         self.shares.iter().zip(densities).for_each(|(share, own)| density.add_scaled(*share, own));
@@ -86,16 +114,16 @@ impl Mixture {
 
     /// The weight that turns this mixture's events into flat phase space.
     pub(crate) fn weight(&self, events: &EventBlock) -> Column {
-        self.weight_from(&Channel::densities(&self.channels, &self.decay, events))
+        self.weight_from(&self.densities(events))
     }
 
     pub(crate) fn event(&self, channel: usize, uniform: &[f64]) -> [[f64; 4]; MAX_PARTICLES] {
         let mut momenta = [[0.0; 4]; MAX_PARTICLES];
-        self.channels[channel].event(&self.decay, uniform, &mut momenta);
+        self.channels[channel].event(uniform, &mut momenta);
         momenta
     }
 
-    /// Block number `index` of one channel's scrambled Sobol sequence, which ends after 256 blocks.
+    /// Block number `index` of one channel's scrambled Sobol sequence, which ends after 2¹⁶ points.
     pub(crate) fn quasi_random_block(&self, channel: usize, index: usize, replica: u32) -> EventBlock {
         let seed = replica.wrapping_mul(MAX_CHANNELS as u32).wrapping_add(channel as u32);
         let event = |lane: usize| {

@@ -147,8 +147,14 @@ impl Compiler<'_> {
         self.graph.add(Operation::Fold(weights), &[parts])
     }
 
-    /// One chain, for one assignment of the identical particles.
-    pub(crate) fn chain(&mut self, root: &Split, spin_factor: SpinFactor, selection: &Selection) -> NodeId {
+    /// The factors of one chain, for one assignment of the identical particles: first those that depend on
+    /// the event, then those that do not.
+    pub(crate) fn factors(
+        &mut self,
+        root: &Split,
+        spin_factor: SpinFactor,
+        selection: &Selection,
+    ) -> [Vec<NodeId>; 2] {
         let mut factors: Vec<NodeId> = self.spin_factor(root, spin_factor).into_iter().collect();
         for split in root.vertices() {
             factors.extend(self.barrier(split));
@@ -156,7 +162,12 @@ impl Compiler<'_> {
         for ((index, split), part) in root.resonances().into_iter().zip(selection) {
             factors.push(self.lineshape(index, split, *part));
         }
-        // Real factors come first, and all that is fixed is multiplied once, before the fit.
+        let (of_event, constant) = factors.into_iter().partition(|factor| self.graph.reads_events(*factor));
+        [of_event, constant]
+    }
+
+    /// All that is fixed comes first, and so is multiplied once, before the fit.
+    pub(crate) fn product(&mut self, mut factors: Vec<NodeId>) -> NodeId {
         factors.sort_by_key(|factor| self.graph.floats(*factor));
         let product = factors
             .into_iter()

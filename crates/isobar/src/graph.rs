@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use argand_core::kinematics::{dot, in_rest_frame, open_breakups_squared};
-use argand_core::{ComplexJet, EventBlock, FourVector, Jet, ParameterId, Point, Prepared};
+use argand_core::{ComplexJet, FourVector, Jet, ParameterId, Point, Prepared};
 use argand_propagators::{BarrierForm, Vertex};
 use num_complex::Complex64;
 
@@ -199,6 +199,7 @@ impl Node {
 pub(crate) struct Builder {
     nodes: Vec<Node>,
     floats: Vec<bool>,
+    reads_events: Vec<bool>,
     known: HashMap<Node, NodeId>,
 }
 
@@ -206,6 +207,10 @@ impl Builder {
     pub(crate) fn add(&mut self, operation: Operation, inputs: &[NodeId]) -> NodeId {
         *self.known.entry(Node { operation, inputs: inputs.to_vec() }).or_insert_with_key(|node| {
             self.floats.push(inputs.iter().any(|id| self.floats[*id]));
+            self.reads_events.push(
+                matches!(node.operation, Operation::Momentum(_))
+                    || inputs.iter().any(|id| self.reads_events[*id]),
+            );
             self.nodes.push(node.clone());
             self.nodes.len() - 1
         })
@@ -221,6 +226,10 @@ impl Builder {
         self.floats[node]
     }
 
+    pub(crate) fn reads_events(&self, node: NodeId) -> bool {
+        self.reads_events[node]
+    }
+
     /// The parameters that the steps read.
     pub(crate) fn parameters(&self) -> impl Iterator<Item = ParameterId> {
         self.nodes
@@ -228,14 +237,14 @@ impl Builder {
             .filter_map(|node| if let Operation::Parameter(id) = node.operation { Some(id) } else { None })
     }
 
-    /// Splits the steps into those that a fit takes once and those that it repeats.
-    pub(crate) fn finish(self, outputs: Vec<NodeId>) -> Graph {
+    /// The steps that lead to `outputs`, split into those that a fit takes once and those that it repeats.
+    pub(crate) fn graph(&self, outputs: Vec<NodeId>) -> Graph {
         let mut needed = vec![false; self.nodes.len()];
         outputs.iter().for_each(|id| needed[*id] = true);
         let repeated = self.schedule(&mut needed, true);
         let kept = (0..needed.len()).filter(|id| needed[*id] && !self.floats[*id]).collect();
         let once = self.schedule(&mut needed, false);
-        Graph { nodes: self.nodes, once, kept, repeated, outputs }
+        Graph { nodes: self.nodes.clone(), once, kept, repeated, outputs }
     }
 
     /// The needed steps of one kind, in order. Marks their inputs as needed.
@@ -282,9 +291,9 @@ impl Graph {
         }
     }
 
-    pub(crate) fn prepare(&self, definition: &Definition, events: &EventBlock, point: &Point) -> Prepared {
+    pub(crate) fn prepare(&self, definition: &Definition, momenta: &[FourVector], point: &Point) -> Prepared {
         let mut values = vec![Vec::new(); self.nodes.len()];
-        self.run(&self.once, &mut values, &Context { definition, point, momenta: &events.momenta });
+        self.run(&self.once, &mut values, &Context { definition, point, momenta });
         Prepared(self.kept.iter().map(|id| std::mem::take(&mut values[*id])).collect())
     }
 

@@ -25,6 +25,8 @@ pub struct Isobar {
     definition: Definition,
     fixed: Point,
     graph: Graph,
+    /// Gives each amplitude's [`Compiled::scale`].
+    scales: Graph,
     basis: Basis,
     signatures: Vec<Signature>,
 }
@@ -50,12 +52,18 @@ fn selectable_parts(lineshape: &dyn Lineshape, point: &Point) -> Vec<Option<usiz
     parts
 }
 
-fn compile_component(
-    compiler: &mut Compiler<'_>,
-    component: &ComponentDefinition,
-) -> Vec<(Signature, NodeId)> {
+/// A basis amplitude of a component.
+struct Compiled {
+    signature: Signature,
+    amplitude: NodeId,
+    /// The barrier normalisations that all its terms share. They go into the coupling, where a floating
+    /// mass costs nothing for each event.
+    scale: NodeId,
+}
+
+fn compile_component(compiler: &mut Compiler<'_>, component: &ComponentDefinition) -> Vec<Compiled> {
     let (definition, point) = (compiler.definition, compiler.point);
-    let mut sums: BTreeMap<Signature, Vec<(f64, NodeId)>> = BTreeMap::new();
+    let mut sums: BTreeMap<Signature, Vec<_>> = BTreeMap::new();
     for chain in &component.chains {
         let resonances: Vec<usize> = chain.root.resonances().iter().map(|(index, _)| *index).collect();
         for selection in combinations(
@@ -71,12 +79,25 @@ fn compile_component(
             for permutation in definition.decay.permutations() {
                 terms.push((
                     chain.weight,
-                    compiler.chain(&chain.root.permuted(&permutation), chain.spin_factor, &selection),
+                    compiler.factors(&chain.root.permuted(&permutation), chain.spin_factor, &selection),
                 ));
             }
         }
     }
-    sums.into_iter().map(|(signature, terms)| (signature, compiler.sum(&terms))).collect()
+    let compile = |(signature, terms): (Signature, Vec<(f64, [Vec<NodeId>; 2])>)| {
+        let shared = Some(terms[0].1[1].clone())
+            .filter(|first| terms.iter().all(|(_, [_, constant])| constant == first));
+        let own =
+            |factors: [Vec<NodeId>; 2]| if shared.is_some() { factors[0].clone() } else { factors.concat() };
+        let terms: Vec<(f64, NodeId)> =
+            terms.into_iter().map(|(weight, factors)| (weight, compiler.product(own(factors)))).collect();
+        Compiled {
+            signature,
+            amplitude: compiler.sum(&terms),
+            scale: compiler.product(shared.unwrap_or_default()),
+        }
+    };
+    sums.into_iter().map(compile).collect()
 }
 
 impl Isobar {
@@ -91,12 +112,14 @@ impl Isobar {
     /// `point` holds the fixed values, and its derivatives show which parameters float.
     pub fn new(definition: Definition, point: Point) -> Self {
         let mut compiler = Compiler { definition: &definition, point: &point, graph: Default::default() };
-        let (mut components, mut signatures, mut outputs) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut components, mut signatures, mut outputs, mut scales) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for component in &definition.components {
             let first = outputs.len();
-            for (signature, node) in compile_component(&mut compiler, component) {
-                signatures.push(signature);
-                outputs.push(node);
+            for compiled in compile_component(&mut compiler, component) {
+                signatures.push(compiled.signature);
+                outputs.push(compiled.amplitude);
+                scales.push(compiled.scale);
             }
             components.push(Component {
                 label: component.label.clone(),
@@ -121,7 +144,8 @@ impl Isobar {
             groups: definition.groups.iter().map(group).collect(),
             components,
         };
-        Self { graph: compiler.graph.finish(outputs), definition, fixed: point, basis, signatures }
+        let (graph, scales) = (compiler.graph.graph(outputs), compiler.graph.graph(scales));
+        Self { graph, scales, definition, fixed: point, basis, signatures }
     }
 
     pub fn definition(&self) -> &Definition {
@@ -220,20 +244,27 @@ impl AmplitudeSource for Isobar {
             .iter()
             .map(|resonance| resonance.lineshape.coefficients(point))
             .collect();
+        let scales = self.scales.outputs(
+            &self.definition,
+            &self.scales.prepare(&self.definition, &[], &self.fixed),
+            point,
+        );
         let mut couplings = Vec::new();
         for (definition, component) in self.definition.components.iter().zip(&self.basis.components) {
             let own = Self::component_coupling(definition, point);
             couplings.extend(component.amplitudes.iter().map(|amplitude| {
                 self.signatures[*amplitude]
                     .iter()
-                    .fold(own.clone(), |product, (index, part)| &product * &coefficients[*index][*part])
+                    .fold(&own * &scales[*amplitude], |product, (index, part)| {
+                        &product * &coefficients[*index][*part]
+                    })
             }));
         }
         couplings
     }
 
     fn prepare(&self, events: &EventBlock) -> Prepared {
-        self.graph.prepare(&self.definition, events, &self.fixed)
+        self.graph.prepare(&self.definition, &events.momenta, &self.fixed)
     }
 
     fn amplitudes(&self, prepared: &Prepared, point: &Point) -> Vec<ComplexJet> {

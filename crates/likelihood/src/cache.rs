@@ -7,7 +7,7 @@ use argand_core::{AmplitudeSource, Column, EventBlock, Prepared};
 use crate::error::{LikelihoodError, SampleRole};
 
 /// Blocks that one thread sums before results are merged.
-pub(crate) const BLOCKS_PER_TASK: usize = 16;
+pub(crate) const BLOCKS_PER_TASK: usize = 4096 / argand_core::BLOCK;
 
 /// A prepared block and its events' weights.
 #[derive(Clone, Debug)]

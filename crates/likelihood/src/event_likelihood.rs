@@ -1,5 +1,7 @@
 //! The likelihood of one data sample.
 
+use std::sync::Arc;
+
 use argand_core::{
     AmplitudeSource, Batch, Column, ComplexJet, Evaluation, EventStream, Jet, Objective, Order, Point,
     StreamError, fold_batches, tree_reduce,
@@ -17,7 +19,7 @@ use crate::pass::{Pass, Summand, Sums};
 /// the chain rule then brings in how ν depends on the others.
 pub struct EventLikelihood<'a> {
     source: &'a dyn AmplitudeSource,
-    blocks: Vec<CachedBlock>,
+    blocks: Arc<[CachedBlock]>,
     totals: Totals,
     normalisation: Normalisation<'a>,
 }
@@ -58,7 +60,14 @@ impl<'a> EventLikelihood<'a> {
         let mut totals = Totals::default();
         blocks.iter().for_each(|block| totals += Totals::of(&block.weight));
         totals.require_weight(SampleRole::Data)?;
-        Ok(Self { source, blocks, totals, normalisation })
+        Ok(Self { source, blocks: blocks.into(), totals, normalisation })
+    }
+
+    /// A much cheaper likelihood with nearly the same minimum, normalised on part of the MC. There is one
+    /// only if shapes float and the MC is most of a step's cost.
+    pub fn approximation(&self, start: &Point) -> Option<Self> {
+        (self.normalisation.totals().events > 3 * self.totals.events).then_some(())?;
+        Some(Self { normalisation: self.normalisation.thinned(start)?, blocks: self.blocks.clone(), ..*self })
     }
 
     pub fn totals(&self) -> Totals {

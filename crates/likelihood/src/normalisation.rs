@@ -13,6 +13,10 @@ use crate::pass::{Pass, Summand, Sums};
 /// With floating shapes, prepared MC events are kept up to this size; a larger sample is read again at each step.
 pub const MC_CACHE_BYTES: u64 = 4 << 30;
 
+/// A thinned sample keeps at least so many events, and at least one in so many.
+const FEWEST_THINNED: usize = 40_000;
+const MAX_THINNING: usize = 12;
+
 /// Where the events come from when a shape has moved.
 enum Events<'a> {
     /// No shape floats, so a step costs nothing in the size of the MC and memory does not grow with it.
@@ -76,6 +80,24 @@ impl<'a> Normalisation<'a> {
             (true, true) => Events::Streamed(mc),
         };
         Ok(Self { source, gram, totals, events })
+    }
+
+    /// The same over an evenly spread part of a large sample, if steps cost something in its size.
+    pub(crate) fn thinned(&self, start: &Point) -> Option<Self> {
+        let Events::Kept(blocks) = &self.events else { return None };
+        let stride = (blocks.len() * BLOCK / FEWEST_THINNED).min(MAX_THINNING);
+        let blocks: Vec<CachedBlock> =
+            blocks.iter().step_by(Some(stride).filter(|stride| *stride >= 4)?).cloned().collect();
+        let (mut gram, mut totals) = (Gram::zeros(self.gram.size()), Totals::default());
+        for block in &blocks {
+            gram.add_block(
+                self.source.basis(),
+                &self.source.amplitudes(&block.prepared, start),
+                &block.weight,
+            );
+            totals += Totals::of(&block.weight);
+        }
+        Some(Self { source: self.source, gram, totals, events: Events::Kept(blocks) })
     }
 
     /// The amplitudes' overlaps at the starting point.

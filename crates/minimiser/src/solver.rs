@@ -84,7 +84,7 @@ impl TrustRegion<'_> {
         }
         // A curved flat valley shows its zero eigenvalue only very near its floor.
         let model = self.curvature(&self.x, &self.current);
-        model.lowest() > -FLAT && model.distance() < if model.lowest() > 1e-4 { 1e-10 } else { 1e-17 }
+        model.lowest() > -FLAT && model.distance() < if model.lowest() > 1e-4 { 1e-8 } else { 1e-17 }
     }
 }
 

@@ -1,6 +1,6 @@
 //! A two-body vertex over a block of events: break-up momenta, phase space and the running width.
 
-use argand_core::kinematics::open_breakups_squared;
+use argand_core::kinematics::{breakup_squared, open_breakups_squared};
 use argand_core::{Column, ComplexJet, Jet};
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +27,16 @@ impl SubThreshold {
     pub fn reference_q2(self, mass: &Jet, daughters: [&Jet; 2], highest: Option<f64>) -> Jet {
         let [a, b] = daughters;
         let q2 = |mass: &Jet| {
+            if let (&Column::Uniform(m), &Column::Uniform(ma), &Column::Uniform(mb), false) =
+                (mass.value(), a.value(), b.value(), a.varies() || b.varies())
+            {
+                // The usual case is repeated for every block of a fit, so its derivatives are written out.
+                let imbalance = ((ma * ma - mb * mb) / (m * m)).powi(2);
+                let derivatives = [0.5 * m * (1.0 - imbalance), 0.5 + 1.5 * imbalance];
+                return mass.compose(Column::Uniform(breakup_squared(m * m, ma, mb)), |_| {
+                    derivatives.map(Column::Uniform)
+                });
+            }
             let s = mass.square();
             (&s - (a + b).square()) * (&s - (a - b).square()) / (s * 4.0)
         };

@@ -14,6 +14,11 @@ use clap::Parser;
 use self::args::{Cli, Command, Common};
 use self::terminal::Terminal;
 
+/// Reading Parquet makes and frees large buffers all the time, which the system's allocator hands back to the
+/// kernel and faults in again.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// What every command needs.
 pub(crate) struct Context {
     pub(crate) common: Common,

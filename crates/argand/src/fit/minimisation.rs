@@ -44,7 +44,7 @@ pub(super) fn minimised(
     let (coordinates, parameters) = (model.coordinates(), model.coordinates().parameters());
     let constraints = Constraints::of(parameters);
     let objective = Total(vec![likelihood, &constraints]);
-    let function = |x: &[f64]| {
+    let evaluate = |objective: &dyn Objective, x: &[f64]| {
         options.progress.advance(0);
         let point = coordinates.jets(x);
         // The minimiser bounds only its own variables, so a tied width could otherwise go negative.
@@ -59,10 +59,25 @@ pub(super) fn minimised(
         }
     };
 
+    let approximation = likelihood.approximation(&model.point());
     options.progress.begin("minimising", if options.starts > 1 { options.starts } else { 0 });
     let run = |index: u64| {
-        let start = starts::start(model, likelihood.normalisation().starting_gram(), options.seed, index);
-        minimise(&function, &start, &coordinates.bounds()).inspect(|_| options.progress.advance(1))
+        let mut start = starts::start(model, likelihood.normalisation().starting_gram(), options.seed, index);
+        let mut steps = 0;
+        if let Some(approximation) = &approximation {
+            // The long way is gone cheaply. The result always comes from the whole MC.
+            let near = minimise(
+                &|x| evaluate(&Total(vec![approximation, &constraints]), x),
+                &start,
+                &coordinates.bounds(),
+            )?;
+            if near.converged && near.flat.is_empty() && near.at_bound.is_empty() {
+                (start, steps) = (near.x, near.steps);
+            }
+        }
+        let minimum = minimise(&|x| evaluate(&objective, x), &start, &coordinates.bounds())?;
+        options.progress.advance(1);
+        Ok(Minimum { steps: steps + minimum.steps, ..minimum })
     };
     let all: Vec<Minimum> =
         (0..options.starts).into_par_iter().map(run).collect::<Result<_, _>>().map_err(Error::from_stream)?;
