@@ -1,7 +1,7 @@
 """Write the built-in table of light resonances from the Particle Data Group's values.
 
-    pip install particle==1.1.2
-    python scripts/resonance_table.py
+pip install particle==1.1.2
+python scripts/resonance_table.py
 """
 
 import json

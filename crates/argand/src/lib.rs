@@ -50,7 +50,7 @@ pub use fit::{Fit, fit};
 pub use folder::Folder;
 pub use fractions::{Fraction, Fractions, Integration, Interference, fractions};
 pub use lineshape::Lineshape;
-pub use model::{ComponentSummary, Model, ModelSummary, ParameterSummary};
+pub use model::{ComponentSummary, Model, ModelSummary, ParameterSummary, allowed_chains};
 pub use options::Options;
 pub use output::Existing;
 pub use projections::{Histograms, Selection};

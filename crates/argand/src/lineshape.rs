@@ -78,6 +78,9 @@ fn trace(model: &Model, name: &str, covariance: Option<&Array2<f64>>) -> Result<
                 .filter(|mass| *mass > low && *mass < high),
         );
     }
+    for pair in lineshape.knots().windows(2) {
+        masses.extend(shares().skip(5).step_by(10).map(|share| pair[0] + (pair[1] - pair[0]) * share));
+    }
     masses.extend(lineshape.knots());
     masses.sort_by(f64::total_cmp);
 

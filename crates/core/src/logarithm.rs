@@ -67,7 +67,7 @@ mod tests {
 
     #[test]
     fn a_sum_of_huge_logarithms_does_not_overflow() {
-        let values = std::array::from_fn(|lane| 1.9 * 10f64.powi(lane as i32));
+        let values = std::array::from_fn(|lane| 1.9 * 10f64.powi(lane as i32 % 300));
         let expected: f64 = values.iter().map(|x| x.ln()).sum();
         assert!((sum_of_logarithms(&values) / expected - 1.0).abs() < 1e-14);
     }

@@ -16,6 +16,8 @@ use crate::observable::Variable;
 pub struct Label {
     pub name: String,
     pub latex: Option<String>,
+    /// What plots show in place of a name that is not meant for them, unless there is a LaTeX form.
+    pub caption: Option<String>,
 }
 
 /// Basis amplitudes that are reported together.

@@ -70,7 +70,12 @@ fn count_title(observable: &Observable, width: f64) -> Text {
         Observable::CosHelicity { .. } => (width, Text::default()),
         Observable::PlaneAngle(_) => (width, Text::from(" rad")),
     };
-    Text::from(format!("Events / {}", fixed(width, decimals_for(Some(width), 2)))).then(unit)
+    let rounded = fixed(width, decimals_for(Some(width), 2) + 1);
+    Text::from(format!(
+        "Events / {}",
+        if rounded.contains('.') { rounded.trim_end_matches('0').trim_end_matches('.') } else { &rounded }
+    ))
+    .then(unit)
 }
 
 /// Which components and groups are drawn. With too many components, groups stand for their members;

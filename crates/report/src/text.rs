@@ -71,7 +71,10 @@ impl<S: AsRef<str>> From<S> for Text {
 impl Text {
     /// The LaTeX form if there is one, and otherwise the name with its particles typeset.
     pub fn of_label(label: &Label) -> Self {
-        label.latex.as_deref().map_or_else(|| Self::particles(&label.name), Self::latex)
+        label
+            .latex
+            .as_deref()
+            .map_or_else(|| Self::particles(label.caption.as_ref().unwrap_or(&label.name)), Self::latex)
     }
 
     pub(crate) fn push(&mut self, text: &str, style: Style) {

@@ -5,8 +5,9 @@ mod fitting;
 mod start;
 mod terminal;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use argand::Options;
 use clap::Parser;
@@ -47,6 +48,8 @@ pub(crate) enum Failure {
     Output(#[from] std::io::Error),
     #[error("threads cannot be started: {0}; ask for fewer with `--threads`")]
     Threads(#[from] rayon::ThreadPoolBuildError),
+    #[error("argand has a bug, and {0}; please report it with the command that you ran")]
+    Bug(String),
 }
 
 fn run(command: &Command, context: &Context) -> Result<(), Failure> {
@@ -68,7 +71,13 @@ fn run(command: &Command, context: &Context) -> Result<(), Failure> {
 fn main() -> ExitCode {
     let Cli { command, common } = Cli::parse();
     let context = Context { terminal: Arc::new(Terminal::new(common.json, common.quiet)), common };
-    let Err(failure) = run(&command, &context) else {
+    // The Parquet reader panics on some damaged files, and the library turns that into an error. So a panic
+    // is shown only if nothing catches it.
+    static PANIC: Mutex<String> = Mutex::new(String::new());
+    let last_panic = || PANIC.lock().unwrap_or_else(PoisonError::into_inner);
+    std::panic::set_hook(Box::new(move |panic| *last_panic() = panic.to_string()));
+    let outcome = catch_unwind(AssertUnwindSafe(|| run(&command, &context)));
+    let Err(failure) = outcome.unwrap_or_else(|_| Err(Failure::Bug(last_panic().clone()))) else {
         return ExitCode::SUCCESS;
     };
     context.terminal.tell("error", &failure);

@@ -67,7 +67,19 @@ pub(crate) fn models(args: &args::Models, context: &Context) -> Result<(), Failu
 }
 
 pub(crate) fn check(args: &args::Check, context: &Context) -> Result<(), Failure> {
-    let model = args.model.load()?;
+    let allowed = args.allowed.then(|| argand::allowed_chains(&args.model.path)).transpose()?;
+    let list = allowed.as_ref().map_or(String::new(), |chains| {
+        chains.iter().fold(format!("\n{} chains could be added:\n", chains.len()), |list, chain| {
+            list + "  " + chain + "\n"
+        })
+    });
+    let model = match args.model.load() {
+        // The list exists for a model that does not load only if that has no components yet.
+        Err(argand::Error::Document { .. }) if args.allowed => {
+            return Ok(context.terminal.answer(&json!({ "allowed": allowed }), list.trim_start())?);
+        }
+        model => model?,
+    };
     let (mut json, mut text, mut warnings) =
         (json!(model.summary()), model.summary().to_string(), model.warnings());
     for (role, path) in [("data", &args.data), ("mc", &args.mc)]
@@ -81,13 +93,10 @@ pub(crate) fn check(args: &args::Check, context: &Context) -> Result<(), Failure
         warnings.extend(sample.warning());
     }
     if args.allowed {
-        let chains = model.allowed_chains();
-        let _ = writeln!(text, "\n{} more chains are allowed:", chains.len());
-        text.extend(chains.iter().map(|chain| format!("  {chain}\n")));
-        json["allowed"] = json!(chains);
+        json["allowed"] = json!(allowed);
     }
     (json["notes"], json["warnings"]) = (json!(model.notes()), json!(warnings));
-    context.terminal.answer(&json, text)?;
+    context.terminal.answer(&json, text + &list)?;
     context.terminal.note(&model);
     context.terminal.warn(warnings);
     Ok(())

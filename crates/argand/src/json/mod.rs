@@ -46,9 +46,7 @@ impl JsonFile {
     }
 
     pub(crate) fn parse(name: &str, text: &str) -> Result<Self> {
-        let mut text = text.trim_start_matches('\u{feff}').to_owned();
-        // Whatever stops the stripping stops the parser too, which knows the line.
-        let _ = json_strip_comments::strip(&mut text);
+        let text = without_comments(text.trim_start_matches('\u{feff}'));
         if text.trim().is_empty() {
             return Err(Error::file(
                 name,
@@ -114,6 +112,19 @@ impl JsonFile {
     pub(crate) fn typed<T: DeserializeOwned>(&self) -> Result<T> {
         typed(&self.value).map_err(|fault| self.error(fault))
     }
+}
+
+/// Blanks out comments and trailing commas, keeping the line breaks inside comments so that lines still count.
+fn without_comments(text: &str) -> String {
+    let mut stripped = text.as_bytes().to_vec();
+    // Whatever stops the stripping stops the parser too, which knows the line.
+    let _ = json_strip_comments::strip_slice(&mut stripped);
+    stripped
+        .iter_mut()
+        .zip(text.bytes())
+        .filter(|(_, original)| *original == b'\n')
+        .for_each(|(byte, _)| *byte = b'\n');
+    String::from_utf8_lossy(&stripped).into()
 }
 
 /// `value` as a Rust type. An unknown key is answered with the nearest known one.

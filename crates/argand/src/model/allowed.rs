@@ -4,7 +4,7 @@
 //! go to π⁺π⁻. The weak vertex conserves spin alone. A resonance must lie within a width of its allowed masses.
 
 use argand_core::{Decay, Subset, particle};
-use argand_isobar::{ChainText, Definition, SpinParity, allowed_waves};
+use argand_isobar::{ChainText, SpinParity, allowed_waves};
 
 use super::table::{Flavour, Multiplet, TABLE, find};
 
@@ -130,13 +130,10 @@ fn key_of(text: &ChainText, decay: &Decay) -> String {
     }
 }
 
-/// Those that the model does not have yet, each once however the identical particles are assigned.
-pub(super) fn chains(definition: &Definition) -> Vec<String> {
-    let decay = &definition.decay;
-    let mut seen: std::collections::HashSet<String> = definition
-        .chains()
-        .map(|chain| key_of(&chain.root.text(decay, &definition.resonances), decay))
-        .collect();
+/// Those that are not `present`, each once however the identical particles are assigned.
+pub(super) fn chains(decay: &Decay, present: &[ChainText]) -> Vec<String> {
+    let mut seen: std::collections::HashSet<String> =
+        present.iter().map(|chain| key_of(chain, decay)).collect();
     let mut chains = Vec::new();
     for [b, c] in
         pairs(decay, decay.all()).iter().filter(|[b, c]| b.lightest + c.lightest < decay.parent_mass)

@@ -73,7 +73,7 @@ pub(super) fn check_size(spec: &ModelSpec) -> Result<(), Fault> {
     let (components, place) = (&spec.isobar.components, Place::of(&["isobar", "components"]));
     place.require(
         components.iter().any(ComponentSpec::is_enabled),
-        "the model has no enabled component; add one",
+        "the model has no enabled component; add one (`argand check MODEL --allowed` lists chains to choose from)",
     )?;
     let chains: usize = components.iter().map(|component| component.chains.len()).sum();
     place.require(
@@ -190,6 +190,19 @@ fn factors(
     Ok(factors)
 }
 
+/// For a component that is named by its chain: the parent's daughters as a paper writes them.
+fn caption(chain: &ChainText, decay: &Decay) -> Option<String> {
+    let daughter = |daughter: &ChainText| match caption(daughter, decay) {
+        Some(products) => format!("{}(-> {products})", daughter.name),
+        None => decay
+            .position(&daughter.name)
+            .map_or(&daughter.name, |index| &decay.finals[index].particle)
+            .clone(),
+    };
+    let wave = chain.wave.map_or(String::new(), |l| format!(" [{}]", argand_isobar::WAVES[l]));
+    Some(chain.daughters.as_ref()?.each_ref().map(daughter).join(" ") + &wave)
+}
+
 /// A group whose components are all disabled is left out with them.
 fn groups(spec: &IsobarSpec, components: &[ComponentDefinition]) -> Result<Vec<(Label, Vec<usize>)>, Fault> {
     let names: Vec<&str> = spec.components.iter().map(ComponentSpec::name).collect();
@@ -219,7 +232,9 @@ fn groups(spec: &IsobarSpec, components: &[ComponentDefinition]) -> Result<Vec<(
         }
         let enabled: Vec<usize> =
             (0..components.len()).filter(|index| members.contains(&components[*index].label.name)).collect();
-        groups.extend((!enabled.is_empty()).then(|| (Label { name: name.clone(), latex }, enabled)));
+        groups.extend(
+            (!enabled.is_empty()).then(|| (Label { name: name.clone(), latex, caption: None }, enabled)),
+        );
     }
     Ok(groups)
 }
@@ -238,7 +253,8 @@ pub(super) fn build(mut spec: ModelSpec) -> Result<Built, Fault> {
     for &index in &component_indices {
         let component = &mut isobar.components[index];
         written.push(written_chains(index, component)?);
-        let label = Label { name: component.name().into(), latex: component.latex.clone() };
+        let caption = component.name().parse().ok().and_then(|chain| caption(&chain, &decay));
+        let label = Label { name: component.name().into(), latex: component.latex.clone(), caption };
         let is_new = components.iter().all(|other| other.label.name != label.name);
         component_place(index)
             .key("name")

@@ -81,6 +81,9 @@ pub(super) fn complete(document: Value) -> Result<Completed, Fault> {
         ));
         built = built.edited(&[Edit::FixCoupling(reference)])?;
     }
+    if built.component_indices.iter().any(|index| unset[*index]) {
+        built = built.edited(&starting_values(&built, &unset)?)?;
+    }
     let redundant = built.redundant();
     for edit in &redundant {
         let name = match *edit {
@@ -91,9 +94,6 @@ pub(super) fn complete(document: Value) -> Result<Completed, Fault> {
     }
     if !redundant.is_empty() {
         built = built.edited(&redundant)?;
-    }
-    if built.component_indices.iter().any(|index| unset[*index]) {
-        built = built.edited(&starting_values(&built, &unset)?)?;
     }
     Ok(Completed { built, notes, warnings })
 }

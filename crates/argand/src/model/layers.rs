@@ -49,7 +49,7 @@ fn name_of(component: &Value) -> &Value {
     component.get("name").or(component.get("chain")).unwrap_or(component)
 }
 
-fn components_of(model: &Value) -> &[Value] {
+pub(super) fn components_of(model: &Value) -> &[Value] {
     model["isobar"]["components"].as_array().map_or(&[], Vec::as_slice)
 }
 

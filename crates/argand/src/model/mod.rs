@@ -46,6 +46,28 @@ pub struct Model {
     warnings: Vec<String>,
 }
 
+/// The chains that the built-in table and the selection rules permit, and that a model lacks. The model is
+/// named as for [`Model::load`], but may have no components yet.
+pub fn allowed_chains(path_or_name: impl AsRef<Path>) -> Result<Vec<String>> {
+    let (file, folder) = layers::open(path_or_name.as_ref(), Path::new(""))?;
+    let (layers, mut document) = Layers::new(file, folder)?;
+    let chains = if layers::components_of(&document).is_empty() {
+        document["isobar"] = serde_json::json!({ "components": [] });
+        json::typed::<spec::ModelSpec>(&document)
+            .and_then(|mut spec| Ok(allowed::chains(&decay::build(&mut spec.decay)?, &[])))
+    } else {
+        complete::complete(document).map(|completed| {
+            let definition = completed.built.isobar.definition();
+            let present: Vec<_> = definition
+                .chains()
+                .map(|chain| chain.root.text(&definition.decay, &definition.resonances))
+                .collect();
+            allowed::chains(&definition.decay, &present)
+        })
+    };
+    chains.map_err(|fault| layers.error(fault))
+}
+
 impl Model {
     /// Reads a model file, the `model.json` in a fit's folder, or the embedded model of that name.
     pub fn load(path_or_name: impl AsRef<Path>) -> Result<Self> {
@@ -131,11 +153,6 @@ impl Model {
     /// What is legal but doubtful, such as a pole below its threshold or a coupling that had to be fixed.
     pub fn warnings(&self) -> Vec<String> {
         [self.warnings.clone(), advice::warnings(&self.built)].concat()
-    }
-
-    /// The chains that the built-in table and the selection rules permit, and that the model lacks.
-    pub fn allowed_chains(&self) -> Vec<String> {
-        allowed::chains(self.built.isobar.definition())
     }
 
     /// The path or the embedded name that it was loaded by.

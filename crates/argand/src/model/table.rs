@@ -108,8 +108,13 @@ fn subset_of(text: &ChainText, decay: &Decay) -> Subset {
     }
 }
 
-/// The table's entry for the resonance that `text` starts with.
-fn look_up(text: &ChainText, decay: &Decay, written: &Map<String, Value>) -> Result<Value, String> {
+/// The table's entry for the resonance that `text` starts with, if it ends in at least so many `particles` everywhere.
+fn look_up(
+    text: &ChainText,
+    particles: usize,
+    decay: &Decay,
+    written: &Map<String, Value>,
+) -> Result<Value, String> {
     let (name, subset) = (&text.name, subset_of(text, decay));
     let Some((multiplet, ending)) = find(name) else {
         return nonresonant(name).ok_or_else(|| {
@@ -118,7 +123,7 @@ fn look_up(text: &ChainText, decay: &Decay, written: &Map<String, Value>) -> Res
         });
     };
     let Some(flavour) = Flavour::of(decay, subset) else {
-        return Ok(multiplet.entry(["+", "-"].contains(&ending), subset.size()));
+        return Ok(multiplet.entry(["+", "-"].contains(&ending), particles));
     };
     let daughters: Vec<&str> =
         subset.members().map(|member| decay.finals[member].particle.as_str()).collect();
@@ -131,7 +136,7 @@ fn look_up(text: &ChainText, decay: &Decay, written: &Map<String, Value>) -> Res
         _ if subset.size() < 2 => Ok(multiplet.entry(false, 2)),
         [] => Err(format!("{broken}; check the labels")),
         states if ending.is_empty() || states.contains(&ending) => {
-            Ok(multiplet.entry(flavour.charge != 0, subset.size()))
+            Ok(multiplet.entry(flavour.charge != 0, particles))
         }
         [state, ..] => Err(format!("{broken}; write `{}{state}`, or leave the charge out", multiplet.name)),
     }
@@ -193,30 +198,34 @@ pub(super) fn complete(
     decay: &Decay,
     written: &Map<String, Value>,
 ) -> Result<Map<String, Value>, Fault> {
+    let enabled = spec.isobar.components.iter().enumerate().filter(|(_, component)| component.is_enabled());
+    let chains =
+        enabled.map(|(index, component)| written_chains(index, component)).collect::<Result<Vec<_>, _>>()?;
+    let uses: Vec<_> = chains
+        .iter()
+        .flatten()
+        .flat_map(|chain| chain.text.resonances().into_iter().map(move |text| (text, &chain.place)))
+        .collect();
     let mut from_table: IndexMap<String, Value> = IndexMap::new();
-    for (index, component) in
-        spec.isobar.components.iter().enumerate().filter(|(_, component)| component.is_enabled())
-    {
-        for chain in written_chains(index, component)? {
-            for text in chain.text.resonances() {
-                // An entry with its own `jp` and `lineshape` owes nothing to the table.
-                let own = written.get(&text.name);
-                let is_whole =
-                    own.is_some_and(|own| own.get("jp").is_some() && own.get("lineshape").is_some());
-                if is_whole || own.is_some() && find(&text.name).is_none() {
-                    continue;
-                }
-                let entry = look_up(text, decay, written).map_err(|message| chain.place.fault(message))?;
-                let message = format!(
-                    "`{0}` stands for states with different lineshapes in this model; add the charge to each, as in `{0}0` and `{0}+`, or define it in `isobar.resonances`",
-                    text.name
-                );
-                chain.place.require(
-                    *from_table.entry(text.name.clone()).or_insert(entry.clone()) == entry,
-                    message,
-                )?;
-            }
+    for (text, place) in &uses {
+        // An entry with its own `jp` and `lineshape` owes nothing to the table.
+        let (name, own) = (&text.name, written.get(&text.name));
+        if own.is_some_and(|own| {
+            own.get("jp").is_some() && own.get("lineshape").is_some() || find(name).is_none()
+        }) {
+            continue;
         }
+        let particles = uses
+            .iter()
+            .filter(|(other, _)| other.name == *name)
+            .map(|(other, _)| subset_of(other, decay).size())
+            .min();
+        let entry =
+            look_up(text, particles.unwrap_or(2), decay, written).map_err(|message| place.fault(message))?;
+        let message = format!(
+            "`{name}` stands for a neutral and a charged state, whose values differ; add the charge to each, as in `{name}0` and `{name}+`, or give it a `jp` and a whole `lineshape`"
+        );
+        place.require(*from_table.entry(name.clone()).or_insert(entry.clone()) == entry, message)?;
     }
     let mut resonances = Map::new();
     for (name, mut entry) in from_table.clone() {
