@@ -33,7 +33,7 @@ def run_argand(workload: Path, threads: int, *flags: str) -> Run:
         inputs = [workload / "start.json", "--data", workload / "data.parquet", "--mc", workload / "mc.parquet"]
         command = [ROOT / "target/release/argand", "fit", *inputs, "--out", out, "--quiet", f"--threads={threads}"]
         start = time.perf_counter()
-        _, status, usage = os.wait4(subprocess.Popen([*map(str, command), *flags]).pid, 0)
+        _, status, usage = os.wait4(subprocess.Popen([*map(str, command), *flags], stderr=subprocess.DEVNULL).pid, 0)
         seconds = time.perf_counter() - start
         if status:
             raise SystemExit(f"argand failed on {workload}")

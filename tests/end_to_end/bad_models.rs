@@ -77,6 +77,21 @@ fn components_that_differ_by_identical_particles_are_one_amplitude() {
 }
 
 #[test]
+fn a_change_that_would_have_no_effect_is_not_ignored() {
+    let workspace = Workspace::new();
+    let check = |model: Value| {
+        workspace.write("m.json", model);
+        workspace.run("check m.json")
+    };
+    check(json!({"extends": KKPI, "isobar": {"components": [{"name": "f0(1710) pi", "enabled": false}]}}))
+        .says(2, &["m.json", "`f0(1710) pi+`"]);
+    check(kkpi_with(&[("K*(892)0", json!({"width": {"free": true}}))]))
+        .says(2, &["m.json", "no effect", "`K*(892)`"]);
+    check(kkpi_with(&[("K*(892)", json!({"width": {"min": 0.01}}))])).says(0, &["stays fixed"]);
+    workspace.run(&format!("check {KKPI} --set 'S(980) pi+.phase=271.6'")).says(0, &["degrees"]);
+}
+
+#[test]
 fn impossible_flags_are_refused_before_any_work() {
     let workspace = Workspace::with_samples(KKPI, 50, 500);
     workspace.try_fit(&format!("{KKPI} --set 'phi(1020).widht=1'")).says(2, &["`phi(1020).width`"]);

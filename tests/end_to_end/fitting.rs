@@ -155,3 +155,18 @@ fn a_four_body_fit_recovers_its_couplings() {
     let group = named(&result["fractions"], "a1+ K-");
     assert!((number(&group["value"]) - 0.545).abs() < 3.5 * number(&group["error"]));
 }
+
+#[test]
+fn samples_that_are_too_small_or_misplaced_draw_a_warning() {
+    let workspace = Workspace::with_samples(KKPI, 2000, 20_000);
+    let fit = |flags: &str| workspace.try_fit(&format!("{KKPI} --draws 0 {flags}"));
+    fit("").says(0, &["the MC amounts to", "times as much MC"]);
+    workspace.json(&format!("generate {KKPI} --events 20000 --seed 3 --out signal.parquet"));
+    assert!(fit("--mc signal.parquet").stderr.contains("generated flat"));
+    assert!(fit("--mc data.parquet").stderr.contains("the same file"));
+    workspace
+        .table("data.parquet")
+        .with("weight", |row| if row == 9 { 1e4 } else { 1.0 })
+        .write(&workspace.path("data.parquet"));
+    assert!(fit("").stderr.contains("1 effective events for 10 free parameters"));
+}

@@ -54,6 +54,10 @@ fn inputs_are_never_overwritten() {
         .says(2, &["would be lost"]);
     workspace.run("generate model.json --events 5 --out data.parquet").says(2, &["--force"]);
     assert_eq!(workspace.table("data.parquet").rows(), 50);
+
+    workspace.table("data.parquet").with("intensity", |_| 7.0).write(&workspace.path("data.parquet"));
+    workspace.json("evaluate model.json --data data.parquet --keep --out kept.parquet");
+    assert_eq!(workspace.table("kept.parquet")["intensity.input"], [7.0; 50]);
 }
 
 #[test]
@@ -68,7 +72,12 @@ fn the_demo_runs_twice_and_its_folder_can_move() {
         5000.0
     );
 
-    workspace.write("moved/model.json", embedded(KKPI));
+    workspace.write(
+        "moved/model.json",
+        workspace.read("moved/model.json").replace("Ds+ -> K- K+ pi+", "Another title"),
+    );
+    workspace.json("fractions moved");
+    workspace.write("moved/model.json", workspace.read("moved/model.json").replace("0.004266", "0.008"));
     workspace.run("fractions moved").says(2, &["result.json", "edited"]);
 }
 

@@ -58,7 +58,9 @@ fn four_body_projections_do_not_depend_on_the_labels_of_identical_particles() {
     let histograms = workspace.read_json("fit/histograms.json");
     assert_fair_pulls(&histograms);
     workspace.table("data.parquet").swapped("pip1", "pip2").write(&workspace.path("data.parquet"));
-    let swapped = workspace.json("project fit");
+    workspace.run("project fit").says(2, &["data.parquet", "not the 3000 events"]);
+    workspace.json(&format!("fit {K3PI} {FIT}"));
+    let swapped = workspace.read_json("fit/histograms.json");
     assert_eq!(swapped["projections"].as_array().unwrap().len(), 13);
     for (a, b) in
         swapped["projections"].as_array().unwrap().iter().zip(histograms["projections"].as_array().unwrap())

@@ -19,7 +19,7 @@ pub enum InputColumns {
     /// Only the computed columns are written.
     #[default]
     Omit,
-    /// The input's columns come first.
+    /// The input's columns come first. One that has a computed column's name gets `.input` added to it.
     Keep,
 }
 
@@ -33,15 +33,15 @@ pub fn evaluate(
     existing: Existing,
     options: &Options,
 ) -> Result<u64> {
-    let (path, source, point) = (path.as_ref(), model.source(), model.point());
+    let (path, source, point) = (path.as_ref(), model.frozen_source(), model.point());
     sample.require_decay_of(model)?;
     let file = sample
         .file()
         .ok_or_else(|| sample.error("only a file can be evaluated; write the sample and open it"))?;
-    if input == InputColumns::Omit && output::is_same_file(file.path(), path) {
+    if output::is_same_file(file.path(), path) {
         return Err(Error::destination(
             path,
-            "this is the input, whose events would be lost; choose another `--out`, or add `--keep`",
+            "this is the input, which would be lost; choose another `--out`",
         ));
     }
     let (basis, couplings) = (source.basis(), source.couplings(&point));

@@ -78,7 +78,7 @@ pub fn fractions(model: &Model, options: &Options) -> Result<Fractions> {
 }
 
 fn integrals(model: &Model, options: &Options, warnings: &mut Vec<String>) -> Result<Integrals> {
-    let (source, point) = (model.source(), model.point());
+    let (source, point) = (model.frozen_source(), model.point());
     options.progress.begin("integrating", 0);
     let internal =
         Integrals::internal(source, &point, Precision::Full).map_err(|error| model.error(error))?;
@@ -111,7 +111,7 @@ pub(crate) fn with_errors(
     covariance: Option<&Array2<f64>>,
     options: &Options,
 ) -> Result<Fractions> {
-    let (source, point, basis) = (model.source(), model.point(), model.source().basis());
+    let (source, point, basis) = (model.frozen_source(), model.point(), model.source().basis());
     options.check(basis.components.len())?;
     let mut warnings = Vec::new();
     let integrals = integrals(model, options, &mut warnings)?;
@@ -120,9 +120,15 @@ pub(crate) fn with_errors(
     let mut draws: Vec<FractionValues> = Vec::new();
     if let Some(covariance) = covariance.filter(|_| options.draws > 0) {
         let uncertainty = Uncertainty::new(model.coordinates(), covariance);
-        draws =
-            draw_fractions(source, &integrals, &uncertainty, options.seed, options.draws, &*options.progress)
-                .map_err(|error| model.error(error))?;
+        draws = draw_fractions(
+            model.source(),
+            &values,
+            &uncertainty,
+            options.seed,
+            options.draws,
+            &*options.progress,
+        )
+        .map_err(|error| model.error(error))?;
         if let lost @ 1.. = options.draws - draws.len() as u64 {
             warnings.push(format!("the model does not exist at {lost} of the {} pseudoexperiments, so the fractions' errors may be too small; bound the parameters with large errors", options.draws));
         }

@@ -48,7 +48,7 @@ impl Fit {
         selection: &Selection,
         options: &Options,
     ) -> Result<Histograms> {
-        let (source, point) = (self.model().source(), self.model().point());
+        let (source, point) = (self.model().frozen_source(), self.model().point());
         [data, mc].iter().try_for_each(|sample| sample.require_decay_of(self.model()))?;
         require_within("--bins", selection.bins.unwrap_or(1), [1, MAX_BINS])?;
         require_within("the number of --var", selection.variables.len() as u64, [0, MAX_VARIABLES])?;

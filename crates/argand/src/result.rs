@@ -1,9 +1,11 @@
 //! What a fit found: the contents of `result.json`.
 
+use argand_core::EventBlock;
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::fractions::{Fraction, Integration, Interference};
+use crate::model::Model;
 
 /// The format of `result.json`.
 pub(crate) const FORMAT: u64 = 1;
@@ -65,6 +67,8 @@ pub struct SampleRecord {
     pub events: u64,
     /// Those of them that were bad and left out.
     pub dropped: u64,
+    /// Of a file's first momenta, by which it is recognised again.
+    pub checksum: Option<u32>,
 }
 
 /// What is needed to repeat a fit.
@@ -87,6 +91,39 @@ pub struct Provenance {
     pub starts: u64,
     /// The number of pseudoexperiments.
     pub draws: u64,
+    pub(crate) probe: Probe,
+}
+
+/// The fitted model's intensity at one event. It shows whether a stored model is still the fitted one,
+/// while titles, LaTeX forms and the file's layout may change.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Probe {
+    momenta: Vec<[f64; 4]>,
+    #[serde(deserialize_with = "number_or_nan")]
+    intensity: f64,
+}
+
+impl Probe {
+    pub(crate) fn of(model: &Model) -> Self {
+        let momenta = argand_fractions::ordinary_event(model.source().decay());
+        Self { intensity: Self::intensity(model, &momenta), momenta }
+    }
+
+    pub(crate) fn agrees_with(&self, model: &Model) -> bool {
+        self.momenta.len() == model.source().decay().finals.len()
+            && (Self::intensity(model, &self.momenta) - self.intensity).abs() <= 1e-9 * self.intensity
+    }
+
+    fn intensity(model: &Model, momenta: &[[f64; 4]]) -> f64 {
+        let (source, point) = (model.source(), model.point());
+        source
+            .intensity(
+                &EventBlock::from_events(&[momenta], momenta.len(), 0),
+                &source.couplings(&point),
+                &point,
+            )
+            .number()
+    }
 }
 
 /// The outcome of a fit. `docs/results.md` describes each key.

@@ -84,7 +84,7 @@ impl Sample {
 
     /// Unweighted events that follow the model, in the parent's rest frame.
     pub fn generate(model: &Model, events: u64, options: &Options) -> Result<Self> {
-        Self::generated(model, Density::Model(model.source(), &model.point()), events, options)
+        Self::generated(model, Density::Model(model.frozen_source(), &model.point()), events, options)
     }
 
     /// Unweighted events that are flat in the phase space of the model's decay. They share nothing with
@@ -212,6 +212,7 @@ impl Sample {
             path,
             events: self.events(),
             dropped,
+            checksum: self.file().map(|file| file.audit().checksum),
         }
     }
 

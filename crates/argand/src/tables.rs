@@ -247,6 +247,8 @@ impl fmt::Display for SampleAudit {
                 "Weighted by `{column}`: the sum is {:.2}, as precise as {:.0} unweighted events",
                 self.sum_of_weights, self.effective_events
             )?;
+        } else {
+            writeln!(f, "Unweighted: there is no column `weight`")?;
         }
         if let Some(column) = &self.charge_column {
             writeln!(f, "Events whose `{column}` is -1 are the conjugate decay")?;

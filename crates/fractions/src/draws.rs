@@ -2,7 +2,7 @@
 
 use argand_core::random::{Purpose, stream};
 use argand_core::{AmplitudeSource, Coordinates, Point, Progress};
-use argand_likelihood::Gram;
+use argand_likelihood::{Entries, Gram};
 use nalgebra::{DMatrix, DVector};
 use ndarray::Array2;
 use rand::RngExt;
@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use crate::error::SamplingError;
 use crate::fractions::FractionValues;
-use crate::integrals::{Integrals, Rule, numbers};
+use crate::integrals::{Rule, numbers};
 
 /// A draw that breaks a bound is repeated this often, and then moved onto the bound.
 const ATTEMPTS: usize = 100;
@@ -61,41 +61,42 @@ impl<'a> Uncertainty<'a> {
 
 /// The fractions of `count` draws, less any at which the model does not exist.
 ///
-/// When shapes float, each draw adds to the `integrals` the change that its shapes make on a few thousand
-/// points. The error of those points cancels in the difference, so draws cost little.
+/// Each draw adds to the `central` values the change that it makes on about ten thousand points. The error
+/// of those points cancels in the difference, so draws cost little even when shapes float.
 pub fn draw_fractions(
     source: &dyn AmplitudeSource,
-    integrals: &Integrals,
+    central: &FractionValues,
     uncertainty: &Uncertainty<'_>,
     seed: u64,
     count: u64,
     progress: &dyn Progress,
 ) -> Result<Vec<FractionValues>, SamplingError> {
     let (basis, centre) = (source.basis(), uncertainty.coordinates.values(&uncertainty.centre));
-    let coarse = if basis.floats.contains(&true) {
-        Rule::new(source, &centre)?.coarse_blocks(source)
-    } else {
-        Vec::new()
-    };
-    let shift = |gram: &mut Gram, sign: f64, point: &Point| {
-        let mut floating = Gram::zeros(basis.size());
-        coarse.iter().for_each(|block| {
-            floating.add_floating(basis, &source.amplitudes(&block.prepared, point), &block.weight)
+    let blocks = Rule::new(source, &centre)?.coarse_blocks(source);
+    let add_blocks = |mut gram: Gram, point: &Point, entries: Entries| {
+        blocks.iter().for_each(|block| {
+            gram.add_block(basis, &source.amplitudes(&block.prepared, point), &block.weight, entries)
         });
-        if !coarse.is_empty() {
-            gram.add_scaled(sign * gram.weight / floating.weight, &floating);
-        }
+        gram
     };
-    let mut base = integrals.gram();
-    shift(&mut base, -1.0, &centre);
+    let fixed = add_blocks(Gram::zeros(basis.size()), &centre, Entries::Fixed);
+    let fractions_at = |point: &Point| {
+        let moved = basis.floats.contains(&true).then(|| add_blocks(fixed.clone(), point, Entries::Floating));
+        FractionValues::new(basis, moved.as_ref().unwrap_or(&fixed), &numbers(source, point))
+    };
+    let coarse = fractions_at(&centre);
 
     progress.begin("drawing pseudoexperiments", count);
     let draw = |index: u64| {
-        let (point, mut gram) = (uncertainty.draw(seed, index), base.clone());
-        shift(&mut gram, 1.0, &point);
+        let mut values = fractions_at(&uncertainty.draw(seed, index));
+        let drawn = values.fractions.iter_mut().chain(&mut values.interference);
+        drawn
+            .zip(central.all().zip(coarse.all()))
+            .for_each(|(value, (central, coarse))| *value = central + (*value - coarse));
+        // The shift can take a fraction that is nearly zero just below it.
+        values.fractions.iter_mut().filter(|value| **value < 0.0).for_each(|value| *value = 0.0);
         progress.advance(1);
-        Some(FractionValues::new(basis, &gram, &numbers(source, &point)))
-            .filter(|values| values.all().all(f64::is_finite))
+        Some(values).filter(|values| values.all().all(f64::is_finite))
     };
     Ok((0..count).into_par_iter().filter_map(draw).collect())
 }

@@ -4,7 +4,7 @@ use argand_core::{
     AmplitudeSource, BLOCK, Batch, ComplexJet, EventBlock, EventStream, Point, StreamError, fold_batches,
     tree_reduce,
 };
-use argand_likelihood::{CachedBlock, Gram};
+use argand_likelihood::{CachedBlock, Entries, Gram};
 use num_complex::Complex64;
 use rayon::prelude::*;
 
@@ -110,7 +110,12 @@ impl Integrals {
                 let sum_tasks = |tasks: &[(usize, usize)]| {
                     let mut sum = Gram::zeros(basis.size());
                     for block in tasks.iter().map(|task| rule.block(source, *task, replica)) {
-                        sum.add_block(basis, &source.amplitudes(&block.prepared, point), &block.weight);
+                        sum.add_block(
+                            basis,
+                            &source.amplitudes(&block.prepared, point),
+                            &block.weight,
+                            Entries::All,
+                        );
                     }
                     sum
                 };
@@ -141,7 +146,12 @@ impl Integrals {
         let sum_blocks = |batch: Batch| {
             let sum_block = |events: &EventBlock| {
                 let mut gram = Gram::zeros(basis.size());
-                gram.add_block(basis, &source.amplitudes(&source.prepare(events), point), &events.weight);
+                gram.add_block(
+                    basis,
+                    &source.amplitudes(&source.prepare(events), point),
+                    &events.weight,
+                    Entries::All,
+                );
                 gram
             };
             Ok(batch.blocks.iter().map(sum_block).collect::<Vec<_>>())

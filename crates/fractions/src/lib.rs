@@ -16,3 +16,4 @@ pub use error::SamplingError;
 pub use fractions::{FractionValues, component_pairs};
 pub use generator::{Density, Generated};
 pub use integrals::{Integrals, Precision};
+pub use mixture::ordinary_event;

@@ -15,6 +15,11 @@ const PROBES: usize = 8192;
 pub(crate) const MAX_PARTICLES: usize = 4;
 pub(crate) const MAX_DIMENSIONS: usize = 8;
 
+/// An event that lies on no boundary and has no symmetry.
+pub fn ordinary_event(decay: &Decay) -> Vec<[f64; 4]> {
+    Mixture::flat(decay).event(0, &[0.37, 0.61, 0.23, 0.13, 0.71])[..decay.finals.len()].to_vec()
+}
+
 /// Channels, and the share of the points that each supplies.
 #[derive(Clone, Debug)]
 pub(crate) struct Mixture {

@@ -127,7 +127,15 @@ impl Compiler<'_> {
         inputs.extend(
             resonance.lineshape.event_term_parameters().into_iter().map(|id| self.graph.parameter(id, point)),
         );
-        let terms = self.graph.add(Operation::EventTerms(place), &inputs);
+        let key = resonance.lineshape.event_term_key();
+        let twin = self
+            .definition
+            .resonances
+            .iter()
+            .position(|other| key.is_some() && other.lineshape.event_term_key() == key);
+        let terms = self
+            .graph
+            .add(Operation::EventTerms(Place { resonance: twin.unwrap_or(index), ..place }), &inputs);
         let mut inputs = [vertex, vec![terms]].concat();
         inputs.extend(resonance.lineshape.parameters().into_iter().map(|id| self.graph.parameter(id, point)));
         let parts = self.graph.add(Operation::Parts(place), &inputs);

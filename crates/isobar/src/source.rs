@@ -52,6 +52,9 @@ fn selectable_parts(lineshape: &dyn Lineshape, point: &Point) -> Vec<Option<usiz
     parts
 }
 
+/// A chain's weight, and the output of [`Compiler::factors`].
+type WeightedFactors = (f64, [Vec<NodeId>; 2]);
+
 /// A basis amplitude of a component.
 struct Compiled {
     signature: Signature,
@@ -84,7 +87,7 @@ fn compile_component(compiler: &mut Compiler<'_>, component: &ComponentDefinitio
             }
         }
     }
-    let compile = |(signature, terms): (Signature, Vec<(f64, [Vec<NodeId>; 2])>)| {
+    let compile = |(signature, terms): (Signature, Vec<WeightedFactors>)| {
         let shared = Some(terms[0].1[1].clone())
             .filter(|first| terms.iter().all(|(_, [_, constant])| constant == first));
         let own =

@@ -31,7 +31,7 @@ impl ChainText {
 /// Where a chain's text stops making sense.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error(
-    "expected {expected} at character {position}; a chain looks like `D0{{rho(770){{pip, pim}}, KS}}`, with two daughters in each pair of braces"
+    "expected {expected} at character {position}; a chain looks like `D0{{rho(770){{pip, pim}}, KS}}`, with two daughters in each pair of braces, and `NR` in place of the resonance for a nonresonant term"
 )]
 pub struct SyntaxError {
     expected: &'static str,

@@ -8,6 +8,16 @@ use num_complex::Complex64;
 
 use crate::kernel::Pair;
 
+/// Which overlaps are summed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Entries {
+    All,
+    /// Those of two amplitudes that do not float.
+    Fixed,
+    /// The others.
+    Floating,
+}
+
 /// Gₙₘ = Σⱼ vⱼ Aₙ*(pⱼ) Aₘ(pⱼ), which is zero between different incoherent terms. Σ v I is then c†Gc.
 #[derive(Clone, Debug)]
 pub struct Gram {
@@ -39,16 +49,11 @@ impl Gram {
     }
 
     /// Adds a block.
-    pub fn add_block(&mut self, basis: &Basis, amplitudes: &[ComplexJet], weight: &Column) {
+    pub fn add_block(&mut self, basis: &Basis, amplitudes: &[ComplexJet], weight: &Column, entries: Entries) {
         let rows: Vec<Pair> = amplitudes.iter().map(Pair::values).collect();
-        self.add_rows(&rows, weight, |n, m| basis.term_of(n) == basis.term_of(m));
-    }
-
-    /// Adds a block to those entries alone that involve a floating amplitude.
-    pub fn add_floating(&mut self, basis: &Basis, amplitudes: &[ComplexJet], weight: &Column) {
-        let rows: Vec<Pair> = amplitudes.iter().map(Pair::values).collect();
+        let is_wanted = |floats: bool| entries == Entries::All || floats == (entries == Entries::Floating);
         self.add_rows(&rows, weight, |n, m| {
-            (basis.floats[n] || basis.floats[m]) && basis.term_of(n) == basis.term_of(m)
+            is_wanted(basis.floats[n] || basis.floats[m]) && basis.term_of(n) == basis.term_of(m)
         });
     }
 

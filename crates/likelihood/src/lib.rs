@@ -17,5 +17,5 @@ mod tests;
 pub use cache::{CachedBlock, Totals};
 pub use error::{LikelihoodError, SampleRole};
 pub use event_likelihood::EventLikelihood;
-pub use gram::Gram;
+pub use gram::{Entries, Gram};
 pub use normalisation::{MC_CACHE_BYTES, Normalisation};

@@ -7,8 +7,8 @@ use argand_core::{
 
 use crate::cache::{BLOCKS_PER_TASK, CachedBlock, Totals};
 use crate::error::{LikelihoodError, SampleRole};
-use crate::gram::Gram;
-use crate::pass::{Pass, Summand, Sums};
+use crate::gram::{Entries, Gram};
+use crate::pass::{Pass, Summand, Sums, intensity};
 
 /// With floating shapes, prepared MC events are kept up to this size; a larger sample is read again at each step.
 pub const MC_CACHE_BYTES: u64 = 4 << 30;
@@ -31,6 +31,8 @@ pub struct Normalisation<'a> {
     /// At the starting point.
     gram: Gram,
     totals: Totals,
+    /// Of the weights v·I at the starting point.
+    under_model: Totals,
     events: Events<'a>,
 }
 
@@ -43,14 +45,16 @@ impl<'a> Normalisation<'a> {
         cache_bytes: u64,
     ) -> Result<Self, LikelihoodError> {
         let basis = source.basis();
-        let floats = basis.floats.contains(&true);
+        let (floats, couplings) = (basis.floats.contains(&true), source.couplings(start));
+        let couplings: Vec<_> = couplings.iter().map(ComplexJet::number).collect();
         let fits = |block: &CachedBlock| 8 * (block.prepared.columns() as u64 + 1) * mc.rows() <= cache_bytes;
         let sum_batch = |batch: Batch| {
-            let (mut gram, mut totals, mut kept) = (Gram::zeros(basis.size()), Totals::default(), Vec::new());
+            let (mut gram, mut totals, mut kept) =
+                (Gram::zeros(basis.size()), [Totals::default(); 2], Vec::new());
             for events in &batch.blocks {
                 let block = CachedBlock::new(source, events);
                 let amplitudes = source.amplitudes(&block.prepared, start);
-                gram.add_block(basis, &amplitudes, &block.weight);
+                gram.add_block(basis, &amplitudes, &block.weight, Entries::All);
                 if !gram.is_finite() {
                     let lane = (0..BLOCK)
                         .find(|lane| amplitudes.iter().any(|a| !a.get(*lane).norm_sqr().is_finite()))
@@ -61,25 +65,28 @@ impl<'a> Normalisation<'a> {
                     }
                     .into());
                 }
-                totals += Totals::of(&block.weight);
+                totals[0] += Totals::of(&block.weight);
+                totals[1] +=
+                    Totals::of(&intensity(basis, &couplings, &amplitudes).product(1.0, &block.weight));
                 kept.extend(Some(block).filter(|block| floats && fits(block)));
             }
             Ok((gram, totals, kept))
         };
-        let empty = (Gram::zeros(basis.size()), Totals::default(), Vec::new());
-        let (gram, totals, kept) = fold_batches(mc, empty, sum_batch, |sums, (gram, totals, kept)| {
-            sums.0 += &gram;
-            sums.1 += totals;
-            sums.2.extend(kept);
-            Ok(())
-        })?;
+        let empty = (Gram::zeros(basis.size()), [Totals::default(); 2], Vec::new());
+        let (gram, [totals, under_model], kept) =
+            fold_batches(mc, empty, sum_batch, |sums, (gram, totals, kept)| {
+                sums.0 += &gram;
+                sums.1.iter_mut().zip(totals).for_each(|(sum, part)| *sum += part);
+                sums.2.extend(kept);
+                Ok(())
+            })?;
         totals.require_weight(SampleRole::Mc)?;
         let events = match (floats, kept.is_empty()) {
             (false, _) => Events::NotNeeded,
             (true, false) => Events::Kept(kept),
             (true, true) => Events::Streamed(mc),
         };
-        Ok(Self { source, gram, totals, events })
+        Ok(Self { source, gram, totals, under_model, events })
     }
 
     /// The same over an evenly spread part of a large sample, if steps cost something in its size.
@@ -94,10 +101,11 @@ impl<'a> Normalisation<'a> {
                 self.source.basis(),
                 &self.source.amplitudes(&block.prepared, start),
                 &block.weight,
+                Entries::All,
             );
             totals += Totals::of(&block.weight);
         }
-        Some(Self { source: self.source, gram, totals, events: Events::Kept(blocks) })
+        Some(Self { gram, totals, events: Events::Kept(blocks), ..*self })
     }
 
     /// The amplitudes' overlaps at the starting point.
@@ -107,6 +115,12 @@ impl<'a> Normalisation<'a> {
 
     pub fn totals(&self) -> Totals {
         self.totals
+    }
+
+    /// How many events drawn from the starting model would be as precise as this sample. Flat events are
+    /// worth little for a narrow peak, since few lie on it.
+    pub fn effective_events(&self) -> f64 {
+        self.under_model.effective_events()
     }
 
     /// ln N and its derivatives, for the source's `couplings` at `point`.

@@ -121,14 +121,7 @@ impl<'a> Pass<'a> {
     /// Adds one block.
     pub(crate) fn add(&self, sums: &mut Sums, amplitudes: &[ComplexJet], weight: &Column) {
         let mut rows: Vec<Pair> = amplitudes.iter().map(Pair::values).collect();
-        let totals: Vec<Pair> = self
-            .basis
-            .terms
-            .iter()
-            .map(|term| Pair::combination(&self.values[term.clone()], &rows[term.clone()]))
-            .collect();
-        let mut intensity = Column::ZERO;
-        totals.iter().for_each(|total| intensity.add_scaled(1.0, &total.norm_sqr()));
+        let (totals, mut intensity) = totals_and_intensity(self.basis, &self.values, &rows);
 
         let slope = match (self.summand, weight) {
             (Summand::Intensity(_), _) => {
@@ -254,6 +247,23 @@ impl<'a> Pass<'a> {
         }
         result
     }
+}
+
+/// Each incoherent term's M, and I.
+fn totals_and_intensity(basis: &Basis, couplings: &[Complex64], rows: &[Pair]) -> (Vec<Pair>, Column) {
+    let totals: Vec<Pair> = basis
+        .terms
+        .iter()
+        .map(|term| Pair::combination(&couplings[term.clone()], &rows[term.clone()]))
+        .collect();
+    let mut intensity = Column::ZERO;
+    totals.iter().for_each(|total| intensity.add_scaled(1.0, &total.norm_sqr()));
+    (totals, intensity)
+}
+
+/// The value of I, in fewer loops than jets take.
+pub(crate) fn intensity(basis: &Basis, couplings: &[Complex64], amplitudes: &[ComplexJet]) -> Column {
+    totals_and_intensity(basis, couplings, &amplitudes.iter().map(Pair::values).collect::<Vec<_>>()).1
 }
 
 /// Adds Σ conj(`probe`) · `amplitude`, derivatives and all. `row` is the amplitude's value.

@@ -12,4 +12,4 @@ mod step;
 mod tests;
 
 pub use minimum::{Bound, DistinctMinimum, Minimum, distinct_minima};
-pub use solver::{Function, minimise};
+pub use solver::{Function, approach, minimise};

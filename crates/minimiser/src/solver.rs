@@ -12,6 +12,9 @@ use crate::minimum::Minimum;
 use crate::step::{movable, propose};
 
 const MAX_STEPS: u64 = 600;
+/// The distances to the minimum at which [`minimise`] and [`approach`] stop.
+const PRECISE: f64 = 1e-8;
+const ROUGH: f64 = 1.0;
 
 /// Gives the value, gradient and Hessian. Where the function does not exist they are not finite.
 pub type Function<'a> = dyn Fn(&[f64]) -> Result<Evaluation, StreamError> + 'a;
@@ -20,6 +23,8 @@ type State = IterState<(), (), (), (), (), f64>;
 
 struct TrustRegion<'a> {
     bounds: &'a [[f64; 2]],
+    /// The distance to the minimum at which to stop, if the Hessian is well conditioned.
+    tolerance: f64,
     x: Vec<f64>,
     current: Evaluation,
     /// About one over each variable's error, so that the radius counts standard deviations.
@@ -84,7 +89,8 @@ impl TrustRegion<'_> {
         }
         // A curved flat valley shows its zero eigenvalue only very near its floor.
         let model = self.curvature(&self.x, &self.current);
-        model.lowest() > -FLAT && model.distance() < if model.lowest() > 1e-4 { 1e-8 } else { 1e-17 }
+        model.lowest() > -FLAT
+            && model.distance() < if model.lowest() > 1e-4 { self.tolerance } else { 1e-17 }
     }
 }
 
@@ -114,10 +120,42 @@ impl<'a> Solver<&'a Function<'a>, State> for TrustRegion<'_> {
 /// Goes downhill from `start`, which must lie within the `bounds`. Whether it got anywhere is for the
 /// [`Minimum`] to say; an error is the function's own.
 pub fn minimise(function: &Function<'_>, start: &[f64], bounds: &[[f64; 2]]) -> Result<Minimum, StreamError> {
+    descend(function, start, bounds, PRECISE)
+}
+
+/// Goes to within about a standard deviation of a minimum, or gives `None` if it finds no sound one.
+pub fn approach(
+    function: &Function<'_>,
+    start: &[f64],
+    bounds: &[[f64; 2]],
+) -> Result<Option<Minimum>, StreamError> {
+    let near = descend(function, start, bounds, ROUGH)?;
+    Ok(Some(near).filter(|near| {
+        near.distance < ROUGH
+            && near.inverse_hessian.is_some()
+            && near.flat.is_empty()
+            && near.at_bound.is_empty()
+    }))
+}
+
+fn descend(
+    function: &Function<'_>,
+    start: &[f64],
+    bounds: &[[f64; 2]],
+    tolerance: f64,
+) -> Result<Minimum, StreamError> {
     let current = function(start)?;
     let scales = natural_scales(&current);
-    let mut solver =
-        TrustRegion { bounds, x: start.to_vec(), current, scales, radius: 1.0, steps: 0, failure: None };
+    let mut solver = TrustRegion {
+        bounds,
+        tolerance,
+        x: start.to_vec(),
+        current,
+        scales,
+        radius: 1.0,
+        steps: 0,
+        failure: None,
+    };
     if solver.current.is_finite() {
         solver.radius = solver.first_radius();
     }

@@ -89,6 +89,11 @@ pub trait Lineshape: Debug + Send + Sync {
         Vec::new()
     }
 
+    /// Equal for two lineshapes whose [`Self::event_terms`] are, so that those are computed once.
+    fn event_term_key(&self) -> Option<String> {
+        None
+    }
+
     /// The mass at which barriers are normalised, if there is one.
     fn nominal_mass(&self) -> Option<ParameterId> {
         None

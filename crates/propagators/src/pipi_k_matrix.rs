@@ -100,6 +100,10 @@ impl Lineshape for PipiKMatrix {
             .collect()
     }
 
+    fn event_term_key(&self) -> Option<String> {
+        Some(format!("ππ K-matrix {:?}", (self.four_pions, self.eta_mass, self.eta_prime_mass, self.channel)))
+    }
+
     fn parts(&self, vertex: &Vertex, terms: &[Jet], point: &Point) -> Vec<ComplexJet> {
         let responses: Vec<_> =
             terms.as_chunks().0.iter().map(|[re, im]| ComplexJet::new(re.clone(), im.clone())).collect();

@@ -18,7 +18,7 @@ pub struct Annotation<'a> {
     pub names: Vec<String>,
     /// Gives one column for each name.
     pub compute: &'a (dyn Fn(&EventBlock) -> Result<Vec<Column>, StreamError> + Sync),
-    /// Whether the input's columns are carried along, apart from those that have one of the `names`.
+    /// Whether the input's columns are carried along. One that has one of the `names` gets `.input` added.
     pub keep_input: bool,
 }
 
@@ -30,14 +30,18 @@ impl SampleFile {
         output: impl Write + Send,
         origin: &str,
     ) -> Result<(), WriteError> {
-        let input = self.metadata.schema().fields().iter();
-        let kept: Vec<_> = input
-            .filter(|field| annotation.keep_input && !annotation.names.contains(field.name()))
-            .cloned()
-            .collect();
-        let computed =
-            annotation.names.iter().map(|name| Arc::new(Field::new(name, DataType::Float64, false)));
-        let schema = Arc::new(Schema::new(kept.iter().cloned().chain(computed).collect::<Vec<_>>()));
+        let input = self.metadata.schema();
+        let set_apart = |field: &Arc<Field>| {
+            let mut names =
+                std::iter::successors(Some(field.name().clone()), |name| Some(format!("{name}.input")));
+            let is_free = |name: &String| {
+                !annotation.names.contains(name) && (name == field.name() || input.index_of(name).is_err())
+            };
+            Field::clone(field).with_name(names.find(is_free).unwrap_or_default())
+        };
+        let kept = input.fields().iter().filter(|_| annotation.keep_input).map(set_apart);
+        let computed = annotation.names.iter().map(|name| Field::new(name, DataType::Float64, false));
+        let schema = Arc::new(Schema::new(kept.chain(computed).collect::<Vec<_>>()));
         let mut writer = parquet_writer(output, schema.clone(), origin)?;
 
         for (first_row, rows) in
@@ -45,8 +49,7 @@ impl SampleFile {
         {
             let rows = rows.map_err(|problem| StreamError::from(self.error(problem)))?;
             let (computed, is_kept) = self.compute(annotation, &rows, first_row)?;
-            let columns =
-                kept.iter().filter_map(|field| rows.column_by_name(field.name()).cloned()).chain(computed);
+            let columns = rows.columns().iter().filter(|_| annotation.keep_input).cloned().chain(computed);
             let batch =
                 RecordBatch::try_new(schema.clone(), columns.collect()).map_err(ParquetError::from)?;
             writer

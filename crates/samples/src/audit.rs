@@ -27,6 +27,20 @@ pub struct Audit {
     pub masses: Vec<MassCheck>,
     pub weight_column: Option<String>,
     pub charge_column: Option<String>,
+    pub checksum: u32,
+}
+
+/// The CRC-32 of the momenta, as little-endian float64, one column after another.
+pub(crate) fn checksum(numbers: &Numbers) -> u32 {
+    crc32fast::hash(
+        &numbers
+            .momenta
+            .iter()
+            .flatten()
+            .flat_map(|column| column.iter())
+            .flat_map(|value| value.to_le_bytes())
+            .collect::<Vec<u8>>(),
+    )
 }
 
 /// NaN if no value is finite.

@@ -17,7 +17,7 @@ use parquet::arrow::arrow_reader::{
 };
 use rayon::prelude::*;
 
-use crate::audit::{Audit, check_masses};
+use crate::audit::{Audit, check_masses, checksum};
 use crate::decode::{BadEvents, Decoded, Decoder, Numbers};
 use crate::error::{Problem, SampleError};
 use crate::layout::Layout;
@@ -103,6 +103,7 @@ impl SampleFile {
                 masses: Vec::new(),
                 weight_column: layout.weight.clone(),
                 charge_column: layout.charge.clone(),
+                checksum: 0,
             };
             let mut this = Self {
                 path: path.into(),
@@ -119,7 +120,8 @@ impl SampleFile {
                 .first()
                 .and_then(|part| this.read(part, false, BATCH).next())
                 .ok_or(Problem::NoEvents)?;
-            this.audit.masses = check_masses(&this.numbers(&first.1?, 0)?, decay)?;
+            let numbers = this.numbers(&first.1?, 0)?;
+            (this.audit.masses, this.audit.checksum) = (check_masses(&numbers, decay)?, checksum(&numbers));
             Ok(this)
         };
         open().map_err(|problem| SampleError { path: path.into(), problem })

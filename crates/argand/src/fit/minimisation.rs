@@ -2,7 +2,7 @@
 
 use argand_core::{Constraints, Evaluation, EventStream, Objective, Order, Total};
 use argand_likelihood::{EventLikelihood, LikelihoodError, MC_CACHE_BYTES, Normalisation, SampleRole};
-use argand_minimiser::{Minimum, minimise};
+use argand_minimiser::{Minimum, approach, minimise};
 use ndarray::Array2;
 use rayon::prelude::*;
 
@@ -66,12 +66,8 @@ pub(super) fn minimised(
         let mut steps = 0;
         if let Some(approximation) = &approximation {
             // The long way is gone cheaply. The result always comes from the whole MC.
-            let near = minimise(
-                &|x| evaluate(&Total(vec![approximation, &constraints]), x),
-                &start,
-                &coordinates.bounds(),
-            )?;
-            if near.converged && near.flat.is_empty() && near.at_bound.is_empty() {
+            let rough = |x: &[f64]| evaluate(&Total(vec![approximation, &constraints]), x);
+            if let Some(near) = approach(&rough, &start, &coordinates.bounds())? {
                 (start, steps) = (near.x, near.steps);
             }
         }

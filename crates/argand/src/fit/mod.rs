@@ -2,6 +2,7 @@
 
 mod diagnosis;
 mod minimisation;
+mod sample_checks;
 mod starts;
 
 use std::path::{Path, PathBuf};
@@ -19,8 +20,10 @@ use crate::fractions::{self, Fractions};
 use crate::json::JsonFile;
 use crate::model::Model;
 use crate::options::Options;
-use crate::output::is_same_file;
-use crate::result::{FORMAT, FitResult, FittedParameter, LocalMinimum, Provenance, SampleRecord, Status};
+
+use crate::result::{
+    FORMAT, FitResult, FittedParameter, LocalMinimum, Probe, Provenance, SampleRecord, Status,
+};
 use crate::sample::Sample;
 
 /// A finished fit: its result, and the model at the fitted values.
@@ -60,9 +63,6 @@ pub fn fit(model: &Model, data: &Sample, mc: &Sample, options: &Options) -> Resu
     let likelihood = minimisation::likelihood(model, [data, mc], [&streams[0], &streams[1]])?;
     watch.finish("prepare");
     let Minimised { all, best, covariance } = minimisation::minimised(model, &likelihood, options)?;
-    let sizes =
-        [likelihood.totals(), likelihood.normalisation().totals()].map(|totals| totals.effective_events());
-    drop(likelihood);
 
     let reported = model.coordinates().reported(&best.x);
     let diagnosis = diagnosis::diagnose(model, &best, &reported.jacobian);
@@ -79,6 +79,8 @@ pub fn fit(model: &Model, data: &Sample, mc: &Sample, options: &Options) -> Resu
     };
     watch.finish("minimise");
 
+    let sample_warnings = sample_checks::warnings(model, [data, mc], &likelihood);
+
     let usable = usable_covariance(&fitted, diagnosis.status, &covariance);
     let Fractions { fractions, interference, integration, warnings } =
         fractions::with_errors(&fitted, usable.as_ref(), options)?;
@@ -91,13 +93,7 @@ pub fn fit(model: &Model, data: &Sample, mc: &Sample, options: &Options) -> Resu
     let result = FitResult {
         format: FORMAT,
         status: diagnosis.status,
-        warnings: [
-            diagnosis.warnings.clone(),
-            fitted.warnings(),
-            sample_warnings([data, mc], sizes),
-            warnings,
-        ]
-        .concat(),
+        warnings: [diagnosis.warnings.clone(), fitted.warnings(), sample_warnings, warnings].concat(),
         nll: best.value,
         edm: best.distance,
         steps: best.steps,
@@ -118,24 +114,10 @@ pub fn fit(model: &Model, data: &Sample, mc: &Sample, options: &Options) -> Resu
             seed: options.seed,
             starts: options.starts,
             draws: options.draws,
+            probe: Probe::of(&fitted),
         },
     };
     Ok(Fit { model: fitted, result, folder: PathBuf::new() })
-}
-
-/// `sizes` are the effective numbers of events.
-fn sample_warnings([data, mc]: [&Sample; 2], sizes: [f64; 2]) -> Vec<String> {
-    let mut warnings: Vec<String> = data.warning().into_iter().chain(mc.warning()).collect();
-    if data.file().zip(mc.file()).is_some_and(|(data, mc)| is_same_file(data.path(), mc.path())) {
-        warnings.push("`--data` and `--mc` are the same file, so the fit means nothing; `--mc` takes simulated phase space".into());
-    } else if sizes[1] < 2.0 * sizes[0] {
-        warnings.push(format!(
-            "the MC has {:.0} effective events against the data's {:.0}, and the errors leave out its fluctuations; check that `--data` and `--mc` \
-             are not swapped, and use far more MC than data",
-            sizes[1], sizes[0]
-        ));
-    }
-    warnings
 }
 
 /// The covariance of the fitted model's variables, from that of its free parameters, if errors can be propagated with it.
@@ -181,6 +163,7 @@ impl Fit {
                 .map(|component| &component.label.name)
                 .eq(result.fractions.iter().map(|fraction| &fraction.name))
             && result.interference.len() == argand_fractions::component_pairs(basis.components.len()).count()
+            && result.provenance.probe.agrees_with(&model)
             && result.covariance.len() == size
             && result
                 .covariance
@@ -234,12 +217,10 @@ impl Fit {
             &self.model,
             if record.dropped > 0 { BadEvents::Drop } else { BadEvents::Error },
         )?;
-        if sample.events() != record.events {
-            return Err(sample.error(format!(
-                "it has {} events, but the fit used {}; give the fitted file with `{flag}`, or fit again",
-                sample.events(),
-                record.events
-            )));
+        if sample.events() != record.events
+            || record.checksum.is_some() && sample.record().checksum != record.checksum
+        {
+            return Err(sample.error(format!("these are not the {} events that were fitted; give the fitted file with `{flag}`, or fit again", record.events)));
         }
         Ok(sample)
     }

@@ -60,7 +60,7 @@ impl JsonFile {
             let message = match error.classify() {
                 serde_json::error::Category::Eof => format!("the file ends too early ({cause}); it is cut short, or a closing brace is missing"),
                 serde_json::error::Category::Data => cause,
-                _ => format!("not valid JSON at column {}: {cause}; look for a missing comma, and use straight double quotes, true, false and numbers like 0.5", error.column()),
+                _ => format!("not valid JSON at column {}: {cause}; look for a missing comma or a pasted no-break space, and use straight double quotes, true, false and numbers like 0.5", error.column()),
             };
             Error::Document { file: name.into(), line: Some(error.line()), key: None, message }
         })?;

@@ -6,6 +6,8 @@ use super::build::Built;
 
 /// A resonance broader than this, in GeV, is no resonance.
 const BROADEST: f64 = 2.0;
+/// Nobody writes more than two turns in radians.
+const LARGEST_ANGLE: f64 = 4.0 * std::f64::consts::PI;
 
 pub(super) fn warnings(built: &Built) -> Vec<String> {
     let (definition, point) =
@@ -37,5 +39,9 @@ pub(super) fn warnings(built: &Built) -> Vec<String> {
             ));
         }
     }
+    let angles = built.coordinates.parameters().iter().filter(|(_, parameter)| parameter.periodic);
+    warnings.extend(angles.filter(|(_, angle)| angle.value.abs() > LARGEST_ANGLE).map(|(_, angle)| {
+        format!("`{}` is {}, which looks like degrees; phases are in radians", angle.name, angle.value)
+    }));
     warnings
 }

@@ -1,9 +1,12 @@
 //! From a complete specification to parameters and an amplitude source.
 
+use std::sync::OnceLock;
+
 use argand_core::{Coordinates, CouplingId, Decay, Label, hint};
 use argand_isobar::{
     Barrier, ChainText, ComponentDefinition, Definition, Isobar, Resonance, SpinFactor, Split, WeightedChain,
 };
+use argand_propagators::LineshapeError;
 use indexmap::IndexMap;
 
 use super::lineshape_spec::resonance_radius;
@@ -24,11 +27,23 @@ pub(super) struct Built {
     pub(super) spec: ModelSpec,
     pub(super) coordinates: Coordinates,
     pub(super) isobar: Isobar,
+    /// See [`Built::frozen`].
+    frozen: OnceLock<Isobar>,
     /// Where each parameter stands in the specification.
     pub(super) places: Vec<Place>,
     /// The position in the specification of each enabled component.
     pub(super) component_indices: Vec<usize>,
     pub(super) notes: Vec<String>,
+}
+
+impl Built {
+    /// The model with every parameter fixed at its value. Each component is then one amplitude, where a
+    /// chain with two floating K-matrices would be a hundred.
+    pub(super) fn frozen(&self) -> &Isobar {
+        self.frozen.get_or_init(|| {
+            Isobar::new(self.isobar.definition().clone(), self.coordinates.values(&self.coordinates.start()))
+        })
+    }
 }
 
 pub(super) struct WrittenChain {
@@ -146,10 +161,13 @@ fn resolve(
         Split::resolve(&written.text, decay, resonances).map_err(|error| written.place.fault(error))?;
     for (index, split) in root.resonances() {
         let resonance = &resonances[index];
-        let limits = resonance
-            .lineshape
-            .admit(&split.site(decay))
-            .map_err(|error| written.place.fault(format!("`{}`: {error}", resonance.name)))?;
+        let limits = resonance.lineshape.admit(&split.site(decay)).map_err(|error| match error {
+            LineshapeError::KnotsTooNarrow { .. } => {
+                Place::of(&["isobar", "resonances", &resonance.name, "lineshape", "spline", "knots"])
+                    .fault(error)
+            }
+            _ => written.place.fault(format!("`{}`: {error}", resonance.name)),
+        })?;
         limits.into_iter().for_each(|limit| registry.restrict(limit.parameter, Domain::Within(limit.range)));
     }
     let chain =
@@ -289,5 +307,13 @@ pub(super) fn build(mut spec: ModelSpec) -> Result<Built, Fault> {
         "with the floating coefficients of its lineshapes, the model expands to more than {MAX_TERMS} terms; fix some of them"
     );
     whole.require(Isobar::expanded_size(&definition, &point) <= MAX_TERMS, message)?;
-    Ok(Built { spec, coordinates, isobar: Isobar::new(definition, point), places, component_indices, notes })
+    Ok(Built {
+        spec,
+        coordinates,
+        isobar: Isobar::new(definition, point),
+        frozen: OnceLock::new(),
+        places,
+        component_indices,
+        notes,
+    })
 }

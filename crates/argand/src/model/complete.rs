@@ -1,13 +1,13 @@
 //! From a model as written to one with nothing left open: table entries, a reference and starting values.
 
-use argand_core::{AmplitudeSource, ComplexJet};
+use argand_core::{AmplitudeSource, ComplexJet, particle};
 use argand_fractions::{Integrals, Precision};
 use serde_json::Value;
 
 use super::build::{Built, build, check_size};
 use super::edit::Edit;
 use super::spec::ModelSpec;
-use super::{decay, table};
+use super::{decay, slips, table};
 use crate::json::{Fault, Place, typed};
 
 /// A built model, and what was decided for the user on the way.
@@ -17,12 +17,13 @@ pub(super) struct Completed {
     pub(super) warnings: Vec<String>,
 }
 
-fn with_table_entries(mut document: Value) -> Result<ModelSpec, Fault> {
+fn with_table_entries(mut document: Value, warnings: &mut Vec<String>) -> Result<ModelSpec, Fault> {
     // Entries may be partial until the table is laid under them, and that needs the chains.
     let slot = Place::of(&["isobar", "resonances"]).get_mut(&mut document).and_then(Value::as_object_mut);
     let written = slot.map(std::mem::take).unwrap_or_default();
     let mut spec: ModelSpec = typed(&document)?;
     check_size(&spec)?;
+    warnings.extend(slips::check(&spec, &written)?);
     let decay = decay::build(&mut spec.decay)?;
     table::separate_charges(&mut spec, &decay, &written);
     let mut document = serde_json::to_value(&spec).unwrap_or_default();
@@ -33,8 +34,11 @@ fn with_table_entries(mut document: Value) -> Result<ModelSpec, Fault> {
 /// Scales the couplings of the components that have no starting value, so that each begins with the mean
 /// fraction of those that have one, or else with that of the first.
 fn starting_values(built: &Built, unset: &[bool]) -> Result<Vec<Edit>, Fault> {
-    let (source, point, parameters) =
-        (&built.isobar, built.coordinates.values(&built.coordinates.start()), built.coordinates.parameters());
+    let (source, point, parameters) = (
+        built.frozen(),
+        built.coordinates.values(&built.coordinates.start()),
+        built.coordinates.parameters(),
+    );
     let gram = Integrals::internal(source, &point, Precision::Rough)
         .map_err(|error| Place::of(&["isobar"]).fault(error))?
         .gram();
@@ -65,7 +69,8 @@ fn starting_values(built: &Built, unset: &[bool]) -> Result<Vec<Edit>, Fault> {
 }
 
 pub(super) fn complete(document: Value) -> Result<Completed, Fault> {
-    let spec = with_table_entries(document)?;
+    let mut warnings = Vec::new();
+    let spec = with_table_entries(document, &mut warnings)?;
     let is_unset = |component: &super::spec::ComponentSpec| {
         component.times.is_empty() && component.magnitude.is_none() && !component.coupling().is_cartesian()
     };
@@ -73,7 +78,18 @@ pub(super) fn complete(document: Value) -> Result<Completed, Fault> {
     let mut built = build(spec)?;
     built.refuse_duplicates()?;
 
-    let (mut notes, mut warnings) = (built.notes.clone(), Vec::new());
+    let decay = built.isobar.decay();
+    let species = decay
+        .finals
+        .iter()
+        .map(|own| &own.particle)
+        .chain([&decay.parent])
+        .filter(|name| particle(name).is_none());
+    let mut notes: Vec<String> = species
+        .map(|name| format!("`{name}` is not in the particle table, and is taken to have spin 0"))
+        .collect();
+    notes.dedup();
+    notes.extend(built.notes.clone());
     if let Some(reference) = built.missing_reference() {
         notes.push(format!(
             "no coupling is fixed, so `{}` is the reference",

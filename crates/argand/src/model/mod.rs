@@ -13,6 +13,7 @@ mod lineshapes;
 mod parameter_spec;
 mod redundancy;
 mod registry;
+mod slips;
 mod spec;
 mod summary;
 mod table;
@@ -168,6 +169,11 @@ impl Model {
 
     pub(crate) fn source(&self) -> &dyn AmplitudeSource {
         &self.built.isobar
+    }
+
+    /// For work at the model's own values, where it is cheaper than [`Self::source`].
+    pub(crate) fn frozen_source(&self) -> &dyn AmplitudeSource {
+        self.built.frozen()
     }
 
     pub(crate) fn isobar(&self) -> &Isobar {

@@ -147,6 +147,13 @@ impl Registry {
         let id = self.parameters.add(parameter);
         self.places.push(slot.place.clone());
         if let ParameterSpec::Object(object) = spec {
+            if object.free.is_none() && object.min.or(object.max).is_some() && !self.parameters[id].is_free()
+            {
+                self.notes.push(format!(
+                    "`{}` has bounds but stays fixed; add \"free\": true to float it",
+                    slot.name
+                ));
+            }
             self.expressions.extend(object.expression.clone().map(|text| (id, text)));
         }
         Ok(id)

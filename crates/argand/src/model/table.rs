@@ -240,7 +240,7 @@ pub(super) fn complete(
     }
     for (name, own) in written.iter().filter(|(name, _)| !from_table.contains_key(*name)) {
         let mut entry = Value::Null;
-        // A change to a table entry that no chain uses has nothing to be laid over.
+        // A change to a table entry that only disabled components use has nothing to be laid over.
         if let (Some((multiplet, ending)), None) = (find(name), own.get("jp")) {
             entry = multiplet.entry(["+", "-"].contains(&ending), 2);
         }
