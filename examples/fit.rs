@@ -29,7 +29,7 @@ fn main() -> argand::Result<()> {
     }
 
     if let Some(path) = std::env::args_os().nth(1) {
-        let histograms = fit.project(&data, &mc, &Selection::default(), &options)?;
+        let histograms = fit.project(&Selection::default(), &options)?;
         Folder::new(path, Existing::Keep)?.write(&fit, Some(&histograms))?;
     }
     Ok(())

@@ -95,7 +95,10 @@ fn a_flat_direction_is_named_and_gets_no_errors() {
     let outcome = workspace.try_fit("m.json");
     outcome.says(3, &["flat direction", "`twin.magnitude`", "`f0(1370) pi+.phase`"]);
     let result = workspace.read_json("fit/result.json");
-    assert!(result["status"] == "flat_direction" && !outcome.stderr.contains("phi(1020)"));
+    assert!(
+        result["status"] == "flat_direction"
+            && !result["warnings"][0].as_str().unwrap().contains("phi(1020)")
+    );
     assert!(
         named(&result["parameters"], "twin.phase")["error"].is_null()
             && result["fractions"][0]["error"].is_null()
@@ -111,7 +114,7 @@ fn a_likelihood_without_a_minimum_is_not_converged() {
         .table("data.parquet")
         .with("weight", |row| if row == 0 { -12.0 } else { 1.0 })
         .write(&workspace.path("data.parquet"));
-    workspace.try_fit(KKPI).says(3, &["did not converge"]);
+    workspace.try_fit(KKPI).says(3, &["data.parquet: row 0", "unbounded below"]);
     assert_eq!(workspace.read_json("fit/result.json")["status"], "not_converged");
 }
 
@@ -160,9 +163,9 @@ fn a_four_body_fit_recovers_its_couplings() {
 fn samples_that_are_too_small_or_misplaced_draw_a_warning() {
     let workspace = Workspace::with_samples(KKPI, 2000, 20_000);
     let fit = |flags: &str| workspace.try_fit(&format!("{KKPI} --draws 0 {flags}"));
-    fit("").says(0, &["the MC amounts to", "times as much MC"]);
+    fit("").says(0, &["the finite MC sample is the larger error", "times as much MC"]);
     workspace.json(&format!("generate {KKPI} --events 20000 --seed 3 --out signal.parquet"));
-    assert!(fit("--mc signal.parquet").stderr.contains("generated flat"));
+    assert!(fit("--mc signal.parquet").stderr.contains("--mc-model"));
     assert!(fit("--mc data.parquet").stderr.contains("the same file"));
     workspace
         .table("data.parquet")

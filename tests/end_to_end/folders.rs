@@ -68,7 +68,9 @@ fn the_demo_runs_twice_and_its_folder_can_move() {
     assert_eq!((quiet.code, quiet.stdout.as_str(), quiet.stderr.as_str()), (0, "", ""));
     std::fs::rename(workspace.path("argand-demo"), workspace.path("moved")).unwrap();
     assert_eq!(
-        numbers(&workspace.json("project moved --bins 7")["projections"][0]["data"]).iter().sum::<f64>(),
+        numbers(&workspace.json("project moved --bins 7")["sheets"][0]["projections"][0]["data"])
+            .iter()
+            .sum::<f64>(),
         5000.0
     );
 

@@ -2,8 +2,11 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod analyses;
+mod backgrounds;
 mod bad_models;
 mod bad_samples;
+mod coverage;
 mod errors;
 mod events;
 mod fitting;
@@ -12,5 +15,7 @@ mod generation;
 mod model_files;
 mod published;
 mod reports;
+mod resolution;
 mod shapes;
+mod toys;
 mod workspace;

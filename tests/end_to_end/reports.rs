@@ -7,7 +7,7 @@ use crate::workspace::*;
 const FIT: &str = "--data data.parquet --mc mc.parquet --out fit --force --draws 20";
 
 fn assert_fair_pulls(histograms: &Value) {
-    let pulls: Vec<f64> = histograms["projections"]
+    let pulls: Vec<f64> = histograms["sheets"][0]["projections"]
         .as_array()
         .unwrap()
         .iter()
@@ -24,7 +24,7 @@ fn projections_count_the_data_and_follow_it() {
     workspace.json(&format!("fit {KKPI} {FIT}"));
     let (histograms, data) = (workspace.read_json("fit/histograms.json"), workspace.table("data.parquet"));
     assert_fair_pulls(&histograms);
-    let first = &histograms["projections"][0];
+    let first = &histograms["sheets"][0]["projections"][0];
     let count = |bin: &[f64]| {
         (0..5000).filter(|row| (bin[0]..bin[1]).contains(&data.mass(&["Km", "Kp"], *row))).count() as f64
     };
@@ -32,23 +32,23 @@ fn projections_count_the_data_and_follow_it() {
         first["variable"] == "m(Km,Kp)"
             && numbers(&first["data"]) == numbers(&first["edges"]).windows(2).map(count).collect::<Vec<_>>()
     );
-    let dalitz = histograms["dalitz"]["fit"].as_array().unwrap().iter().flat_map(numbers).sum();
+    let dalitz = histograms["sheets"][0]["dalitz"]["fit"].as_array().unwrap().iter().flat_map(numbers).sum();
     assert_close(&[numbers(&first["fit"]).iter().sum(), dalitz], &[5000.0; 2], 1e-10);
 
     workspace.json("project fit --var 's(Kp, pip)' --range 0.5,1 --bins 5");
     let updated = workspace.read_json("fit/histograms.json");
     assert_eq!(
-        numbers(&updated["projections"].as_array().unwrap().last().unwrap()["edges"]),
+        numbers(&updated["sheets"][0]["projections"].as_array().unwrap().last().unwrap()["edges"]),
         [0.5, 0.6, 0.7, 0.8, 0.9, 1.0]
     );
     assert!(
-        updated["projections"][0] == *first
+        updated["sheets"][0]["projections"][0] == *first
             && workspace.read("fit/plots/s_Kp_pip_zoom.svg").contains("Events / 0.1 GeV")
     );
     workspace.run("project fit --var 'm(Km,K)'").says(2, &["`K` is not a label"]);
     std::fs::rename(workspace.path("mc.parquet"), workspace.path("moved.parquet")).unwrap();
     workspace.run("project fit").says(2, &["mc.parquet", "--mc"]);
-    assert_eq!(workspace.json("project fit --mc moved.parquet")["projections"][0], *first);
+    assert_eq!(workspace.json("project fit --mc moved.parquet")["sheets"][0]["projections"][0], *first);
 }
 
 #[test]
@@ -61,9 +61,12 @@ fn four_body_projections_do_not_depend_on_the_labels_of_identical_particles() {
     workspace.run("project fit").says(2, &["data.parquet", "not the 3000 events"]);
     workspace.json(&format!("fit {K3PI} {FIT}"));
     let swapped = workspace.read_json("fit/histograms.json");
-    assert_eq!(swapped["projections"].as_array().unwrap().len(), 13);
-    for (a, b) in
-        swapped["projections"].as_array().unwrap().iter().zip(histograms["projections"].as_array().unwrap())
+    assert_eq!(swapped["sheets"][0]["projections"].as_array().unwrap().len(), 13);
+    for (a, b) in swapped["sheets"][0]["projections"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .zip(histograms["sheets"][0]["projections"].as_array().unwrap())
     {
         assert_eq!(a["data"], b["data"], "{}", a["variable"]);
     }
@@ -113,7 +116,7 @@ fn an_argand_diagram_traces_the_lineshape_and_a_splines_errors() {
     let fitted = named(&result["parameters"], "sigma.values.3.im");
     assert_close(
         &[number(&knot["im"]), number(&knot["covariance"][1][1]).sqrt()],
-        &[number(&fitted["value"]), number(&fitted["error"])],
+        &[number(&fitted["value"]), number(&fitted["error"]).hypot(number(&fitted["error_mc"]))],
         1e-9,
     );
 }

@@ -80,5 +80,5 @@ pub fn evaluate(
         file.annotate(&annotation, output, &format!("amplitudes of {}", model.title()))
             .map_err(|error| Error::from_writer(path, error))
     })?;
-    Ok(sample.events() - sample.record().dropped)
+    Ok(sample.events() - sample.dropped())
 }

@@ -1,25 +1,26 @@
 //! The folder that a fit writes.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::analysis::Density;
 use crate::error::{Error, Result};
 use crate::fit::Fit;
 use crate::json::{self, JsonFile};
 use crate::options::Options;
-use crate::output::{Existing, move_all, nearest_folder, staging_area};
-use crate::projections::{self, Histograms};
-use crate::report::{Plots, is_close_up};
-use crate::sample::Sample;
+use crate::output::{Existing, Replacement, is_same_file, nearest_folder};
+use crate::plots::{self, is_close_up};
+use crate::projections::{self, Histograms, Sheet};
+use crate::result::FitResult;
 
 const RESULT: &str = "result.json";
 const MODEL: &str = "model.json";
 const REPORT: &str = "report.html";
 const HISTOGRAMS: &str = "histograms.json";
 const PLOTS: &str = "plots";
-const SAMPLES: [&str; 2] = ["data.parquet", "mc.parquet"];
+const SUBFOLDERS: [&str; 3] = [PLOTS, "models", "backgrounds"];
 
 /// `histograms.json`. Its list of plots tells ours from files that the user put beside them.
 #[derive(Serialize, Deserialize)]
@@ -53,61 +54,83 @@ impl Folder {
                 ));
             }
         }
-        if this.path.join(MODEL).exists() && !this.path.join(RESULT).exists() {
-            return Err(Error::destination(
-                &this.path.join(MODEL),
-                "this is not a fit's output, and would be lost; choose another `--out`, or rename the file",
-            ));
+        if !this.path.join(RESULT).exists() {
+            this.refuse_foreign(Path::new(MODEL))?;
         }
         Ok(this)
     }
 
-    /// Writes `result.json` and `model.json`. With `histograms` it also writes them, `plots/` and `report.html`;
-    /// without, those of an earlier fit are removed.
-    pub fn write(&self, fit: &Fit, histograms: Option<&Histograms>) -> Result<()> {
-        self.replace(fit_files(fit, histograms), |_| Ok(Vec::new()))
+    fn refuse_foreign(&self, name: &Path) -> Result<()> {
+        let path = self.path.join(name);
+        if path.exists() {
+            return Err(Error::destination(
+                &path,
+                "this is not a fit's output, and would be lost; choose another `--out`, or rename the file",
+            ));
+        }
+        Ok(())
     }
 
-    /// As [`Folder::write`], and stores the generated samples that were fitted, as `data.parquet` and `mc.parquet`.
+    /// Writes `result.json` and the fitted models. With `histograms` it also writes them, `plots/`, `report.html`
+    /// and the learned backgrounds; without, those of an earlier fit are removed.
+    pub fn write(&self, fit: &Fit, histograms: Option<&Histograms>) -> Result<()> {
+        self.replace(fit, Replacement::new(&self.path, fit_files(fit, histograms))?)
+    }
+
+    /// As [`Folder::write`], for a fit of one generated data sample and its generated MC. They are stored too,
+    /// as `data.parquet` and `mc.parquet`.
     pub fn write_with_samples(
         &self,
         fit: &Fit,
         histograms: Option<&Histograms>,
-        [data, mc]: [&Sample; 2],
         options: &Options,
     ) -> Result<()> {
-        let mut fit = fit.clone();
-        [fit.result.provenance.data.path, fit.result.provenance.mc.path] =
-            SAMPLES.map(|name| Some(name.into()));
-        self.replace(fit_files(&fit, histograms), |staging| {
-            for (sample, name) in [data, mc].into_iter().zip(SAMPLES) {
-                self.existing.admit(&self.path.join(name))?;
-                sample.write(staging.join(name), Existing::Keep, options)?;
-            }
-            Ok(SAMPLES.map(PathBuf::from).into())
-        })
+        let (analysis, mut fit) = (fit.analysis()?, fit.clone());
+        let samples = || {
+            analysis.datasets[0]
+                .samples()
+                .take(2)
+                .map(|(role, sample)| (role, format!("{role}.parquet"), sample))
+        };
+        samples().for_each(|(role, name, _)| fit.result.move_sample(role, name));
+        let mut replacement = Replacement::new(&self.path, fit_files(&fit, histograms))?;
+        for (_, name, sample) in samples() {
+            self.existing.admit(&self.path.join(&name))?;
+            sample.write(replacement.make_room(name.into()), Existing::Keep, options)?;
+        }
+        self.replace(&fit, replacement)
     }
 
     /// Adds projections to those that the folder of `fit` has, replacing any of the same variable and
     /// extent, and draws the plots and the report again.
     pub fn update(&self, fit: &Fit, histograms: &Histograms) -> Result<()> {
-        let decay = fit.model().source().decay();
-        let Some(Stored { histograms: mut merged, .. }) =
-            self.stored().filter(|stored| is_drawable(&stored.histograms, fit))
-        else {
-            return self.replace(report_files(fit, histograms), |_| Ok(Vec::new()));
-        };
-        for projection in &histograms.projections {
-            match merged.projections.iter_mut().find(|old| {
-                old.variable == projection.variable
-                    && is_close_up(old, decay) == is_close_up(projection, decay)
-            }) {
-                Some(old) => *old = projection.clone(),
-                None => merged.projections.push(projection.clone()),
+        let earlier = self
+            .stored()
+            .map(|stored| stored.histograms)
+            .filter(|own| own.sheets.iter().all(|sheet| is_drawable(sheet, fit)));
+        let mut merged = earlier.unwrap_or_else(|| histograms.clone());
+        for sheet in &histograms.sheets {
+            let is_alike = |old: &&mut Sheet| {
+                (old.model, &old.dataset, &old.closure) == (sheet.model, &sheet.dataset, &sheet.closure)
+            };
+            let Some(old) = merged.sheets.iter_mut().find(is_alike) else {
+                merged.sheets.push(sheet.clone());
+                continue;
+            };
+            let decay = fit.channels[sheet.model].model.source().decay();
+            for projection in &sheet.projections {
+                match old.projections.iter_mut().find(|old| {
+                    old.variable == projection.variable
+                        && is_close_up(old, decay) == is_close_up(projection, decay)
+                }) {
+                    Some(old) => *old = projection.clone(),
+                    None => old.projections.push(projection.clone()),
+                }
             }
+            old.dalitz = sheet.dalitz.clone().or(old.dalitz.take());
         }
-        merged.dalitz = histograms.dalitz.clone().or(merged.dalitz);
-        self.replace(report_files(fit, &merged), |_| Ok(Vec::new()))
+        Replacement::new(&self.path, report_files(fit, &merged))?
+            .finish(self.existing, &self.earlier_report())
     }
 
     fn stored(&self) -> Option<Stored> {
@@ -115,89 +138,103 @@ impl Folder {
         file.require_format(projections::FORMAT).and_then(|()| file.typed()).ok()
     }
 
-    /// Moves `files`, and any that `stage_more` adds, into the folder, and the earlier report out of it.
-    fn replace(
-        &self,
-        files: Vec<(PathBuf, String)>,
-        stage_more: impl FnOnce(&Path) -> Result<Vec<PathBuf>>,
-    ) -> Result<()> {
-        let (staging, failed) = (staging_area(&self.path)?, |error| Error::write(&self.path, error));
-        let [new, old] = ["new", "old"].map(|name| staging.path().join(name));
-        for (name, text) in &files {
-            let path = new.join(name);
-            path.parent()
-                .map_or(Ok(()), fs::create_dir_all)
-                .and_then(|()| fs::write(&path, text))
-                .map_err(failed)?;
-        }
-        // The result comes last, so a folder that has one is complete.
-        let names: Vec<PathBuf> =
-            stage_more(&new)?.into_iter().chain(files.into_iter().map(|(name, _)| name)).collect();
-        if !self.path.exists() {
-            return move_all(&[[new, self.path.clone()]]).map_err(failed);
-        }
-        names.iter().try_for_each(|name| self.existing.admit(&self.path.join(name)))?;
-        let earlier_plots = self
+    fn earlier_report(&self) -> Vec<PathBuf> {
+        let plots = self
             .stored()
             .into_iter()
             .flat_map(|stored| stored.plots)
             .filter_map(|name| Some(Path::new(PLOTS).join(Path::new(&name).file_name()?)));
-        let mut outdated: Vec<PathBuf> =
-            names.iter().cloned().chain([REPORT.into(), HISTOGRAMS.into()]).chain(earlier_plots).collect();
-        outdated.sort();
-        outdated.dedup();
-        let out = outdated
-            .iter()
-            .filter(|name| self.path.join(name).is_file())
-            .map(|name| [self.path.join(name), old.join(name)]);
-        move_all(
-            &out.chain(names.iter().map(|name| [new.join(name), self.path.join(name)])).collect::<Vec<_>>(),
-        )
-        .map_err(failed)?;
-        // This succeeds only if no plot is left.
-        let _ = fs::remove_dir(self.path.join(PLOTS));
+        plots.chain([REPORT.into(), HISTOGRAMS.into()]).collect()
+    }
+
+    /// The further models and the learned shapes of the fit that is there.
+    fn earlier_parts(&self) -> Vec<PathBuf> {
+        let Ok(result) = FitResult::read(&self.path) else { return Vec::new() };
+        let names = result
+            .model_files()
+            .into_iter()
+            .map(|(_, file)| file)
+            .chain(result.shape_files().map(|own| own.file.as_str()));
+        names.map(PathBuf::from).filter(|name| is_part(name)).collect()
+    }
+
+    fn replace(&self, fit: &Fit, replacement: Replacement) -> Result<()> {
+        let mut outdated = self.earlier_parts();
+        replacement
+            .names()
+            .filter(|name| is_part(name) && !outdated.contains(name))
+            .try_for_each(|name| self.refuse_foreign(name))?;
+        let backgrounds =
+            || fit.analysis.iter().flat_map(|analysis| &analysis.datasets).flat_map(|set| &set.backgrounds);
+        outdated.retain(|name| !backgrounds().any(|own| matches!(&own.density, Density::Saved(path, _) if is_same_file(path, &self.path.join(name)))));
+        replacement.finish(self.existing, &[outdated, self.earlier_report()].concat())?;
+        // This succeeds only where no file is left.
+        SUBFOLDERS.iter().for_each(|name| drop(fs::remove_dir(self.path.join(name))));
         Ok(())
     }
 }
 
+/// Whether a name is that of a file directly in `models/` or `backgrounds/`.
+fn is_part(name: &Path) -> bool {
+    matches!(name.components().collect::<Vec<_>>()[..], [Component::Normal(folder), Component::Normal(_)] if SUBFOLDERS[1..].iter().any(|own| folder == *own))
+}
+
 /// Whether stored histograms have the sizes that the plots of this fit rely on.
-fn is_drawable(histograms: &Histograms, fit: &Fit) -> bool {
-    let projections_fit = histograms.projections.iter().all(|own| {
-        let lengths = [&own.data, &own.data_error, &own.fit, &own.fit_error]
+fn is_drawable(sheet: &Sheet, fit: &Fit) -> bool {
+    let Some(channel) = fit.channels.get(sheet.model) else { return false };
+    let components =
+        if sheet.closure.is_some() { 0 } else { channel.model.source().basis().reported().count() };
+    let projections_fit = sheet.projections.iter().all(|own| {
+        let mut lengths = [&own.data, &own.data_error, &own.fit, &own.fit_error]
             .into_iter()
-            .chain(own.components.iter().map(|series| &series.values));
-        own.components.len() == fit.result().fractions.len()
+            .chain(own.components.iter().chain(&own.backgrounds).map(|series| &series.values));
+        own.components.len() == components
             && own.edges.len() > 1
-            && lengths.into_iter().all(|values| values.len() + 1 == own.edges.len())
+            && lengths.all(|values| values.len() + 1 == own.edges.len())
     });
-    let dalitz_fits = histograms.dalitz.iter().all(|own| {
+    let dalitz_fits = sheet.dalitz.iter().all(|own| {
         let fits = |rows: Vec<usize>| {
             own.edges[1].len() > 1
                 && !rows.is_empty()
                 && rows == vec![own.edges[1].len() - 1; own.edges[0].len().saturating_sub(1)]
         };
-        [&own.data, &own.fit].iter().all(|table| fits(table.iter().map(Vec::len).collect()))
+        [&own.data, &own.fit]
+            .into_iter()
+            .chain(&own.background)
+            .all(|table| fits(table.iter().map(Vec::len).collect()))
             && fits(own.pulls.iter().map(Vec::len).collect())
     });
     projections_fit && dalitz_fits
 }
 
 fn report_files(fit: &Fit, histograms: &Histograms) -> Vec<(PathBuf, String)> {
-    let plots = Plots::new(fit, histograms);
+    let sections = fit.sections(histograms);
+    let plots = plots::files(&sections);
     let stored = Stored {
-        plots: plots.all().map(|plot| format!("{}.svg", plot.stem)).collect(),
+        plots: plots.iter().map(|(name, _)| name.clone()).collect(),
         histograms: histograms.clone(),
     };
-    let drawn = stored
-        .plots
-        .iter()
-        .zip(plots.all())
-        .map(|(name, plot)| (Path::new(PLOTS).join(name), plot.svg.clone()));
-    drawn.chain([(HISTOGRAMS.into(), json::pretty(&stored)), (REPORT.into(), plots.page(fit))]).collect()
+    let drawn = plots.iter().map(|(name, plot)| (Path::new(PLOTS).join(name), plot.svg.clone()));
+    drawn.chain([(HISTOGRAMS.into(), json::pretty(&stored)), (REPORT.into(), fit.page(&sections))]).collect()
 }
 
+/// The result comes last, so a folder that has one is complete.
 fn fit_files(fit: &Fit, histograms: Option<&Histograms>) -> Vec<(PathBuf, String)> {
     let mut files = histograms.map_or_else(Vec::new, |histograms| report_files(fit, histograms));
-    files.extend([(MODEL.into(), fit.model().to_json()), (RESULT.into(), fit.result().to_json())]);
+    let shapes = fit
+        .analysis
+        .iter()
+        .filter(|_| histograms.is_some())
+        .flat_map(|analysis| analysis.learned_shapes())
+        .flatten();
+    files.extend(shapes.map(|(name, text)| (name.into(), text)));
+    files.extend(
+        fit.result
+            .model_files()
+            .into_iter()
+            .zip(&fit.channels)
+            .map(|((_, name), channel)| (name.into(), channel.model.to_json())),
+    );
+    files.push((RESULT.into(), fit.result().to_json()));
     files
 }

@@ -1,8 +1,7 @@
 //! Fit and interference fractions, with errors from pseudoexperiments.
 
 use argand_fractions::{
-    Distribution, FractionValues, Integrals, Precision, SamplingError, Uncertainty, component_pairs,
-    draw_fractions,
+    Distribution, Integrals, Neighbourhood, Precision, SamplingError, Uncertainty, component_pairs,
 };
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
@@ -18,13 +17,18 @@ use crate::result::number_or_nan;
 pub struct Fraction {
     /// The component's or group's name.
     pub name: String,
+    /// In a fit of several models, the first data set of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
     /// Whether it is a group.
     pub group: bool,
     /// At the model's values.
     #[serde(deserialize_with = "number_or_nan")]
     pub value: f64,
-    /// The standard deviation over pseudoexperiments; `None` without a usable covariance.
+    /// The standard deviation over pseudoexperiments, the finite MC included; `None` without a usable covariance.
     pub error: Option<f64>,
+    /// The part of it that the finite MC sample causes.
+    pub error_mc: Option<f64>,
     /// From their median down to their 16% quantile, but no more than the value.
     pub error_low: Option<f64>,
     /// From their median up to their 84% quantile.
@@ -41,6 +45,9 @@ pub struct Fraction {
 pub struct Interference {
     /// The two components.
     pub names: [String; 2],
+    /// As in [`Fraction`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
     /// At the model's values.
     #[serde(deserialize_with = "number_or_nan")]
     pub value: f64,
@@ -49,7 +56,7 @@ pub struct Interference {
 }
 
 /// What fractions were taken over.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Integration {
     /// Whether that was a generator-level sample, and not the engine's own points.
@@ -59,7 +66,7 @@ pub struct Integration {
 }
 
 /// A model's fractions over flat phase space, without efficiency.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Fractions {
     /// Of the components, and then of the groups.
@@ -70,6 +77,27 @@ pub struct Fractions {
     pub integration: Integration,
     /// What is doubtful about them.
     pub warnings: Vec<String>,
+}
+
+impl Fractions {
+    /// Adds those of one more model, under other `names`.
+    pub(crate) fn append(&mut self, more: Self, names: &[String], model: Option<&String>) {
+        let pairs = component_pairs(more.fractions.iter().filter(|own| !own.group).count())
+            .map(|pair| pair.map(|index| names[index].clone()));
+        self.interference.extend(more.interference.into_iter().zip(pairs).map(|(own, names)| Interference {
+            names,
+            model: model.cloned(),
+            ..own
+        }));
+        self.fractions.extend(more.fractions.into_iter().zip(names).map(|(own, name)| Fraction {
+            name: name.clone(),
+            model: model.cloned(),
+            ..own
+        }));
+        self.integration.gen_mc |= more.integration.gen_mc;
+        self.integration.events += more.integration.events;
+        self.warnings.extend(more.warnings);
+    }
 }
 
 /// The fractions at a model's values. For those with errors, see [`Fit::fractions`](crate::Fit::fractions).
@@ -86,12 +114,9 @@ fn integrals(model: &Model, options: &Options, warnings: &mut Vec<String>) -> Re
         return Ok(internal);
     };
     sample.require_decay_of(model)?;
-    let integrals = Integrals::over_sample(
-        source,
-        &sample.watched("reading generator-level MC", &*options.progress),
-        &point,
-    )
-    .map_err(Error::from_stream)?;
+    let integrals =
+        Integrals::over_sample(source, &sample.watched("reading generator-level MC", options), &point)
+            .map_err(Error::from_stream)?;
     if !integrals.is_usable() {
         return Err(sample.error(format!("its weights sum to nothing, or {}", SamplingError::NotFinite)));
     }
@@ -105,10 +130,10 @@ fn integrals(model: &Model, options: &Options, warnings: &mut Vec<String>) -> Re
     Ok(integrals)
 }
 
-/// `covariance` is that of the model's variables.
+/// `covariances` are those of the model's variables: the whole, and its part from the finite MC.
 pub(crate) fn with_errors(
     model: &Model,
-    covariance: Option<&Array2<f64>>,
+    covariances: Option<&[Array2<f64>; 2]>,
     options: &Options,
 ) -> Result<Fractions> {
     let (source, point, basis) = (model.frozen_source(), model.point(), model.source().basis());
@@ -117,18 +142,15 @@ pub(crate) fn with_errors(
     let integrals = integrals(model, options, &mut warnings)?;
     let (values, integration_errors) = (integrals.values(source, &point), integrals.errors(source, &point));
 
-    let mut draws: Vec<FractionValues> = Vec::new();
-    if let Some(covariance) = covariance.filter(|_| options.draws > 0) {
-        let uncertainty = Uncertainty::new(model.coordinates(), covariance);
-        draws = draw_fractions(
-            model.source(),
-            &values,
-            &uncertainty,
-            options.seed,
-            options.draws,
-            &*options.progress,
-        )
-        .map_err(|error| model.error(error))?;
+    let (mut draws, mut errors_mc) = (Vec::new(), None);
+    if let Some(covariances) = covariances.filter(|_| options.draws > 0) {
+        let [whole, from_mc] =
+            covariances.each_ref().map(|covariance| Uncertainty::new(model.coordinates(), covariance));
+        let near = Neighbourhood::new(model.source(), &point, &values).map_err(|error| model.error(error))?;
+        (draws, errors_mc) = (
+            near.draws(&whole, options.seed, options.draws, &*options.progress),
+            near.linear_errors(&from_mc),
+        );
         if let lost @ 1.. = options.draws - draws.len() as u64 {
             warnings.push(format!("the model does not exist at {lost} of the {} pseudoexperiments, so the fractions' errors may be too small; bound the parameters with large errors", options.draws));
         }
@@ -139,9 +161,11 @@ pub(crate) fn with_errors(
         let distribution = Distribution::of(draws.iter().map(|draw| draw.fractions[index]).collect());
         Fraction {
             name: component.label.name.clone(),
+            model: None,
             group: index >= basis.components.len(),
             value,
             error: distribution.map(|spread| spread.sigma),
+            error_mc: errors_mc.as_ref().map(|errors| errors[index]),
             error_low: distribution.map(|spread| (spread.quantile_50 - spread.quantile_16).min(value)),
             error_high: distribution.map(|spread| spread.quantile_84 - spread.quantile_50),
             integration_error: Some(integration_errors.fractions[index]).filter(|error| error.is_finite()),
@@ -150,6 +174,7 @@ pub(crate) fn with_errors(
     };
     let interference = |(index, pair): (usize, [usize; 2])| Interference {
         names: pair.map(|component| basis.components[component].label.name.clone()),
+        model: None,
         value: values.interference[index],
         error: (draws.len() > 1).then(|| {
             draws.iter().map(|draw| draw.interference[index]).collect::<ndarray::Array1<f64>>().std(1.0)

@@ -2,6 +2,7 @@
 //!
 //! Load a [`Model`], open or generate a [`Sample`] of data and one of simulated events, and [`fit`].
 //! The [`Fit`] holds the [`FitResult`] and the fitted model, and writes the same folder as the command line.
+//! For backgrounds, signal MC or several data sets, load an [`Analysis`].
 //!
 //! ```
 //! use argand::{Model, Options, Sample};
@@ -24,6 +25,8 @@
 
 #![warn(missing_docs)]
 
+mod analysis;
+mod background;
 mod error;
 mod evaluate;
 mod fit;
@@ -34,16 +37,20 @@ mod lineshape;
 mod model;
 mod options;
 mod output;
+mod plots;
 mod projections;
 mod report;
 mod result;
 mod sample;
 mod tables;
 
+pub use analysis::{Analysis, AnalysisSummary, DataSetSummary, Inputs};
+pub use argand_background::Training;
 pub use argand_core::Progress;
 pub use argand_fractions::{Distribution, Shape};
 pub use argand_report::{Dalitz, Projection, Series, WavePoint};
 pub use argand_samples::BadEvents;
+pub use background::{Closure, LearnedBackground};
 pub use error::{Error, Result};
 pub use evaluate::{InputColumns, evaluate};
 pub use fit::{Fit, fit};
@@ -53,6 +60,9 @@ pub use lineshape::Lineshape;
 pub use model::{ComponentSummary, Model, ModelSummary, ParameterSummary, allowed_chains};
 pub use options::Options;
 pub use output::Existing;
-pub use projections::{Histograms, Selection};
-pub use result::{FitResult, FittedParameter, LocalMinimum, Provenance, SampleRecord, Status};
+pub use projections::{Histograms, Selection, Sheet};
+pub use result::{
+    BackgroundResult, DataSetResult, FitResult, FittedParameter, GeneratorPull, LocalMinimum, Provenance,
+    SampleRecord, SignalMcResult, Status,
+};
 pub use sample::{MedianMass, Sample, SampleAudit};

@@ -49,9 +49,22 @@ impl Model {
 }
 
 impl Fit {
-    /// As [`Model::lineshape`], with errors from the fit's covariance.
+    /// As [`Model::lineshape`], in the first model that has the resonance, with errors from the data and the MC.
     pub fn lineshape(&self, resonance: &str) -> Result<Lineshape> {
-        trace(self.model(), resonance, self.covariance().as_ref())
+        let later = |error| {
+            (1..self.channels.len())
+                .find_map(|channel| self.lineshape_in(channel, resonance).ok())
+                .ok_or(error)
+        };
+        self.lineshape_in(0, resonance).or_else(later)
+    }
+
+    pub(crate) fn lineshape_in(&self, channel: usize, resonance: &str) -> Result<Lineshape> {
+        trace(
+            &self.channels[channel].model,
+            resonance,
+            self.covariances(channel).as_ref().map(|[whole, _]| whole),
+        )
     }
 }
 

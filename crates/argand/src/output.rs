@@ -43,7 +43,7 @@ pub(crate) fn nearest_folder(path: &Path) -> Result<&Path> {
 
 /// A hidden folder on the destination's file system, so that finished files can be moved by renaming.
 /// It is removed, with whatever is left in it, when it is dropped.
-pub(crate) fn staging_area(folder: &Path) -> Result<TempDir> {
+fn staging_area(folder: &Path) -> Result<TempDir> {
     tempfile::Builder::new()
         .prefix(".argand-")
         .tempdir_in(nearest_folder(folder)?)
@@ -85,7 +85,7 @@ fn move_file(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 /// Makes each move in turn. If one fails, those before it are undone.
-pub(crate) fn move_all(moves: &[[PathBuf; 2]]) -> io::Result<()> {
+fn move_all(moves: &[[PathBuf; 2]]) -> io::Result<()> {
     for (done, [from, to]) in moves.iter().enumerate() {
         if let Err(error) = move_file(from, to) {
             moves[..done].iter().rev().try_for_each(|[from, to]| fs::rename(to, from))?;
@@ -95,6 +95,83 @@ pub(crate) fn move_all(moves: &[[PathBuf; 2]]) -> io::Result<()> {
     Ok(())
 }
 
+/// Files that are written aside, and then moved into a folder together.
+pub(crate) struct Replacement {
+    folder: PathBuf,
+    staging: TempDir,
+    /// From the folder, in the order in which they are moved.
+    names: Vec<PathBuf>,
+}
+
+impl Replacement {
+    pub(crate) fn new(folder: &Path, files: impl IntoIterator<Item = (PathBuf, String)>) -> Result<Self> {
+        let mut this = Self { folder: folder.into(), staging: staging_area(folder)?, names: Vec::new() };
+        for (name, text) in files {
+            let path = this.staged(&name);
+            path.parent()
+                .map_or(Ok(()), fs::create_dir_all)
+                .and_then(|()| fs::write(&path, text))
+                .map_err(|error| Error::write(folder, error))?;
+            this.names.push(name);
+        }
+        Ok(this)
+    }
+
+    fn staged(&self, name: &Path) -> PathBuf {
+        self.staging.path().join("new").join(name)
+    }
+
+    /// Where to write one more file, which is moved in before the others.
+    pub(crate) fn make_room(&mut self, name: PathBuf) -> PathBuf {
+        self.names.insert(0, name);
+        self.staged(&self.names[0])
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &PathBuf> {
+        self.names.iter()
+    }
+
+    /// Moves the files in, and the `outdated` ones out. If that fails the folder is as it was.
+    pub(crate) fn finish(self, existing: Existing, outdated: &[PathBuf]) -> Result<()> {
+        let failed = |error| Error::write(&self.folder, error);
+        if !self.folder.exists() {
+            return move_all(&[[self.staging.path().join("new"), self.folder.clone()]]).map_err(failed);
+        }
+        self.names.iter().try_for_each(|name| existing.admit(&self.folder.join(name)))?;
+        let leaving: std::collections::BTreeSet<&PathBuf> =
+            self.names.iter().chain(outdated).filter(|name| self.folder.join(name).is_file()).collect();
+        let out =
+            leaving.iter().map(|name| [self.folder.join(name), self.staging.path().join("old").join(name)]);
+        move_all(
+            &out.chain(self.names.iter().map(|name| [self.staged(name), self.folder.join(name)]))
+                .collect::<Vec<_>>(),
+        )
+        .map_err(failed)
+    }
+}
+
 pub(crate) fn is_same_file(a: &Path, b: &Path) -> bool {
     a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
+
+/// `path` from the root, so that it means the same from any folder.
+pub(crate) fn absolute(path: &Path) -> String {
+    std::path::absolute(path).unwrap_or_else(|_| path.into()).display().to_string()
+}
+
+/// The names in characters that every file system and shell takes, numbered where they would then be alike,
+/// also on file systems that ignore case.
+pub(crate) fn distinct_stems<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    let mut taken = std::collections::HashSet::new();
+    let stem = |name: &str| {
+        let spelled = name.replace('*', "star").replace('\'', "prime");
+        let words = spelled
+            .split(|c: char| !c.is_alphanumeric() && !"+-".contains(c))
+            .filter(|word| !word.is_empty());
+        let plain: String = words.collect::<Vec<_>>().join("_").chars().take(60).collect();
+        let mut candidates =
+            (1..).map(|number: u32| if number == 1 { plain.clone() } else { format!("{plain}_{number}") });
+        candidates.find(|stem| !stem.is_empty() && taken.insert(stem.to_lowercase())).unwrap_or_default()
+    };
+    names.into_iter().map(stem).collect()
 }

@@ -1,13 +1,15 @@
 //! A fit's histograms.
 
-use argand_core::{Observable, Variable};
-use argand_report::{Dalitz, Plan, Projection, Request, project};
+use std::sync::Arc;
+
+use argand_core::{AmplitudeSource, EventStream, Observable, Point, Variable};
+use argand_report::{Background, Dalitz, Plan, Prediction, Projection, Request, Signal, Tally};
 use serde::{Deserialize, Serialize};
 
+use crate::analysis::{Analysis, DataSet, Density, Generating};
 use crate::error::{Error, Result, require_within};
 use crate::fit::Fit;
 use crate::options::Options;
-use crate::sample::Sample;
 
 /// The format of `histograms.json`.
 pub(crate) const FORMAT: u64 = 1;
@@ -33,32 +35,38 @@ pub struct Selection {
 pub struct Histograms {
     /// The version of this layout.
     pub format: u64,
+    /// For each model: the sum of its data sets, each of them if there are several, and the closure of each
+    /// background that was learned.
+    pub sheets: Vec<Sheet>,
+}
+
+/// The histograms of one comparison.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Sheet {
+    /// The position of its model among those of [`Fit::models`].
+    pub model: usize,
+    /// The data set's name; `None` for all those of the model.
+    pub dataset: Option<String>,
+    /// For a closure, the background's name. Its sample is then the `data`, and the reweighted MC the `fit`.
+    pub closure: Option<String>,
     /// In one variable each.
     pub projections: Vec<Projection>,
     /// For three bodies.
     pub dalitz: Option<Dalitz>,
 }
 
-impl Fit {
-    /// Projects the data and the fitted model, which is `mc` weighted by its intensity.
-    pub fn project(
-        &self,
-        data: &Sample,
-        mc: &Sample,
-        selection: &Selection,
-        options: &Options,
-    ) -> Result<Histograms> {
-        let (source, point) = (self.model().frozen_source(), self.model().point());
-        [data, mc].iter().try_for_each(|sample| sample.require_decay_of(self.model()))?;
-        require_within("--bins", selection.bins.unwrap_or(1), [1, MAX_BINS])?;
-        require_within("the number of --var", selection.variables.len() as u64, [0, MAX_VARIABLES])?;
-        let bins = selection.bins.map(|bins| bins as usize);
+impl Selection {
+    fn plan(&self, source: &dyn AmplitudeSource, point: &Point, events: u64) -> Result<Plan> {
+        require_within("--bins", self.bins.unwrap_or(1), [1, MAX_BINS])?;
+        require_within("the number of --var", self.variables.len() as u64, [0, MAX_VARIABLES])?;
+        let bins = self.bins.map(|bins| bins as usize);
         let request = |text: &String| {
             let observable = Observable::parse(text, source.decay())
                 .map_err(|error| Error::option(format!("--var {text}"), error))?;
             let variable = Variable::new(observable, source.decay());
             let [least, most] = variable.range;
-            if selection.range.is_some_and(|[low, high]| {
+            if self.range.is_some_and(|[low, high]| {
                 !(high - low).is_finite() || low.max(least) + 1e-9 > high.min(most)
             }) {
                 return Err(Error::option(
@@ -68,27 +76,116 @@ impl Fit {
                     ),
                 ));
             }
-            Ok(Request {
-                variable,
-                range: selection.range,
-                bins: bins.unwrap_or(Plan::bins_for(data.events())),
-            })
+            Ok(Request { variable, range: self.range, bins: bins.unwrap_or(Plan::bins_for(events)) })
         };
-        let plan = match (selection.variables.as_slice(), selection.range) {
+        match (self.variables.as_slice(), self.range) {
             ([], Some(_)) => {
-                return Err(Error::option("--range", "say with `--var` which variable this is the range of"));
+                Err(Error::option("--range", "say with `--var` which variable this is the range of"))
             }
-            ([], None) => Plan::standard(source, &point, data.events(), bins),
+            ([], None) => Ok(Plan::standard(source, point, events, bins)),
             (variables, _) => {
-                Plan { requests: variables.iter().map(request).collect::<Result<_>>()?, dalitz: None }
+                Ok(Plan { requests: variables.iter().map(request).collect::<Result<_>>()?, dalitz: None })
             }
+        }
+    }
+}
+
+impl Analysis {
+    /// Each learned background's sample, beside the MC weighted by what was learned.
+    pub(crate) fn closures(
+        &self,
+        set: &DataSet,
+        selection: &Selection,
+        options: &Options,
+    ) -> Result<Vec<Sheet>> {
+        let (model, mut sheets) = (self.model_of(set), Vec::new());
+        for background in &set.backgrounds {
+            let Density::Learned(sample, _) = &background.density else { continue };
+            let (plan, decay) = (
+                selection.plan(model.frozen_source(), &model.point(), sample.events())?,
+                model.source().decay(),
+            );
+            let alone = DataSet { backgrounds: vec![background.clone()], ..set.clone() };
+            let prediction = Prediction {
+                data: &sample.watched("projecting background", options),
+                mc: &alone.dressed_mc(Arc::new(set.mc.watched("projecting MC", options))),
+                signal: None,
+                backgrounds: vec![Background { name: &background.name, share: 1.0, sample: None }],
+            };
+            let (mut projections, mut dalitz) =
+                Tally::new(&prediction, &plan, decay).map_err(Error::from_stream)?.histograms(&plan, decay);
+            projections.iter_mut().for_each(|projection| projection.backgrounds.clear());
+            dalitz.iter_mut().for_each(|dalitz| dalitz.background = None);
+            let dataset = (self.datasets.len() > 1).then(|| set.name.clone());
+            sheets.push(Sheet {
+                model: set.channel,
+                dataset,
+                closure: Some(background.name.clone()),
+                projections,
+                dalitz,
+            });
+        }
+        Ok(sheets)
+    }
+}
+
+impl Fit {
+    /// Projects the data and the fit, which is the MC weighted by the fitted model and its backgrounds. With
+    /// several models, a named variable is projected for those that have its labels.
+    pub fn project(&self, selection: &Selection, options: &Options) -> Result<Histograms> {
+        let (analysis, mut sheets, mut refusal) = (self.analysis()?, Vec::new(), None);
+        analysis.prepare_backgrounds(options)?;
+        for channel in 0..analysis.channels.len() {
+            match self.sheets(&analysis, channel, selection, options) {
+                Err(error @ Error::Option { .. }) => refusal = refusal.or(Some(error)),
+                own => sheets.extend(own?),
+            }
+        }
+        refusal.filter(|_| sheets.is_empty()).map_or(Ok(Histograms { format: FORMAT, sheets }), Err)
+    }
+
+    fn sheets(
+        &self,
+        analysis: &Analysis,
+        channel: usize,
+        selection: &Selection,
+        options: &Options,
+    ) -> Result<Vec<Sheet>> {
+        let model = &analysis.channels[channel].model;
+        let (point, decay) = (model.point(), model.source().decay());
+        let sets =
+            || analysis.datasets.iter().zip(&self.result.datasets).filter(|(set, _)| set.channel == channel);
+        let plan =
+            selection.plan(model.frozen_source(), &point, sets().map(|(set, _)| set.data.events()).sum())?;
+        let (source, mut tallies) = (model.compiled(point.clone()), Vec::new());
+        for (set, result) in sets() {
+            let staged = analysis.stage(set, &source, &point, None, options)?;
+            let backgrounds =
+                result.backgrounds.iter().zip(&staged.subtracted).map(|(own, sample)| Background {
+                    name: &own.name,
+                    share: own.fraction,
+                    sample: sample.as_ref().map(|sample| sample as &dyn EventStream),
+                });
+            let at_generated = matches!(set.generating, Some(Generating::Model(_))) && set.mc.has_generated();
+            let prediction = Prediction {
+                data: &set.data.watched("projecting data", options),
+                mc: &staged.mc,
+                signal: Some(Signal { source: &*staged.source, point: &point, at_generated }),
+                backgrounds: backgrounds.collect(),
+            };
+            tallies.push((
+                Some(set.name.clone()),
+                Tally::new(&prediction, &plan, decay).map_err(Error::from_stream)?,
+            ));
+        }
+        let sum = tallies.iter().map(|(_, tally)| tally.clone()).reduce(Tally::merge);
+        let each = tallies.iter().filter(|_| tallies.len() > 1).cloned();
+        let sheet = |(dataset, tally): (Option<String>, Tally)| {
+            let (projections, dalitz) = tally.histograms(&plan, decay);
+            Sheet { model: channel, dataset, closure: None, projections, dalitz }
         };
-        let streams = [
-            data.watched("projecting data", &*options.progress),
-            mc.watched("projecting MC", &*options.progress),
-        ];
-        let (projections, dalitz) =
-            project(source, &point, [&streams[0], &streams[1]], &plan).map_err(Error::from_stream)?;
-        Ok(Histograms { format: FORMAT, projections, dalitz })
+        let closures: Vec<Vec<Sheet>> =
+            sets().map(|(set, _)| analysis.closures(set, selection, options)).collect::<Result<_>>()?;
+        Ok(sum.map(|sum| (None, sum)).into_iter().chain(each).map(sheet).chain(closures.concat()).collect())
     }
 }

@@ -1,5 +1,6 @@
 //! What a fit found: the contents of `result.json`.
 
+use argand_background::Training;
 use argand_core::EventBlock;
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -30,6 +31,11 @@ impl Status {
     pub fn is_trusted(self) -> bool {
         self == Self::Converged
     }
+
+    /// Whether errors can be carried to other quantities.
+    pub(crate) fn has_covariance(self) -> bool {
+        matches!(self, Self::Converged | Self::AtBound)
+    }
 }
 
 /// A parameter after a fit.
@@ -42,6 +48,83 @@ pub struct FittedParameter {
     pub value: f64,
     /// The data's statistical error; `None` where no symmetric error would be valid.
     pub error: Option<f64>,
+    /// The error from the finite MC sample, which adds to it in quadrature.
+    pub error_mc: Option<f64>,
+    /// What the generated momenta of signal MC added to the likelihood's minimum to give `value`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub correction: Option<f64>,
+}
+
+/// One data set's part in a fit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DataSetResult {
+    /// Its name, or else its number.
+    pub name: String,
+    /// The data events that were fitted.
+    pub events: u64,
+    /// The MC events that normalised them.
+    pub mc_events: u64,
+    /// Of the data.
+    pub sum_of_weights: f64,
+    /// Σw/Σw², over subtracted events too, which multiplies its likelihood.
+    pub alpha: f64,
+    /// Its part of the fit's `nll`.
+    #[serde(deserialize_with = "number_or_nan")]
+    pub nll: f64,
+    /// The share of signal; the mean, if each event has its own.
+    pub purity: f64,
+    /// In the order in which they were given.
+    pub backgrounds: Vec<BackgroundResult>,
+    /// If it was normalised on signal MC.
+    pub signal_mc: Option<SignalMcResult>,
+}
+
+/// One background of a data set.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct BackgroundResult {
+    /// As plots show it.
+    pub name: String,
+    /// `learn`, `subtract`, `shape`, `model` or `column`.
+    pub method: String,
+    /// Its share of the data.
+    pub fraction: f64,
+    /// What its trees were trained on.
+    pub training: Option<Training>,
+    pub(crate) shape: Option<StoredShape>,
+}
+
+/// Where a fit's folder holds a shape that was learned, and the CRC-32 of that file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct StoredShape {
+    pub(crate) file: String,
+    pub(crate) checksum: u32,
+}
+
+/// How far a fit lies from the density that generated its signal MC.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SignalMcResult {
+    /// The squared distance between the two densities, in the data's errors.
+    #[serde(deserialize_with = "number_or_nan")]
+    pub chi2: f64,
+    /// The model's free parameters, which is about what `chi2` is if the generating density is the true one.
+    pub ndf: usize,
+    /// Whether generated momenta corrected the errors, and with a generating model the values.
+    pub corrected: bool,
+    /// For each free parameter that the generating model has too.
+    pub pulls: Vec<GeneratorPull>,
+}
+
+/// A fitted value less the generating model's, in errors.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct GeneratorPull {
+    /// The parameter.
+    pub name: String,
+    /// The distance.
+    pub pull: f64,
 }
 
 /// A minimum that one or more starts ended in.
@@ -58,6 +141,10 @@ pub struct LocalMinimum {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SampleRecord {
+    /// The data set's name.
+    pub dataset: String,
+    /// `data`, `mc`, `background` or `gen_mc`.
+    pub role: String,
     /// Its file, absolute or from the fit's folder.
     pub path: Option<String>,
     /// How it was made, if it has no file.
@@ -77,21 +164,20 @@ pub struct SampleRecord {
 pub struct Provenance {
     /// Of argand.
     pub version: String,
-    /// The path or embedded name of the starting model.
+    /// The path or embedded name of the starting model, or the path of the analysis file.
     pub model: String,
-    /// The data.
-    pub data: SampleRecord,
-    /// The normalisation sample.
-    pub mc: SampleRecord,
-    /// The generator-level sample, if fractions were taken over one.
-    pub gen_mc: Option<SampleRecord>,
+    /// Every sample that was read.
+    pub samples: Vec<SampleRecord>,
     /// The seed, whether it was given or not.
     pub seed: u64,
     /// The number of starting points.
     pub starts: u64,
     /// The number of pseudoexperiments.
     pub draws: u64,
-    pub(crate) probe: Probe,
+    /// As an analysis file in the fit's folder.
+    pub(crate) analysis: serde_json::Value,
+    /// For each model.
+    pub(crate) probes: Vec<Probe>,
 }
 
 /// The fitted model's intensity at one event. It shows whether a stored model is still the fitted one,
@@ -148,6 +234,8 @@ pub struct FitResult {
     pub parameters: Vec<FittedParameter>,
     /// Of the free parameters, in their order. The rows of those without an error are zero.
     pub covariance: Vec<Vec<f64>>,
+    /// The same from the finite MC sample; the two add.
+    pub covariance_mc: Vec<Vec<f64>>,
     /// The parameters that expressions compute from the free ones.
     pub tied: Vec<FittedParameter>,
     /// Of the components, and then of the groups.
@@ -156,6 +244,8 @@ pub struct FitResult {
     pub interference: Vec<Interference>,
     /// What the fractions were taken over.
     pub integration: Integration,
+    /// Each data set's size, purity and backgrounds.
+    pub datasets: Vec<DataSetResult>,
     /// The distinct minima of the converged starts, the lowest first.
     pub minima: Vec<LocalMinimum>,
     /// The seconds that each stage took.

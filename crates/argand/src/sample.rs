@@ -4,11 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use argand_core::{Decay, EventStream, Progress, Visitor, fold_batches};
+use argand_core::{Column, Decay, EventBlock, EventStream, Progress, Visitor, fold_batches};
 use argand_fractions::{Density, Generated};
 use argand_likelihood::Totals;
-use argand_samples::{BadEvents, SampleFile, write_events};
+use argand_samples::{BadEvents, Extras, SampleFile, write_events};
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::error::{Error, Result, require_within};
 use crate::model::Model;
@@ -32,6 +33,7 @@ pub struct Sample {
     decay: Decay,
     /// Its path, or how it was generated.
     origin: String,
+    extras: Extras,
     pub(crate) opening_time: Duration,
 }
 
@@ -72,14 +74,47 @@ pub struct MedianMass {
 impl Sample {
     /// Opens a Parquet file of the model's decay, and checks its columns and its particles' masses.
     pub fn open(path: impl AsRef<Path>, model: &Model, bad_events: BadEvents) -> Result<Self> {
-        let (path, decay, start) = (path.as_ref(), model.source().decay(), Instant::now());
-        let file = SampleFile::open(path, decay, bad_events).map_err(Error::from_sample)?;
+        Self::read(path.as_ref(), model.source().decay(), bad_events, &Extras::default())
+    }
+
+    fn read(path: &Path, decay: &Decay, bad_events: BadEvents, extras: &Extras) -> Result<Self> {
+        let start = Instant::now();
+        let file = SampleFile::open(path, decay, bad_events, extras).map_err(Error::from_sample)?;
         Ok(Self {
             events: Arc::new(Events::File(Box::new(file))),
             decay: decay.clone(),
             origin: path.display().to_string(),
+            extras: extras.clone(),
             opening_time: start.elapsed(),
         })
+    }
+
+    /// The same events, with more of their file's columns.
+    pub(crate) fn with_extras(&self, extras: &Extras) -> Result<Self> {
+        match self.file().filter(|_| *extras != self.extras) {
+            Some(file) => Self::read(file.path(), &self.decay, file.bad_events(), extras),
+            None => Ok(self.clone()),
+        }
+    }
+
+    /// One of the columns that [`Sample::with_extras`] asked for, in one of this sample's blocks.
+    pub(crate) fn column<'a>(&self, events: &'a EventBlock, name: &str) -> &'a Column {
+        &events.columns[self.extras.columns.iter().take_while(|own| *own != name).count()]
+    }
+
+    /// Whether both give the same events.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        let is_same_file = |(a, b): (&SampleFile, &SampleFile)| {
+            output::is_same_file(a.path(), b.path()) && a.bad_events() == b.bad_events()
+        };
+        self.decay == other.decay
+            && (Arc::ptr_eq(&self.events, &other.events)
+                || self.file().zip(other.file()).is_some_and(is_same_file))
+    }
+
+    /// Whether its blocks come with their generated momenta.
+    pub(crate) fn has_generated(&self) -> bool {
+        self.file().is_some_and(SampleFile::has_generated)
     }
 
     /// Unweighted events that follow the model, in the parent's rest frame.
@@ -103,6 +138,7 @@ impl Sample {
             events: Arc::new(Events::Generated(generated)),
             decay: model.source().decay().clone(),
             origin,
+            extras: Extras::default(),
             opening_time: Duration::ZERO,
         })
     }
@@ -126,7 +162,7 @@ impl Sample {
                 "only generated samples are written; copy this file instead",
             ));
         }
-        let events = self.watched("writing events", &*options.progress);
+        let events = self.watched("writing events", options);
         output::write_file(path, "parquet", existing, |file| {
             write_events(&events, &self.decay, file, &self.origin)
                 .map_err(|error| Error::from_writer(path, error))
@@ -138,21 +174,17 @@ impl Sample {
         let weigh = |batch: argand_core::Batch| {
             Ok(batch.blocks.iter().map(|block| Totals::of(&block.weight)).collect::<Vec<_>>())
         };
-        let totals = fold_batches(
-            &self.watched("reading events", &*options.progress),
-            Totals::default(),
-            weigh,
-            |sum, parts| {
+        let totals =
+            fold_batches(&self.watched("reading events", options), Totals::default(), weigh, |sum, parts| {
                 parts.into_iter().for_each(|part| *sum += part);
                 Ok(())
-            },
-        );
+            });
         let (totals, audit) = (totals.map_err(Error::from_stream)?, self.file().map(SampleFile::audit));
         let masses = audit.iter().flat_map(|audit| &audit.masses);
         Ok(SampleAudit {
             sample: self.origin.clone(),
             events: self.events(),
-            dropped: self.record().dropped,
+            dropped: self.dropped(),
             sum_of_weights: totals.weight,
             effective_events: totals.effective_events(),
             weight_column: audit.and_then(|audit| audit.weight_column.clone()),
@@ -190,8 +222,8 @@ impl Sample {
     }
 
     /// The events, as a stream that reports each reading as a task.
-    pub(crate) fn watched<'a>(&'a self, task: &'a str, progress: &'a dyn Progress) -> Watched<'a> {
-        Watched { stream: self.stream(), task, progress }
+    pub(crate) fn watched(&self, task: &'static str, options: &Options) -> Watched {
+        Watched { sample: self.clone(), task, progress: options.progress.clone() }
     }
 
     /// Energies were rebuilt from the masses of the model that the sample was opened with.
@@ -202,18 +234,31 @@ impl Sample {
         Err(self.error(format!("the sample was opened or generated for other labels or masses than those of {}; open it with that model", model.name())))
     }
 
-    pub(crate) fn record(&self) -> SampleRecord {
-        let path = self.file().map(|file| {
-            std::path::absolute(file.path()).unwrap_or_else(|_| file.path().into()).display().to_string()
-        });
-        let dropped = self.file().and_then(SampleFile::dropped).map_or(0, |(count, _)| count);
+    /// The bad events that were left out in the readings so far.
+    pub(crate) fn dropped(&self) -> u64 {
+        self.file().and_then(SampleFile::dropped).map_or(0, |(count, _)| count)
+    }
+
+    pub(crate) fn record(&self, role: &str, dataset: &str) -> SampleRecord {
+        let path = self.file().map(|file| output::absolute(file.path()));
         SampleRecord {
+            dataset: dataset.into(),
+            role: role.into(),
             generated: path.is_none().then(|| self.origin.clone()),
             path,
             events: self.events(),
-            dropped,
+            dropped: self.dropped(),
             checksum: self.file().map(|file| file.audit().checksum),
         }
+    }
+
+    /// As an analysis file names it. A generated sample has no path.
+    pub(crate) fn to_json(&self) -> Value {
+        let mut keys = json!({"path": self.file().map(|file| output::absolute(file.path()))});
+        if self.file().is_some_and(|file| file.bad_events() == BadEvents::Drop) {
+            keys["bad_events"] = "drop".into();
+        }
+        keys
     }
 
     pub(crate) fn error(&self, message: impl ToString) -> Error {
@@ -221,20 +266,20 @@ impl Sample {
     }
 }
 
-pub(crate) struct Watched<'a> {
-    stream: &'a dyn EventStream,
-    task: &'a str,
-    progress: &'a dyn Progress,
+pub(crate) struct Watched {
+    sample: Sample,
+    task: &'static str,
+    progress: Arc<dyn Progress>,
 }
 
-impl EventStream for Watched<'_> {
+impl EventStream for Watched {
     fn rows(&self) -> u64 {
-        self.stream.rows()
+        self.sample.events()
     }
 
     fn visit(&self, visitor: &Visitor<'_>) {
         self.progress.begin(self.task, self.rows());
-        self.stream.visit(&|position, batch| {
+        self.sample.stream().visit(&|position, batch| {
             self.progress
                 .advance(batch.iter().flat_map(|batch| &batch.blocks).map(|block| block.rows as u64).sum());
             visitor(position, batch)

@@ -5,9 +5,10 @@ use std::fmt;
 use argand_fractions::Shape;
 use argand_report::{decimals_for, fixed};
 
+use crate::analysis::AnalysisSummary;
 use crate::fractions::{Fraction, Fractions};
 use crate::model::ModelSummary;
-use crate::result::{FitResult, FittedParameter, Status};
+use crate::result::{DataSetResult, FitResult, FittedParameter, Status};
 use crate::sample::SampleAudit;
 
 /// The first column holds names, and the others numbers unless `is_words`.
@@ -15,6 +16,12 @@ pub(crate) struct Table {
     pub(crate) header: Vec<&'static str>,
     pub(crate) rows: Vec<Vec<String>>,
     is_words: bool,
+}
+
+impl Table {
+    pub(crate) fn of_numbers(header: Vec<&'static str>, rows: impl IntoIterator<Item = Vec<String>>) -> Self {
+        Self { header, rows: rows.into_iter().collect(), is_words: false }
+    }
 }
 
 impl fmt::Display for Table {
@@ -53,6 +60,7 @@ pub(crate) fn parameter_table(result: &FitResult) -> Table {
             parameter.name.clone() + mark,
             fixed(parameter.value, decimals),
             parameter.error.map_or("none".into(), |error| fixed(error, decimals)),
+            parameter.error_mc.map_or("none".into(), |error| fixed(error, decimals)),
         ]
     };
     let rows = result
@@ -60,7 +68,7 @@ pub(crate) fn parameter_table(result: &FitResult) -> Table {
         .iter()
         .map(|parameter| row(parameter, ""))
         .chain(result.tied.iter().map(|parameter| row(parameter, " (tied)")));
-    Table { header: vec!["Parameter", "Value", "Error"], rows: rows.collect(), is_words: false }
+    Table { header: vec!["Parameter", "Value", "Error", "MC error"], rows: rows.collect(), is_words: false }
 }
 
 /// The components, their sum, and then the groups, in percent.
@@ -86,14 +94,19 @@ pub(crate) fn fraction_table(fractions: &[Fraction]) -> Table {
                 percent(fraction.error_low, decimals),
                 percent(fraction.error_high, decimals)
             );
-            row.extend([percent(fraction.error, decimals), sides, shape.into()]);
+            row.extend([
+                percent(fraction.error, decimals),
+                percent(fraction.error_mc, decimals),
+                sides,
+                shape.into(),
+            ]);
         } else {
             row.push(percent(fraction.integration_error, 4));
         }
         row
     };
     let header = if has_errors {
-        vec!["Component", "Fraction [%]", "Error", "16% and 84%", "Shape"]
+        vec!["Component", "Fraction [%]", "Error", "Of it, MC", "16% and 84%", "Shape"]
     } else {
         vec!["Component", "Fraction [%]", "Integration error"]
     };
@@ -127,6 +140,58 @@ pub(crate) fn minima_table(result: &FitResult) -> Table {
     }
 }
 
+/// `None` for one data set of pure signal, of which there is nothing to say.
+pub(crate) fn data_set_table(result: &FitResult) -> Option<Table> {
+    let rows = result.datasets.iter().map(|set| {
+        let backgrounds: Vec<String> =
+            set.backgrounds.iter().map(|own| format!("{:.4} ({})", own.fraction, own.method)).collect();
+        vec![
+            set.name.clone(),
+            set.events.to_string(),
+            set.mc_events.to_string(),
+            fixed(set.purity, 4),
+            backgrounds.join(", "),
+            fixed(set.nll, 4),
+        ]
+    });
+    let is_plain = matches!(result.datasets.as_slice(), [only] if only.backgrounds.is_empty());
+    (!is_plain).then(|| {
+        Table::of_numbers(vec!["Data set", "Events", "MC events", "Purity", "Backgrounds", "NLL"], rows)
+    })
+}
+
+/// How far the fit lies from each generating model.
+pub(crate) fn signal_mc_lines(result: &FitResult) -> Vec<String> {
+    let line = |set: &DataSetResult| {
+        let own = set.signal_mc.as_ref()?;
+        let furthest = own.pulls.iter().max_by(|a, b| a.pull.abs().total_cmp(&b.pull.abs()));
+        Some(
+            format!(
+                "Signal MC{}: the fit lies χ² = {:.1} from the generating density, for {} parameters{}.{}",
+                if result.datasets.len() > 1 { format!(" of {}", set.name) } else { String::new() },
+                own.chi2,
+                own.ndf,
+                furthest.map_or(String::new(), |own| format!(
+                    "; `{}` lies furthest, at {:+.1} errors",
+                    own.name, own.pull
+                )),
+                if own.corrected {
+                    " Its generated momenta corrected the result for resolution."
+                } else {
+                    ""
+                }
+            )
+            .replace(char::is_control, " "),
+        )
+    };
+    result.datasets.iter().filter_map(line).collect()
+}
+
+/// One table for each model.
+fn write_fractions(f: &mut fmt::Formatter<'_>, fractions: &[Fraction]) -> fmt::Result {
+    fractions.chunk_by(|a, b| a.model == b.model).try_for_each(|own| writeln!(f, "{}", fraction_table(own)))
+}
+
 /// How the fit ended, in one line.
 pub(crate) fn verdict(result: &FitResult) -> String {
     let status = match result.status {
@@ -135,8 +200,9 @@ pub(crate) fn verdict(result: &FitResult) -> String {
         Status::FlatDirection => "NOT TO BE TRUSTED, there is a flat direction",
         Status::NotConverged => "NOT TO BE TRUSTED, no convergence",
     };
-    let [data, mc] = [&result.provenance.data, &result.provenance.mc]
-        .map(|record| record.events.saturating_sub(record.dropped));
+    let [data, mc] = result.datasets.iter().fold([0u64; 2], |[data, mc], set| {
+        [data.saturating_add(set.events), mc.saturating_add(set.mc_events)]
+    });
     format!(
         "{status}: NLL {:.4}, distance to the minimum {:.1e}, {} steps, {data} data and {mc} MC events.",
         result.nll, result.edm, result.steps
@@ -148,7 +214,9 @@ impl fmt::Display for FitResult {
         if !self.parameters.is_empty() {
             writeln!(f, "{}", parameter_table(self))?;
         }
-        writeln!(f, "{}", fraction_table(&self.fractions))?;
+        write_fractions(f, &self.fractions)?;
+        data_set_table(self).map_or(Ok(()), |table| writeln!(f, "{table}"))?;
+        signal_mc_lines(self).iter().try_for_each(|line| writeln!(f, "{line}"))?;
         if self.provenance.starts > 1 {
             writeln!(f, "{}", minima_table(self))?;
         }
@@ -159,7 +227,7 @@ impl fmt::Display for FitResult {
 impl fmt::Display for Fractions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const LISTED: usize = 10;
-        writeln!(f, "{}", fraction_table(&self.fractions))?;
+        write_fractions(f, &self.fractions)?;
         let mut largest: Vec<_> = self.interference.iter().collect();
         largest.sort_by(|a, b| b.value.abs().total_cmp(&a.value.abs()));
         let mut header = vec![
@@ -266,5 +334,27 @@ impl fmt::Display for SampleAudit {
                 is_words: false
             }
         )
+    }
+}
+
+impl fmt::Display for AnalysisSummary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let clean = |text: &str| text.replace(char::is_control, " ");
+        for (index, model) in self.models.iter().enumerate() {
+            write!(f, "{model}")?;
+            for set in self.datasets.iter().filter(|set| set.model == index) {
+                let backgrounds = set.backgrounds.iter().map(|audit| ("background", audit));
+                for (role, audit) in [("data", &set.data), ("MC", &set.mc)].into_iter().chain(backgrounds) {
+                    write!(f, "\nData set {}, {role}\n{audit}", clean(&set.name))?;
+                }
+            }
+            writeln!(f)?;
+        }
+        if self.models.len() > 1 {
+            let shared =
+                if self.shared.is_empty() { "nothing".into() } else { clean(&self.shared.join(", ")) };
+            writeln!(f, "Shared between the models: {shared}")?;
+        }
+        writeln!(f, "Data sets: {}. Free parameters in all: {}.", self.datasets.len(), self.free.len())
     }
 }

@@ -1,7 +1,6 @@
 //! The variables that a fit moves, and their map to the user's parameters.
 
 use std::f64::consts::{PI, TAU};
-use std::ops::Index;
 
 use ndarray::Array2;
 use num_complex::Complex64;
@@ -9,37 +8,7 @@ use num_complex::Complex64;
 use crate::complex::ComplexJet;
 use crate::jet::Jet;
 use crate::parameters::{CouplingForm, CouplingId, ParameterId, ParameterSet, Role, TieLoop};
-
-/// Every parameter of a model at one place, with derivatives in the fitted variables if they were asked for.
-#[derive(Clone, Debug)]
-pub struct Point {
-    reals: Vec<Jet>,
-    couplings: Vec<ComplexJet>,
-    variables: usize,
-}
-
-impl Point {
-    /// The number of fitted variables.
-    pub fn variables(&self) -> usize {
-        self.variables
-    }
-}
-
-impl Index<ParameterId> for Point {
-    type Output = Jet;
-
-    fn index(&self, id: ParameterId) -> &Jet {
-        &self.reals[id.0]
-    }
-}
-
-impl Index<CouplingId> for Point {
-    type Output = ComplexJet;
-
-    fn index(&self, id: CouplingId) -> &ComplexJet {
-        &self.couplings[id.0]
-    }
-}
+use crate::point::Point;
 
 /// The free parameters in the form that the user wrote.
 #[derive(Clone, Debug)]
@@ -139,6 +108,11 @@ impl Coordinates {
         self.point(|index| Jet::variable(index, x[index]))
     }
 
+    /// The parameters at `x`, with first derivatives alone.
+    pub fn slopes(&self, x: &[f64]) -> Point {
+        self.point(|index| Jet::linear_variable(index, x[index]))
+    }
+
     fn point(&self, variable: impl Fn(usize) -> Jet) -> Point {
         let mut reals: Vec<Jet> =
             self.parameters.iter().map(|(_, parameter)| parameter.value.into()).collect();
@@ -164,7 +138,7 @@ impl Coordinates {
             }
             couplings.push(value);
         }
-        Point { reals, couplings, variables: self.free.len() }
+        Point::new(reals, couplings, (0..self.free.len()).map(|index| variable(index).number()).collect())
     }
 
     /// The free parameters at `x`. Magnitudes are positive and phases lie in (−π, π], unless a bound,

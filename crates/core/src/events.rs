@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::ops::ControlFlow;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::column::{BLOCK, Column, Lanes};
 use crate::decay::Subset;
@@ -27,6 +27,10 @@ pub struct EventBlock {
     pub first_row: u64,
     /// The number of rows that the block covers.
     pub rows: usize,
+    /// Further values of each event, whose meaning is up to whoever asked for them.
+    pub columns: Vec<Column>,
+    /// The same events before the detector, if the sample has them and they were asked for.
+    pub generated: Option<Box<EventBlock>>,
 }
 
 impl EventBlock {
@@ -38,16 +42,23 @@ impl EventBlock {
         };
         let momenta =
             (0..particles).map(|particle| [0, 1, 2, 3].map(|axis| component(particle, axis))).collect();
-        Self { momenta, weight: Self::unit_weight(events.len()), first_row, rows: events.len() }
+        Self::new(momenta, first_row, events.len())
     }
 
-    /// Weight 1 in the first `rows` lanes and 0 in the rest.
-    pub fn unit_weight(rows: usize) -> Column {
-        if rows >= BLOCK {
+    /// The first `rows` lanes, as events of weight 1.
+    pub fn new(momenta: Vec<FourVector>, first_row: u64, rows: usize) -> Self {
+        let weight = if rows >= BLOCK {
             Column::ONE
         } else {
             Column::Varying(Lanes::from_fn(|lane| f64::from(lane < rows)))
-        }
+        };
+        Self { momenta, weight, first_row, rows, columns: Vec::new(), generated: None }
+    }
+
+    /// The row and the value of the first event that has weight, and whose value fails `is_valid`.
+    pub fn first_invalid(&self, values: &Column, is_valid: impl Fn(f64) -> bool) -> Option<(u64, f64)> {
+        let is_at_fault = |lane: &usize| !is_valid(values.get(*lane)) && self.weight.get(*lane) != 0.0;
+        (0..self.rows).find(is_at_fault).map(|lane| (self.first_row + lane as u64, values.get(lane)))
     }
 
     /// The total four-momentum of `subset`.
@@ -94,6 +105,35 @@ impl EventStream for Vec<Batch> {
             .enumerate()
             .par_bridge()
             .try_for_each(|(index, batch)| visitor(index, Ok(batch.clone())));
+    }
+}
+
+/// Gives a block other weights and columns.
+pub type Dress<'a> = dyn Fn(&EventBlock) -> Result<EventBlock, StreamError> + Send + Sync + 'a;
+
+/// A sample as one use of it sees it. Uses that share the plain sample can be read side by side.
+#[derive(Clone)]
+pub struct Dressed<'a> {
+    pub plain: Arc<dyn EventStream + Send + 'a>,
+    pub dress: Arc<Dress<'a>>,
+}
+
+impl<'a> Dressed<'a> {
+    pub fn unchanged(plain: impl EventStream + Send + 'a) -> Self {
+        Self { plain: Arc::new(plain), dress: Arc::new(|events| Ok(events.clone())) }
+    }
+}
+
+impl EventStream for Dressed<'_> {
+    fn rows(&self) -> u64 {
+        self.plain.rows()
+    }
+
+    fn visit(&self, visitor: &Visitor<'_>) {
+        self.plain.visit(&|position, batch| {
+            let blocks = batch.and_then(|batch| batch.blocks.iter().map(&*self.dress).collect());
+            visitor(position, blocks.map(|blocks| Batch { blocks }))
+        });
     }
 }
 

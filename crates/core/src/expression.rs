@@ -80,9 +80,32 @@ impl Expression {
     pub fn evaluate(&self, inputs: &[Jet]) -> Jet {
         self.0.evaluate(inputs)
     }
+
+    /// The same formula, reading input `position(i)` in place of input i.
+    pub fn renumbered(mut self, position: &impl Fn(usize) -> usize) -> Self {
+        self.0.renumber(position);
+        self
+    }
+
+    /// 1 less the sum of some inputs.
+    pub fn remainder(inputs: impl IntoIterator<Item = usize>) -> Self {
+        let less = |rest, input| Tree::Binary(|a, b| a - b, Box::new([rest, Tree::Input(input)]));
+        Self(inputs.into_iter().fold(Tree::Number(1.0), less))
+    }
 }
 
 impl Tree {
+    fn renumber(&mut self, position: &impl Fn(usize) -> usize) {
+        match self {
+            Self::Input(index) => *index = position(*index),
+            Self::Negated(inner) | Self::Unary(_, inner) => inner.renumber(position),
+            Self::Power(parts) | Self::Binary(_, parts) => {
+                parts.iter_mut().for_each(|part| part.renumber(position))
+            }
+            Self::Empty | Self::Number(_) => {}
+        }
+    }
+
     fn nodes(&self) -> Vec<&Self> {
         let mut nodes = vec![self];
         match self {

@@ -22,6 +22,8 @@ pub enum Term {
 pub struct Jet {
     value: Column,
     terms: Vec<(Term, Column)>,
+    /// Whether second derivatives are left out, here and in all that is computed from this.
+    is_linear: bool,
 }
 
 impl From<f64> for Jet {
@@ -32,14 +34,19 @@ impl From<f64> for Jet {
 
 impl From<Column> for Jet {
     fn from(value: Column) -> Self {
-        Self { value, terms: Vec::new() }
+        Self { value, ..Self::default() }
     }
 }
 
 impl Jet {
     /// The fitted variable number `index`.
     pub fn variable(index: usize, value: f64) -> Self {
-        Self { value: Column::Uniform(value), terms: vec![(Term::First(index as u32), Column::ONE)] }
+        Self { terms: vec![(Term::First(index as u32), Column::ONE)], ..value.into() }
+    }
+
+    /// A variable for formulas whose second derivatives are not wanted.
+    pub fn linear_variable(index: usize, value: f64) -> Self {
+        Self { is_linear: true, ..Self::variable(index, value) }
     }
 
     pub fn value(&self) -> &Column {
@@ -77,6 +84,7 @@ impl Jet {
     /// `self += scale * a`.
     pub fn add_scaled(&mut self, scale: f64, a: &Self) {
         self.value.add_scaled(scale, &a.value);
+        self.is_linear |= a.is_linear;
         for (term, column) in &a.terms {
             self.slot(*term).add_scaled(scale, column);
         }
@@ -89,6 +97,10 @@ impl Jet {
             for (term, column) in &varied.terms {
                 self.slot(*term).add_product(scale, column, &other.value);
             }
+        }
+        self.is_linear |= a.is_linear || b.is_linear;
+        if self.is_linear {
+            return;
         }
         for (i, slope_a) in a.slopes() {
             for (j, slope_b) in b.slopes() {
@@ -113,8 +125,8 @@ impl Jet {
         }
         let [first, second] = derivatives(&value);
         let terms = self.terms.iter().map(|(term, column)| (*term, column.product(1.0, &first))).collect();
-        let mut result = Self { value, terms };
-        for (position, (i, slope_i)) in self.slopes().enumerate() {
+        let mut result = Self { value, terms, is_linear: self.is_linear };
+        for (position, (i, slope_i)) in self.slopes().enumerate().filter(|_| !self.is_linear) {
             let curved = slope_i.product(1.0, &second);
             for (j, slope_j) in self.slopes().skip(position) {
                 let scale = if i == j { 0.5 } else { 1.0 };
@@ -344,6 +356,9 @@ mod tests {
             });
             let displaced = formula((x + step[0]).into(), (y + step[1]).into());
             prop_assert!(!displaced.varies());
+            let linear = formula(Jet::linear_variable(0, x), Jet::linear_variable(1, y));
+            let first_order = |jet: &Jet| jet.slopes().map(|(_, slope)| slope.get(1)).collect::<Vec<_>>();
+            prop_assert!(linear.terms().len() == 2 && first_order(&linear) == first_order(&jet));
             prop_assert!((predicted - displaced.value().get(1)).abs() < 1e-10);
         }
     }

@@ -7,6 +7,7 @@
 mod channel;
 mod column;
 mod complex;
+mod constraints;
 mod coordinates;
 mod decay;
 mod events;
@@ -19,7 +20,7 @@ mod observable;
 mod parallel;
 mod parameters;
 mod particles;
-
+mod point;
 mod progress;
 pub mod random;
 pub mod simd;
@@ -29,19 +30,23 @@ mod spelling;
 pub use channel::{Channel, Peak};
 pub use column::{BLOCK, Column, Lanes};
 pub use complex::ComplexJet;
-pub use coordinates::{Coordinates, Point, Reported};
+pub use constraints::{Constraints, Correlated};
+pub use coordinates::{Coordinates, Reported};
 pub use decay::{Decay, FinalParticle, Subset};
-pub use events::{BATCH, Batch, EventBlock, EventStream, FourVector, StreamError, Visitor, fold_batches};
+pub use events::{
+    BATCH, Batch, Dress, Dressed, EventBlock, EventStream, FourVector, StreamError, Visitor, fold_batches,
+};
 pub use expression::{Expression, ExpressionError};
 pub use jet::{Jet, Term};
 pub use logarithm::sum_of_logarithms;
-pub use objective::{Constraints, Evaluation, Objective, Order, Total};
+pub use objective::{Evaluation, Objective, Order, Total};
 pub use observable::{Observable, ObservableError, Variable};
 pub use parallel::tree_reduce;
 pub use parameters::{
     Constraint, Coupling, CouplingForm, CouplingId, Parameter, ParameterId, ParameterSet, Role, TieLoop,
 };
 pub use particles::{Particle, particle, particles};
+pub use point::{Point, View, Viewed};
 pub use progress::{Progress, Silent};
 pub use source::{AmplitudeSource, Basis, Component, Label, Prepared};
 pub use spelling::{hint, nearest};

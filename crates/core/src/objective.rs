@@ -4,10 +4,9 @@ use std::ops::AddAssign;
 
 use ndarray::{Array1, Array2};
 
-use crate::coordinates::Point;
 use crate::events::StreamError;
 use crate::jet::{Jet, Term};
-use crate::parameters::{Constraint, ParameterId, ParameterSet};
+use crate::point::Point;
 
 /// How many derivatives are wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -83,24 +82,5 @@ impl Objective for Total<'_> {
         let parts: Vec<_> =
             self.0.iter().map(|term| term.excess_variance(point)).collect::<Result<_, _>>()?;
         Ok(parts.into_iter().flatten().reduce(|sum, part| sum + part))
-    }
-}
-
-/// The Gaussian penalties of a parameter set.
-#[derive(Clone, Debug)]
-pub struct Constraints(Vec<(ParameterId, Constraint)>);
-
-impl Constraints {
-    pub fn of(parameters: &ParameterSet) -> Self {
-        Self(parameters.iter().filter_map(|(id, parameter)| Some((id, parameter.constraint?))).collect())
-    }
-}
-
-impl Objective for Constraints {
-    fn evaluate(&self, point: &Point, _: Order) -> Result<Evaluation, StreamError> {
-        let penalty = self.0.iter().fold(Jet::default(), |sum, (id, constraint)| {
-            sum + ((&point[*id] - constraint.mean) / constraint.sigma).square() * 0.5
-        });
-        Ok(Evaluation::from_jet(&penalty, point.variables()))
     }
 }

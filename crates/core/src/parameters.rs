@@ -22,7 +22,7 @@ pub enum Role {
 }
 
 /// A Gaussian penalty ½((x − mean)/σ)².
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Constraint {
     pub mean: f64,
     pub sigma: f64,

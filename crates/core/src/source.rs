@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use crate::channel::Channel;
 use crate::complex::ComplexJet;
-use crate::coordinates::Point;
 use crate::decay::Decay;
 use crate::events::EventBlock;
 use crate::jet::Jet;
 use crate::observable::Variable;
+use crate::point::Point;
 
 /// A user's name for something, with the LaTeX form that they may have given it.
 #[derive(Clone, Debug, PartialEq)]

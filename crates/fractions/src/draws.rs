@@ -2,7 +2,7 @@
 
 use argand_core::random::{Purpose, stream};
 use argand_core::{AmplitudeSource, Coordinates, Point, Progress};
-use argand_likelihood::{Entries, Gram};
+use argand_likelihood::{CachedBlock, Entries, Gram};
 use nalgebra::{DMatrix, DVector};
 use ndarray::Array2;
 use rand::RngExt;
@@ -15,6 +15,8 @@ use crate::integrals::{Rule, numbers};
 
 /// A draw that breaks a bound is repeated this often, and then moved onto the bound.
 const ATTEMPTS: usize = 100;
+/// In standard deviations, for a slope.
+const STEP: f64 = 1e-4;
 
 /// A Gaussian over a fit's variables, cut off at their bounds.
 pub struct Uncertainty<'a> {
@@ -41,6 +43,18 @@ impl<'a> Uncertainty<'a> {
         Self { coordinates, centre: coordinates.start(), root }
     }
 
+    /// A small [`STEP`] along each of a set of independent directions.
+    fn steps(&self) -> Vec<Point> {
+        let step = |axis: usize| {
+            self.centre
+                .iter()
+                .zip(&self.root.column(axis))
+                .map(|(centre, shift)| centre + STEP * shift)
+                .collect::<Vec<_>>()
+        };
+        (0..self.centre.len()).map(|axis| self.coordinates.values(&step(axis))).collect()
+    }
+
     /// Draw number `index`.
     pub fn draw(&self, seed: u64, index: u64) -> Point {
         let (mut generator, bounds) = (stream(seed, Purpose::Draws, index), self.coordinates.bounds());
@@ -59,44 +73,92 @@ impl<'a> Uncertainty<'a> {
     }
 }
 
-/// The fractions of `count` draws, less any at which the model does not exist.
+/// A model's fractions near one point.
 ///
-/// Each draw adds to the `central` values the change that it makes on about ten thousand points. The error
-/// of those points cancels in the difference, so draws cost little even when shapes float.
-pub fn draw_fractions(
-    source: &dyn AmplitudeSource,
-    central: &FractionValues,
-    uncertainty: &Uncertainty<'_>,
-    seed: u64,
-    count: u64,
-    progress: &dyn Progress,
-) -> Result<Vec<FractionValues>, SamplingError> {
-    let (basis, centre) = (source.basis(), uncertainty.coordinates.values(&uncertainty.centre));
-    let blocks = Rule::new(source, &centre)?.coarse_blocks(source);
-    let add_blocks = |mut gram: Gram, point: &Point, entries: Entries| {
-        blocks.iter().for_each(|block| {
-            gram.add_block(basis, &source.amplitudes(&block.prepared, point), &block.weight, entries)
-        });
-        gram
-    };
-    let fixed = add_blocks(Gram::zeros(basis.size()), &centre, Entries::Fixed);
-    let fractions_at = |point: &Point| {
-        let moved = basis.floats.contains(&true).then(|| add_blocks(fixed.clone(), point, Entries::Floating));
-        FractionValues::new(basis, moved.as_ref().unwrap_or(&fixed), &numbers(source, point))
-    };
-    let coarse = fractions_at(&centre);
+/// Each is the central value plus the change on about ten thousand points. The error of those points cancels
+/// in the difference, so a draw costs little even when shapes float.
+pub struct Neighbourhood<'a> {
+    source: &'a dyn AmplitudeSource,
+    central: FractionValues,
+    blocks: Vec<CachedBlock>,
+    /// Over the blocks: the overlaps that no parameter moves, and the fractions at the centre.
+    fixed: Gram,
+    coarse: FractionValues,
+}
 
-    progress.begin("drawing pseudoexperiments", count);
-    let draw = |index: u64| {
-        let mut values = fractions_at(&uncertainty.draw(seed, index));
-        let drawn = values.fractions.iter_mut().chain(&mut values.interference);
-        drawn
-            .zip(central.all().zip(coarse.all()))
+impl<'a> Neighbourhood<'a> {
+    /// `central` are the precise fractions at `centre`.
+    pub fn new(
+        source: &'a dyn AmplitudeSource,
+        centre: &Point,
+        central: &FractionValues,
+    ) -> Result<Self, SamplingError> {
+        let (blocks, fixed) =
+            (Rule::new(source, centre)?.coarse_blocks(source), Gram::zeros(source.basis().size()));
+        let mut this = Self { source, central: central.clone(), blocks, fixed, coarse: central.clone() };
+        this.fixed = this.gram(centre, Entries::Fixed);
+        this.coarse = this.on_blocks(centre);
+        Ok(this)
+    }
+
+    fn gram(&self, point: &Point, entries: Entries) -> Gram {
+        let mut gram = self.fixed.clone();
+        for block in &self.blocks {
+            gram.add_block(
+                self.source.basis(),
+                &self.source.amplitudes(&block.prepared, point),
+                &block.weight,
+                entries,
+            );
+        }
+        gram
+    }
+
+    fn on_blocks(&self, point: &Point) -> FractionValues {
+        let moved = self.source.basis().floats.contains(&true).then(|| self.gram(point, Entries::Floating));
+        FractionValues::new(
+            self.source.basis(),
+            moved.as_ref().unwrap_or(&self.fixed),
+            &numbers(self.source, point),
+        )
+    }
+
+    /// `None` where the model does not exist.
+    pub fn at(&self, point: &Point) -> Option<FractionValues> {
+        let mut values = self.on_blocks(point);
+        let moved = values.fractions.iter_mut().chain(&mut values.interference);
+        moved
+            .zip(self.central.all().zip(self.coarse.all()))
             .for_each(|(value, (central, coarse))| *value = central + (*value - coarse));
         // The shift can take a fraction that is nearly zero just below it.
         values.fractions.iter_mut().filter(|value| **value < 0.0).for_each(|value| *value = 0.0);
-        progress.advance(1);
         Some(values).filter(|values| values.all().all(f64::is_finite))
-    };
-    Ok((0..count).into_par_iter().filter_map(draw).collect())
+    }
+
+    /// The fractions of `count` draws, less any at which the model does not exist.
+    pub fn draws(
+        &self,
+        uncertainty: &Uncertainty<'_>,
+        seed: u64,
+        count: u64,
+        progress: &dyn Progress,
+    ) -> Vec<FractionValues> {
+        progress.begin("drawing pseudoexperiments", count);
+        let draw = |index: u64| {
+            progress.advance(1);
+            self.at(&uncertainty.draw(seed, index))
+        };
+        (0..count).into_par_iter().filter_map(draw).collect()
+    }
+
+    /// The error of each fraction, to first order.
+    pub fn linear_errors(&self, uncertainty: &Uncertainty<'_>) -> Option<Vec<f64>> {
+        let steps: Vec<FractionValues> =
+            uncertainty.steps().par_iter().map(|point| self.at(point)).collect::<Option<_>>()?;
+        let error = |(index, central): (usize, &f64)| {
+            steps.iter().fold(0.0, |sum, moved| sum + (moved.fractions[index] - central).powi(2)).sqrt()
+                / STEP
+        };
+        Some(self.central.fractions.iter().enumerate().map(error).collect())
+    }
 }

@@ -11,7 +11,7 @@ mod mixture;
 mod sampler;
 
 pub use distribution::{Distribution, Shape};
-pub use draws::{Uncertainty, draw_fractions};
+pub use draws::{Neighbourhood, Uncertainty};
 pub use error::SamplingError;
 pub use fractions::{FractionValues, component_pairs};
 pub use generator::{Density, Generated};

@@ -9,16 +9,29 @@ use crate::error::{LikelihoodError, SampleRole};
 /// Blocks that one thread sums before results are merged.
 pub(crate) const BLOCKS_PER_TASK: usize = 4096 / argand_core::BLOCK;
 
-/// A prepared block and its events' weights.
+/// A prepared block, with its events' weights and the densities of any backgrounds.
 #[derive(Clone, Debug)]
 pub struct CachedBlock {
     pub prepared: Prepared,
     pub weight: Column,
+    pub(crate) backgrounds: Vec<Column>,
+    pub(crate) first_row: u64,
 }
 
 impl CachedBlock {
     pub fn new(source: &dyn AmplitudeSource, events: &EventBlock) -> Self {
-        Self { prepared: source.prepare(events), weight: events.weight.clone() }
+        Self::with_backgrounds(source, events, 0)
+    }
+
+    /// The backgrounds' densities are the block's first `count` columns.
+    pub(crate) fn with_backgrounds(source: &dyn AmplitudeSource, events: &EventBlock, count: usize) -> Self {
+        let (weight, backgrounds) = (events.weight.clone(), events.columns[..count].to_vec());
+        Self { prepared: source.prepare(events), weight, backgrounds, first_row: events.first_row }
+    }
+
+    /// The most per-event columns that it holds; the same for all blocks of a sample.
+    pub(crate) fn columns(&self) -> usize {
+        self.prepared.columns() + 1 + self.backgrounds.len()
     }
 }
 

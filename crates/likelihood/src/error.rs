@@ -7,6 +7,8 @@ use argand_core::StreamError;
 pub enum SampleRole {
     Data,
     Mc,
+    /// The subtracted sample at this position.
+    Subtracted(usize),
 }
 
 /// The messages leave out the sample's name, which only the caller knows.
@@ -21,7 +23,11 @@ pub enum LikelihoodError {
     #[error(
         "row {row}: the model's intensity is zero at this event, so the likelihood does not exist; start from couplings that are not all zero, or add a component that does not vanish there"
     )]
-    ZeroIntensity { row: u64 },
+    ZeroIntensity { sample: SampleRole, row: u64 },
+    #[error(
+        "the background's density averages to nothing over the MC, so the background lies where the MC has no events; give the MC the density too, and the same selection as the data"
+    )]
+    UnnormalisedBackground { index: usize },
     #[error(
         "the weights sum to {sum:.3e}, which is not clearly above zero; check the sign and the meaning of the `weight` column"
     )]
@@ -32,8 +38,10 @@ impl LikelihoodError {
     pub fn sample(&self) -> Option<SampleRole> {
         match self {
             Self::Read(_) => None,
-            Self::ZeroIntensity { .. } => Some(SampleRole::Data),
-            Self::NotFinite { sample, .. } | Self::NoWeight { sample, .. } => Some(*sample),
+            Self::UnnormalisedBackground { .. } => Some(SampleRole::Mc),
+            Self::ZeroIntensity { sample, .. }
+            | Self::NotFinite { sample, .. }
+            | Self::NoWeight { sample, .. } => Some(*sample),
         }
     }
 }

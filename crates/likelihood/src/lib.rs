@@ -1,21 +1,33 @@
-//! The unbinned likelihood, normalised on simulated events. Programs should depend on `argand`, not on this crate.
+//! The unbinned likelihood, normalised on simulated events, and its errors. Programs should depend on `argand`, not on this crate.
 //!
-//! NLL = −α Σₖ wₖ ln(I(pₖ)/N), with N = Σⱼ vⱼ I(pⱼ)/Σⱼ vⱼ over the reconstructed MC, which carries the
-//! efficiency, and α = Σw/Σw². Nothing here knows which amplitude source it fits.
+//! NLL = −α Σₖ wₖ ln[f I(pₖ)/N + Σ f_b B(pₖ)/N_b], where each N is the mean over the reconstructed MC, which
+//! carries the efficiency, and α = Σw/Σw². Nothing here knows which amplitude source it fits.
 
 mod cache;
+mod covariance;
+mod data;
 mod error;
 mod event_likelihood;
+mod finite_mc;
 mod gram;
 mod kernel;
+mod mass_shift;
 mod normalisation;
 mod pass;
+mod products;
+mod resolution;
+mod rows;
+mod signal_mc;
 
 #[cfg(test)]
 mod tests;
 
 pub use cache::{CachedBlock, Totals};
+pub use covariance::{Errors, SignalMc, errors};
+pub use data::Composition;
 pub use error::{LikelihoodError, SampleRole};
 pub use event_likelihood::EventLikelihood;
 pub use gram::{Entries, Gram};
-pub use normalisation::{MC_CACHE_BYTES, Normalisation};
+pub use normalisation::{Normalisation, mc_cache_bytes};
+pub use resolution::{Convolved, Rule, narrowest_peak};
+pub use signal_mc::Generator;

@@ -1,126 +1,190 @@
-//! N = Σⱼ vⱼ I(pⱼ)/Σⱼ vⱼ over the MC sample.
+//! N = Σⱼ vⱼ I(pⱼ)/Σⱼ vⱼ over the MC sample, and the same mean of each background.
+
+use std::sync::{Mutex, PoisonError};
 
 use argand_core::{
-    AmplitudeSource, BLOCK, Batch, ComplexJet, Evaluation, EventStream, Order, Point, StreamError,
-    fold_batches, tree_reduce,
+    AmplitudeSource, BLOCK, Batch, ComplexJet, Dressed, Evaluation, EventBlock, EventStream, Order, Point,
+    StreamError, fold_batches, tree_reduce,
 };
 
 use crate::cache::{BLOCKS_PER_TASK, CachedBlock, Totals};
 use crate::error::{LikelihoodError, SampleRole};
 use crate::gram::{Entries, Gram};
-use crate::pass::{Pass, Summand, Sums, intensity};
+use crate::pass::{Pass, Summand, Sums};
 
-/// With floating shapes, prepared MC events are kept up to this size; a larger sample is read again at each step.
-pub const MC_CACHE_BYTES: u64 = 4 << 30;
+/// Prepared MC events are kept up to so many bytes, and a larger sample is read again when it is needed.
+/// With floating shapes that is at each step; otherwise only once, for the errors.
+pub fn mc_cache_bytes(source: &dyn AmplitudeSource) -> u64 {
+    if source.basis().floats.contains(&true) { 4 << 30 } else { 192 << 20 }
+}
 
 /// A thinned sample keeps at least so many events, and at least one in so many.
 const FEWEST_THINNED: usize = 40_000;
 const MAX_THINNING: usize = 12;
 
-/// Where the events come from when a shape has moved.
-enum Events<'a> {
-    /// No shape floats, so a step costs nothing in the size of the MC and memory does not grow with it.
-    NotNeeded,
-    Kept(Vec<CachedBlock>),
-    Streamed(&'a dyn EventStream),
-}
-
-/// A source's mean intensity over an MC sample.
-pub struct Normalisation<'a> {
-    source: &'a dyn AmplitudeSource,
+/// The sums over MC events that no step repeats.
+#[derive(Clone)]
+struct Fixed {
     /// At the starting point.
     gram: Gram,
     totals: Totals,
-    /// Of the weights v·I at the starting point.
-    under_model: Totals,
-    events: Events<'a>,
+    /// Σ v B.
+    backgrounds: Vec<f64>,
+}
+
+impl Fixed {
+    fn zeros(source: &dyn AmplitudeSource, backgrounds: usize) -> Self {
+        Self {
+            gram: Gram::zeros(source.basis().size()),
+            totals: Totals::default(),
+            backgrounds: vec![0.0; backgrounds],
+        }
+    }
+
+    fn add(
+        &mut self,
+        source: &dyn AmplitudeSource,
+        block: &CachedBlock,
+        start: &Point,
+    ) -> Result<(), LikelihoodError> {
+        let amplitudes = source.amplitudes(&block.prepared, start);
+        self.gram.add_block(source.basis(), &amplitudes, &block.weight, Entries::All);
+        if !self.gram.is_finite() {
+            let lane =
+                (0..BLOCK).find(|lane| amplitudes.iter().any(|a| !a.get(*lane).norm_sqr().is_finite()));
+            return Err(LikelihoodError::NotFinite {
+                sample: SampleRole::Mc,
+                row: block.first_row + lane.unwrap_or(0) as u64,
+            });
+        }
+        self.totals += Totals::of(&block.weight);
+        for (sum, density) in self.backgrounds.iter_mut().zip(&block.backgrounds) {
+            *sum += density.product(1.0, &block.weight).sum();
+        }
+        Ok(())
+    }
+}
+
+/// The mean over an MC sample of a source's intensity and of some backgrounds.
+pub struct Normalisation<'a> {
+    pub(crate) source: &'a dyn AmplitudeSource,
+    /// The first columns of its blocks are the backgrounds' densities.
+    pub(crate) mc: Dressed<'a>,
+    /// `None` for a sample that is too large.
+    pub(crate) kept: Option<Vec<CachedBlock>>,
+    fixed: Fixed,
+    /// The last point at which ln N was found with its Hessian. The errors ask for the minimum again.
+    last: Mutex<Option<(Vec<f64>, Evaluation)>>,
 }
 
 impl<'a> Normalisation<'a> {
     /// Reads the sample once. `start` needs no derivatives.
     pub fn new(
         source: &'a dyn AmplitudeSource,
-        mc: &'a dyn EventStream,
+        mc: Dressed<'a>,
+        backgrounds: usize,
         start: &Point,
         cache_bytes: u64,
     ) -> Result<Self, LikelihoodError> {
-        let basis = source.basis();
-        let (floats, couplings) = (basis.floats.contains(&true), source.couplings(start));
-        let couplings: Vec<_> = couplings.iter().map(ComplexJet::number).collect();
-        let fits = |block: &CachedBlock| 8 * (block.prepared.columns() as u64 + 1) * mc.rows() <= cache_bytes;
+        let fits = |block: &CachedBlock| 8 * block.columns() as u64 * mc.rows() <= cache_bytes;
+        let empty = || (Fixed::zeros(source, backgrounds), Vec::new());
         let sum_batch = |batch: Batch| {
-            let (mut gram, mut totals, mut kept) =
-                (Gram::zeros(basis.size()), [Totals::default(); 2], Vec::new());
+            let (mut fixed, mut kept) = empty();
             for events in &batch.blocks {
-                let block = CachedBlock::new(source, events);
-                let amplitudes = source.amplitudes(&block.prepared, start);
-                gram.add_block(basis, &amplitudes, &block.weight, Entries::All);
-                if !gram.is_finite() {
-                    let lane = (0..BLOCK)
-                        .find(|lane| amplitudes.iter().any(|a| !a.get(*lane).norm_sqr().is_finite()))
-                        .unwrap_or(0);
-                    return Err(LikelihoodError::NotFinite {
-                        sample: SampleRole::Mc,
-                        row: events.first_row + lane as u64,
-                    }
-                    .into());
-                }
-                totals[0] += Totals::of(&block.weight);
-                totals[1] +=
-                    Totals::of(&intensity(basis, &couplings, &amplitudes).product(1.0, &block.weight));
-                kept.extend(Some(block).filter(|block| floats && fits(block)));
+                let block = CachedBlock::with_backgrounds(source, events, backgrounds);
+                fixed.add(source, &block, start)?;
+                kept.extend(Some(block).filter(fits));
             }
-            Ok((gram, totals, kept))
+            Ok((fixed, kept))
         };
-        let empty = (Gram::zeros(basis.size()), [Totals::default(); 2], Vec::new());
-        let (gram, [totals, under_model], kept) =
-            fold_batches(mc, empty, sum_batch, |sums, (gram, totals, kept)| {
-                sums.0 += &gram;
-                sums.1.iter_mut().zip(totals).for_each(|(sum, part)| *sum += part);
-                sums.2.extend(kept);
-                Ok(())
-            })?;
-        totals.require_weight(SampleRole::Mc)?;
-        let events = match (floats, kept.is_empty()) {
-            (false, _) => Events::NotNeeded,
-            (true, false) => Events::Kept(kept),
-            (true, true) => Events::Streamed(mc),
-        };
-        Ok(Self { source, gram, totals, under_model, events })
+        let (fixed, kept) = fold_batches(&mc, empty(), sum_batch, |(sum, all), (part, kept)| {
+            sum.gram += &part.gram;
+            sum.totals += part.totals;
+            sum.backgrounds.iter_mut().zip(part.backgrounds).for_each(|(sum, part)| *sum += part);
+            all.extend(kept);
+            Ok(())
+        })?;
+        fixed.totals.require_weight(SampleRole::Mc)?;
+        if let Some(index) = fixed.backgrounds.iter().position(|sum| !(sum.is_normal() && *sum > 0.0)) {
+            return Err(LikelihoodError::UnnormalisedBackground { index });
+        }
+        Ok(Self {
+            source,
+            mc,
+            kept: Some(kept).filter(|kept| !kept.is_empty()),
+            fixed,
+            last: Mutex::default(),
+        })
+    }
+
+    fn floats(&self) -> bool {
+        self.source.basis().floats.contains(&true)
     }
 
     /// The same over an evenly spread part of a large sample, if steps cost something in its size.
     pub(crate) fn thinned(&self, start: &Point) -> Option<Self> {
-        let Events::Kept(blocks) = &self.events else { return None };
+        let blocks = self.kept.as_ref().filter(|_| self.floats())?;
         let stride = (blocks.len() * BLOCK / FEWEST_THINNED).min(MAX_THINNING);
         let blocks: Vec<CachedBlock> =
             blocks.iter().step_by(Some(stride).filter(|stride| *stride >= 4)?).cloned().collect();
-        let (mut gram, mut totals) = (Gram::zeros(self.gram.size()), Totals::default());
-        for block in &blocks {
-            gram.add_block(
-                self.source.basis(),
-                &self.source.amplitudes(&block.prepared, start),
-                &block.weight,
-                Entries::All,
-            );
-            totals += Totals::of(&block.weight);
-        }
-        Some(Self { gram, totals, events: Events::Kept(blocks), ..*self })
+        let mut fixed = Fixed::zeros(self.source, self.fixed.backgrounds.len());
+        blocks.iter().try_for_each(|block| fixed.add(self.source, block, start)).ok()?;
+        Some(Self {
+            source: self.source,
+            mc: self.mc.clone(),
+            kept: Some(blocks),
+            fixed,
+            last: Mutex::default(),
+        })
     }
 
     /// The amplitudes' overlaps at the starting point.
     pub fn starting_gram(&self) -> &Gram {
-        &self.gram
+        &self.fixed.gram
     }
 
     pub fn totals(&self) -> Totals {
-        self.totals
+        self.fixed.totals
     }
 
-    /// How many events drawn from the starting model would be as precise as this sample. Flat events are
-    /// worth little for a narrow peak, since few lie on it.
-    pub fn effective_events(&self) -> f64 {
-        self.under_model.effective_events()
+    /// Each background's mean.
+    pub fn backgrounds(&self) -> impl ExactSizeIterator<Item = f64> {
+        self.fixed.backgrounds.iter().map(|sum| sum / self.fixed.totals.weight)
+    }
+
+    /// A block of the plain sample, as it would have been kept.
+    pub(crate) fn block(&self, plain: &EventBlock) -> Result<CachedBlock, StreamError> {
+        Ok(CachedBlock::with_backgrounds(self.source, &(self.mc.dress)(plain)?, self.fixed.backgrounds.len()))
+    }
+
+    fn sums(&self, pass: &Pass<'_>, point: &Point) -> Result<Sums, StreamError> {
+        let add = |mut sums: Sums, block: &CachedBlock| {
+            pass.add(&mut sums, &self.source.amplitudes(&block.prepared, point), &[], &block.weight);
+            sums
+        };
+        match &self.kept {
+            _ if !self.floats() => Ok(pass.sums_from(&self.fixed.gram)),
+            Some(blocks) => Ok(tree_reduce(
+                blocks,
+                BLOCKS_PER_TASK,
+                &|blocks| blocks.iter().fold(pass.empty(), add),
+                &Sums::merge,
+            )),
+            None => fold_batches(
+                &*self.mc.plain,
+                pass.empty(),
+                |batch: Batch| {
+                    batch
+                        .blocks
+                        .iter()
+                        .try_fold(pass.empty(), |sums, events| Ok(add(sums, &self.block(events)?)))
+                },
+                |sums, part| {
+                    sums.absorb(&part);
+                    Ok(())
+                },
+            ),
+        }
     }
 
     /// ln N and its derivatives, for the source's `couplings` at `point`.
@@ -130,37 +194,26 @@ impl<'a> Normalisation<'a> {
         point: &Point,
         order: Order,
     ) -> Result<Evaluation, StreamError> {
-        let pass = Pass::new(self.source.basis(), couplings, Summand::Intensity(&self.gram), order);
-        let add = |mut sums: Sums, block: &CachedBlock| {
-            pass.add(&mut sums, &self.source.amplitudes(&block.prepared, point), &block.weight);
-            sums
-        };
-        let sums = match &self.events {
-            Events::NotNeeded => pass.sums_from(&self.gram),
-            Events::Kept(blocks) => tree_reduce(
-                blocks,
-                BLOCKS_PER_TASK,
-                &|blocks| blocks.iter().fold(pass.empty(), add),
-                &Sums::merge,
-            ),
-            Events::Streamed(stream) => {
-                let sum_batch = |batch: Batch| {
-                    Ok(batch
-                        .blocks
-                        .iter()
-                        .fold(pass.empty(), |sums, events| add(sums, &CachedBlock::new(self.source, events))))
-                };
-                fold_batches(*stream, pass.empty(), sum_batch, |sums, part| {
-                    sums.absorb(&part);
-                    Ok(())
-                })?
-            }
-        };
-        let Evaluation { value, gradient, mut hessian } = pass.finish(sums, point.variables());
+        let last = || self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, known)) = last().as_ref().filter(|(x, _)| x == point.x()) {
+            return Ok(known.clone());
+        }
+        let pass = Pass::new(
+            self.source.basis(),
+            couplings,
+            Summand::Intensity(&self.fixed.gram),
+            order,
+            point.variables(),
+        );
+        let Evaluation { value, gradient, mut hessian } = pass.finish(self.sums(&pass, point)?);
         let gradient = gradient / value;
         hessian
             .indexed_iter_mut()
             .for_each(|((i, j), entry)| *entry = *entry / value - gradient[i] * gradient[j]);
-        Ok(Evaluation { value: (value / self.totals.weight).ln(), gradient, hessian })
+        let logarithm = Evaluation { value: (value / self.fixed.totals.weight).ln(), gradient, hessian };
+        if order == Order::Hessian {
+            *last() = Some((point.x().to_vec(), logarithm.clone()));
+        }
+        Ok(logarithm)
     }
 }

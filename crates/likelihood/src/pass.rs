@@ -1,43 +1,41 @@
-//! One fused pass over events, for Σ w ln I or Σ w I with its exact gradient and Hessian.
+//! One fused pass over events, for Σ w ln T or Σ w I with its exact gradient and Hessian.
 //!
-//! For a sum of φ(I) with I = Σₕ |Mₕ|², the Hessian has three parts:
+//! I = Σₕ |Mₕ|² is the intensity, and T = I + Σ k B adds the backgrounds. For a sum of φ(T), the Hessian has three parts:
 //!
 //! 1. 2 Re Σ φ′ M* ∂²M. Summing each amplitude's jet against φ′M*, and multiplying by the couplings' jets
-//!    afterwards, gives this and the gradient at once.
-//! 2. 2 Re Σ φ′ ∂M* ∂M, a Gram matrix of the *rows* that span ∂M: the amplitudes, and for each incoherent
-//!    term and shape variable the sum Σₙ cₙ ∂Aₙ.
-//! 3. Σ φ″ ∂I ∂I, the products of the same rows' scores M*·row.
+//!    afterwards, gives this and the gradient at once. The backgrounds' Σ φ′ B ∂²k is found in the same way.
+//! 2. 2 Re Σ φ′ ∂M* ∂M, a Gram matrix of the [`Rows`].
+//! 3. Σ φ″ ∂T ∂T, the products of the rows' scores and of the backgrounds whose k is fitted.
 //!
 //! So the work on an event does not depend on how the couplings are parametrised.
 
 use argand_core::{Basis, Column, ComplexJet, Evaluation, Jet, Order, sum_of_logarithms};
-use ndarray::Array2;
+use ndarray::{Array2, Axis};
 use num_complex::Complex64;
 
 use crate::gram::Gram;
 use crate::kernel::Pair;
+use crate::products::{Products, paired};
+use crate::rows::{Rows, along};
 
 /// What is summed over events.
 #[derive(Clone, Copy)]
 pub(crate) enum Summand<'a> {
-    Logarithm,
+    /// ln T, given each background's k.
+    Logarithm(&'a [Jet]),
     /// The intensity, given the overlaps of the fixed amplitudes, which need not be summed again.
     Intensity(&'a Gram),
 }
 
-/// Σₙ cₙ ∂Aₙ/∂x over one incoherent term.
-struct ShapeRow {
-    term: usize,
-    variable: usize,
-}
-
 pub(crate) struct Pass<'a> {
-    basis: &'a Basis,
+    rows: Rows<'a>,
     couplings: &'a [ComplexJet],
-    values: Vec<Complex64>,
-    shape_rows: Vec<ShapeRow>,
-    /// The incoherent term of each row.
-    row_terms: Vec<usize>,
+    backgrounds: &'a [Jet],
+    /// The rows' directions, and then two lines for each background whose k is fitted.
+    directions: Array2<f64>,
+    /// The variables that T depends on, with their directions, if they are so much fewer than the scores
+    /// that it pays to take products of ∂T itself. That is so with many incoherent terms.
+    fewer: Option<(Vec<usize>, Array2<f64>)>,
     summand: Summand<'a>,
     order: Order,
 }
@@ -47,9 +45,11 @@ pub(crate) struct Sums {
     value: f64,
     /// Σ φ′ M* Aₙ, as a function of the shape variables in Aₙ alone.
     overlaps: Vec<ComplexJet>,
+    /// Σ φ′ B.
+    backgrounds: Vec<f64>,
     gram: Gram,
-    /// The upper triangle of Σ −φ″ s sᵀ, with s the real and imaginary part of 2M*·row for each row.
-    scores: Array2<f64>,
+    /// Σ −4φ″ s sᵀ of the scores s.
+    scores: Products,
 }
 
 impl Sums {
@@ -63,6 +63,7 @@ impl Sums {
         for (sum, overlap) in self.overlaps.iter_mut().zip(&other.overlaps) {
             *sum = std::mem::take(sum) + overlap;
         }
+        self.backgrounds.iter_mut().zip(&other.backgrounds).for_each(|(sum, part)| *sum += part);
         self.gram += &other.gram;
         self.scores += &other.scores;
     }
@@ -74,162 +75,137 @@ impl<'a> Pass<'a> {
         couplings: &'a [ComplexJet],
         summand: Summand<'a>,
         order: Order,
+        variables: usize,
     ) -> Self {
-        let floating_terms =
-            (0..basis.terms.len()).filter(|term| basis.floats[basis.terms[*term].clone()].contains(&true));
-        let shape_rows: Vec<ShapeRow> = floating_terms
-            .flat_map(|term| basis.shape_variables.iter().map(move |&variable| ShapeRow { term, variable }))
-            .collect();
-        let row_terms = (0..basis.size())
-            .map(|n| basis.term_of(n))
-            .chain(shape_rows.iter().map(|row| row.term))
-            .collect();
-        Self {
-            basis,
-            couplings,
-            values: couplings.iter().map(ComplexJet::number).collect(),
-            shape_rows,
-            row_terms,
-            summand,
-            order,
+        let rows = Rows::new(basis, couplings, variables);
+        let backgrounds = if let Summand::Logarithm(backgrounds) = summand { backgrounds } else { &[] };
+        let (own, fitted) = (rows.directions.nrows(), backgrounds.iter().filter(|k| k.varies()));
+        let mut directions = Array2::zeros((own + 2 * fitted.clone().count(), variables));
+        directions.slice_axis_mut(Axis(0), (..own).into()).assign(&rows.directions);
+        for (line, k) in (own..).step_by(2).zip(fitted) {
+            k.slopes().for_each(|(variable, slope)| directions[[line, variable]] = 0.5 * slope.get(0));
         }
+        let moved: Vec<usize> =
+            (0..variables).filter(|i| directions.column(*i).iter().any(|entry| *entry != 0.0)).collect();
+        let fewer = (2 * moved.len() < directions.nrows())
+            .then(|| (moved.clone(), directions.select(Axis(1), &moved)));
+        Self { rows, couplings, backgrounds, directions, fewer, summand, order }
     }
 
     pub(crate) fn empty(&self) -> Sums {
-        let rows = if self.order == Order::Hessian { self.row_terms.len() } else { 0 };
-        let scores = if matches!(self.summand, Summand::Logarithm) { 2 * rows } else { 0 };
+        let scores = self.fewer.as_ref().map_or(self.directions.nrows(), |(moved, _)| moved.len());
+        let [rows, scores] = match (self.order, self.summand) {
+            (Order::Hessian, Summand::Logarithm(_)) => [self.rows.terms.len(), scores],
+            (Order::Hessian, Summand::Intensity(_)) => [self.rows.terms.len(), 0],
+            _ => [0, 0],
+        };
         Sums {
             value: 0.0,
-            overlaps: vec![ComplexJet::default(); self.basis.size()],
+            overlaps: vec![ComplexJet::default(); self.couplings.len()],
+            backgrounds: vec![0.0; self.backgrounds.len()],
             gram: Gram::zeros(rows),
-            scores: Array2::zeros((scores, scores)),
+            scores: Products::zeros(scores),
         }
     }
 
     /// The sums of the intensity when no amplitude floats, which need no events.
     pub(crate) fn sums_from(&self, gram: &Gram) -> Sums {
+        let values = &self.rows.values;
         let overlap = |n: usize| {
-            self.values.iter().enumerate().map(|(m, c)| c.conj() * gram.get(m, n)).sum::<Complex64>().into()
+            values.iter().enumerate().map(|(m, c)| c.conj() * gram.get(m, n)).sum::<Complex64>().into()
         };
-        Sums {
-            value: gram.total(&self.values),
-            overlaps: (0..self.basis.size()).map(overlap).collect(),
-            ..self.empty()
-        }
+        Sums { value: gram.total(values), overlaps: (0..values.len()).map(overlap).collect(), ..self.empty() }
     }
 
-    /// Adds one block.
-    pub(crate) fn add(&self, sums: &mut Sums, amplitudes: &[ComplexJet], weight: &Column) {
-        let mut rows: Vec<Pair> = amplitudes.iter().map(Pair::values).collect();
-        let (totals, mut intensity) = totals_and_intensity(self.basis, &self.values, &rows);
+    /// Adds one block, with each background's B.
+    pub(crate) fn add(
+        &self,
+        sums: &mut Sums,
+        amplitudes: &[ComplexJet],
+        backgrounds: &[Column],
+        weight: &Column,
+    ) {
+        let mut block = self.rows.evaluate(amplitudes);
+        let mut total = std::mem::take(&mut block.intensity);
+        self.backgrounds
+            .iter()
+            .zip(backgrounds)
+            .for_each(|(k, density)| total.add_scaled(k.number(), density));
 
         let slope = match (self.summand, weight) {
             (Summand::Intensity(_), _) => {
-                sums.value += intensity.product(1.0, weight).sum();
+                sums.value += total.product(1.0, weight).sum();
                 weight.clone()
             }
-            (Summand::Logarithm, &Column::Uniform(weight)) => {
-                sums.value += weight * sum_of_logarithms(&intensity.lanes());
-                intensity.map(|intensity| weight / intensity)
+            (Summand::Logarithm(_), &Column::Uniform(weight)) => {
+                sums.value += weight * sum_of_logarithms(&total.lanes());
+                total.map(|total| weight / total)
             }
-            (Summand::Logarithm, Column::Varying(_)) => {
+            (Summand::Logarithm(_), Column::Varying(_)) => {
                 // An event without weight may lie on a zero of the model.
-                intensity =
-                    Column::combine(
-                        [&intensity, weight],
-                        |[intensity, weight]| if weight == 0.0 { 1.0 } else { intensity },
-                    );
-                sums.value += Jet::from(intensity.clone()).ln().value().product(1.0, weight).sum();
-                Column::combine([weight, &intensity], |[weight, intensity]| weight / intensity)
+                total = Column::combine(
+                    [&total, weight],
+                    |[total, weight]| if weight == 0.0 { 1.0 } else { total },
+                );
+                sums.value += Jet::from(total.clone()).ln().value().product(1.0, weight).sum();
+                Column::combine([weight, &total], |[weight, total]| weight / total)
             }
         };
         if self.order == Order::Value {
             return;
         }
-        for (term, total) in self.basis.terms.iter().zip(&totals) {
+        for (term, total) in self.rows.basis.terms.iter().zip(&block.totals) {
             let probe = total.scaled(&slope);
             for n in term.clone() {
-                add_overlap(&mut sums.overlaps[n], &probe, &rows[n], &amplitudes[n]);
+                add_overlap(&mut sums.overlaps[n], &probe, &block.rows[n], &amplitudes[n]);
             }
         }
+        let fitted = || (0..self.backgrounds.len()).filter(|index| self.backgrounds[*index].varies());
+        fitted().for_each(|index| sums.backgrounds[index] += backgrounds[index].product(1.0, &slope).sum());
         if self.order == Order::Gradient {
             return;
         }
-        rows.extend(self.shape_rows.iter().map(|row| self.shape_row(row, amplitudes)));
-        sums.gram.add_rows(&rows, &slope, |n, m| {
-            self.row_terms[n] == self.row_terms[m] && self.known_overlap(n, m).is_none()
+        self.rows.add_shape_rows(&mut block, amplitudes);
+        sums.gram.add_rows(&block.rows, &slope, |n, m| {
+            self.rows.terms[n] == self.rows.terms[m] && self.known_overlap(n, m).is_none()
         });
-        if matches!(self.summand, Summand::Logarithm) {
-            let scores: Vec<Pair> = rows
-                .iter()
-                .zip(&self.row_terms)
-                .map(|(row, term)| totals[*term].conjugate_times(row))
-                .collect();
-            add_products(
-                &mut sums.scores,
-                &scores,
-                &Column::combine([&slope, &intensity], |[slope, intensity]| 4.0 * slope / intensity),
-            );
+        if matches!(self.summand, Summand::Logarithm(_)) {
+            let mut scores = self.rows.scores(&block);
+            scores.extend(fitted().map(|index| Pair::new([&backgrounds[index]; 2])));
+            if let Some((_, directions)) = &self.fewer {
+                scores = paired(&along(directions.view(), scores, 1.0));
+            }
+            sums.scores
+                .add(&scores, &Column::combine([&slope, &total], |[slope, total]| 4.0 * slope / total));
         }
     }
 
     fn known_overlap(&self, n: usize, m: usize) -> Option<Complex64> {
-        let is_fixed = |row: usize| self.basis.floats.get(row) == Some(&false);
+        let is_fixed = |row: usize| self.rows.basis.floats.get(row) == Some(&false);
         match self.summand {
             Summand::Intensity(fixed) if is_fixed(n) && is_fixed(m) => Some(fixed.get(n, m)),
             _ => None,
         }
     }
 
-    fn shape_row(&self, row: &ShapeRow, amplitudes: &[ComplexJet]) -> Pair {
-        let (mut re, mut im) = (Column::ZERO, Column::ZERO);
-        for n in self.basis.terms[row.term].clone() {
-            for (part, factor) in
-                [(&amplitudes[n].re, self.values[n]), (&amplitudes[n].im, self.values[n] * Complex64::I)]
-            {
-                if let Some((_, slope)) = part.slopes().find(|(variable, _)| *variable == row.variable) {
-                    re.add_scaled(factor.re, slope);
-                    im.add_scaled(factor.im, slope);
-                }
+    /// Σ w ∇ln T ∇ln Tᵀ, after a pass of [`Summand::Logarithm`] to [`Order::Hessian`].
+    pub(crate) fn score_products(&self, sums: &Sums) -> Array2<f64> {
+        match &self.fewer {
+            Some((moved, _)) => sums.scores.scattered(moved, self.directions.ncols()),
+            None => {
+                self.directions.t().dot(&sums.scores.matrix(self.directions.nrows())).dot(&self.directions)
             }
         }
-        Pair::new([&re, &im])
-    }
-
-    /// For each variable (column), how much of each row makes up ∂M: the real part, then the imaginary part.
-    fn directions(&self, variables: usize) -> Array2<f64> {
-        let mut directions = Array2::zeros((2 * self.row_terms.len(), variables));
-        for (n, coupling) in self.couplings.iter().enumerate() {
-            coupling.re.slopes().for_each(|(variable, slope)| directions[[2 * n, variable]] = slope.get(0));
-            coupling
-                .im
-                .slopes()
-                .for_each(|(variable, slope)| directions[[2 * n + 1, variable]] = slope.get(0));
-        }
-        for (n, row) in (self.couplings.len()..).zip(&self.shape_rows) {
-            directions[[2 * n, row.variable]] = 1.0;
-        }
-        directions
-    }
-
-    /// Σ w ∇ln I ∇ln Iᵀ, after a pass of [`Summand::Logarithm`] to [`Order::Hessian`].
-    pub(crate) fn score_products(&self, sums: &Sums, variables: usize) -> Array2<f64> {
-        // A direction d changes I by Re(d · score), so the score's imaginary part enters with a minus.
-        let sign = |index: usize| if index.is_multiple_of(2) { 1.0 } else { -1.0 };
-        let products = Array2::from_shape_fn(sums.scores.dim(), |(a, b)| {
-            sign(a) * sign(b) * sums.scores[[a.min(b), a.max(b)]]
-        });
-        let directions = self.directions(variables);
-        directions.t().dot(&products).dot(&directions)
     }
 
     /// The sum and its derivatives.
-    pub(crate) fn finish(&self, mut sums: Sums, variables: usize) -> Evaluation {
+    pub(crate) fn finish(&self, mut sums: Sums) -> Evaluation {
+        let mut linear = ComplexJet::dot(self.couplings, &sums.overlaps).re * 2.0;
+        self.backgrounds.iter().zip(&sums.backgrounds).for_each(|(k, sum)| linear.add_scaled(*sum, k));
         let mut result =
-            Evaluation::from_jet(&(ComplexJet::dot(self.couplings, &sums.overlaps).re * 2.0), variables);
-        result.value = sums.value;
+            Evaluation { value: sums.value, ..Evaluation::from_jet(&linear, self.directions.ncols()) };
         if self.order == Order::Hessian {
-            let rows = self.row_terms.len();
+            let (rows, directions) = (self.rows.terms.len(), &self.rows.directions);
             for (n, m) in (0..rows).flat_map(|m| (0..=m).map(move |n| (n, m))) {
                 if let Some(known) = self.known_overlap(n, m) {
                     sums.gram.set(n, m, known);
@@ -239,31 +215,13 @@ impl<'a> Pass<'a> {
                 let entry = sums.gram.get(a / 2, b / 2);
                 2.0 * [[entry.re, -entry.im], [entry.im, entry.re]][a % 2][b % 2]
             });
-            let directions = self.directions(variables);
-            result.hessian += &directions.t().dot(&real_form).dot(&directions);
-            if matches!(self.summand, Summand::Logarithm) {
-                result.hessian -= &self.score_products(&sums, variables);
+            result.hessian += &directions.t().dot(&real_form).dot(directions);
+            if matches!(self.summand, Summand::Logarithm(_)) {
+                result.hessian -= &self.score_products(&sums);
             }
         }
         result
     }
-}
-
-/// Each incoherent term's M, and I.
-fn totals_and_intensity(basis: &Basis, couplings: &[Complex64], rows: &[Pair]) -> (Vec<Pair>, Column) {
-    let totals: Vec<Pair> = basis
-        .terms
-        .iter()
-        .map(|term| Pair::combination(&couplings[term.clone()], &rows[term.clone()]))
-        .collect();
-    let mut intensity = Column::ZERO;
-    totals.iter().for_each(|total| intensity.add_scaled(1.0, &total.norm_sqr()));
-    (totals, intensity)
-}
-
-/// The value of I, in fewer loops than jets take.
-pub(crate) fn intensity(basis: &Basis, couplings: &[Complex64], amplitudes: &[ComplexJet]) -> Column {
-    totals_and_intensity(basis, couplings, &amplitudes.iter().map(Pair::values).collect::<Vec<_>>()).1
 }
 
 /// Adds Σ conj(`probe`) · `amplitude`, derivatives and all. `row` is the amplitude's value.
@@ -276,17 +234,4 @@ fn add_overlap(sum: &mut ComplexJet, probe: &Pair, row: &Pair, amplitude: &Compl
         overlap.im.set_term(term, coefficient.im);
     }
     *sum = std::mem::take(sum) + &overlap;
-}
-
-/// Adds the weighted products of all rows with each other to an upper triangle.
-fn add_products(sums: &mut Array2<f64>, rows: &[Pair], weight: &Column) {
-    for (n, row) in rows.iter().enumerate() {
-        let weighted = row.scaled(weight);
-        for (m, other) in rows.iter().enumerate().skip(n) {
-            for (a, products) in weighted.products(other).iter().enumerate() {
-                sums[[2 * n + a, 2 * m]] += products[0];
-                sums[[2 * n + a, 2 * m + 1]] += products[1];
-            }
-        }
-    }
 }

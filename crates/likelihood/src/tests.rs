@@ -5,7 +5,8 @@ use rand::RngExt;
 
 use crate::*;
 
-const START: [f64; 5] = [0.7, -0.4, 1.3, 0.9, 0.35];
+/// Three for couplings, two for shapes, and the purity.
+const START: [f64; 6] = [0.7, -0.4, 1.3, 0.9, 0.35, 0.8];
 
 #[derive(Debug)]
 struct Toy {
@@ -23,6 +24,7 @@ impl Toy {
                 if index < 3 || shapes_float { Role::Free } else { Role::Fixed },
             ));
         }
+        parameters.add(Parameter::new("", 0.0, Role::Tied(Expression::remainder([5]))));
         let basis = Basis {
             terms: vec![0..3, 3..5],
             floats: [false, true, false, true, false].map(|floats| floats && shapes_float).into(),
@@ -83,40 +85,134 @@ impl AmplitudeSource for Toy {
     }
 }
 
-/// Events (x, weight), and the same as a stream.
-fn sample(seed: u64, size: usize, weighted: bool) -> (Vec<(f64, f64)>, Vec<Batch>) {
+/// x and the weight.
+type Events = Vec<(f64, f64)>;
+
+fn sample(seed: u64, size: usize, weighted: bool) -> Events {
     let mut generator = random::stream(seed, random::Purpose::Probes, 0);
-    let events: Vec<(f64, f64)> = (0..size)
+    (0..size)
         .map(|_| {
             (generator.random_range(0.0..2.0), if weighted { generator.random_range(-0.3..2.0) } else { 1.0 })
         })
-        .collect();
+        .collect()
+}
+
+fn background(x: f64) -> f64 {
+    3.0 + x * x
+}
+
+fn own_purity(x: f64) -> f64 {
+    0.2 + 0.4 * x
+}
+
+fn stream(events: &[(f64, f64)]) -> Vec<Batch> {
     let batch = |chunk: &[(f64, f64)]| {
         let mut block =
             EventBlock::from_events(&chunk.iter().map(|(x, _)| [[*x; 4]]).collect::<Vec<_>>(), 1, 0);
-        if weighted {
-            block.weight = block.weight.product(
-                1.0,
-                &Column::from_slice(&chunk.iter().map(|(_, weight)| *weight).collect::<Vec<_>>()),
-            );
+        if chunk.iter().any(|(_, weight)| *weight != 1.0) {
+            let weights: Vec<f64> = chunk.iter().map(|(_, weight)| *weight).collect();
+            block.weight = block.weight.product(1.0, &Column::from_slice(&weights));
         }
+        block.columns = vec![block.momenta[0][0].map(background), block.momenta[0][0].map(own_purity)];
         Batch { blocks: vec![block] }
     };
-    let batches = events.chunks(BLOCK).map(batch).collect();
-    (events, batches)
+    events.chunks(BLOCK).map(batch).collect()
 }
 
-/// ln(I/N) of each data event, in plain complex arithmetic.
-fn log_densities(p: &[f64], data: &[(f64, f64)], mc: &[(f64, f64)]) -> Vec<f64> {
-    use num_complex::Complex64 as C;
-    let intensity = |x: f64| {
-        let first = 1.0 + C::new(p[0], p[1]) * (C::new(p[3] - x, -p[4]).inv() + C::cis(p[2] + x));
-        first.norm_sqr() + (p[3] * p[2] * (x * p[4]).sin() + C::new(0.2, p[2]) * C::new(x, 0.5)).norm_sqr()
-    };
-    let mean =
-        mc.iter().map(|(x, v)| v * intensity(*x)).sum::<f64>() / mc.iter().map(|(_, v)| v).sum::<f64>();
-    data.iter().map(|(x, _)| (intensity(*x) / mean).ln()).collect()
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    Plain,
+    Subtracted,
+    Mixed,
+    PerEvent,
 }
+
+const SUBTRACTED_SHARE: f64 = 0.15;
+
+struct Case {
+    kind: Kind,
+    toy: Toy,
+    coordinates: Coordinates,
+    data: Events,
+    sideband: Events,
+    sideband_stream: Vec<Batch>,
+    mc: Events,
+}
+
+impl Case {
+    fn new(kind: Kind, shapes_float: bool, weighted: bool, mc: usize) -> Self {
+        let ((toy, coordinates), sideband) = (Toy::new(shapes_float), sample(3, 300, false));
+        let (data, mc, sideband_stream) =
+            (sample(1, 700, weighted), sample(2, mc, weighted), stream(&sideband));
+        Self { kind, toy, coordinates, data, sideband, sideband_stream, mc }
+    }
+
+    fn likelihood(&self, mc: Dressed<'static>, cache: u64) -> EventLikelihood<'_> {
+        let composition = match self.kind {
+            Kind::Plain => Composition::Subtracted(Vec::new()),
+            Kind::Subtracted => Composition::Subtracted(vec![(&self.sideband_stream, SUBTRACTED_SHARE)]),
+            Kind::Mixed => Composition::Mixed { signal: ParameterId(5), backgrounds: vec![ParameterId(6)] },
+            Kind::PerEvent => Composition::MixedPerEvent,
+        };
+        let start = self.coordinates.values(&self.coordinates.start());
+        let normalisation =
+            Normalisation::new(&self.toy, mc, composition.densities(), &start, cache).unwrap();
+        EventLikelihood::new(&stream(&self.data), composition, normalisation, &start).unwrap()
+    }
+
+    /// The data and any subtracted events, with α in their weights.
+    fn weighted_events(&self) -> Events {
+        let weight =
+            SUBTRACTED_SHARE * self.data.iter().map(|(_, w)| w).sum::<f64>() / self.sideband.len() as f64;
+        let subtracted =
+            self.sideband.iter().filter(|_| self.kind == Kind::Subtracted).map(|(x, _)| (*x, -weight));
+        let events: Events = self.data.iter().copied().chain(subtracted).collect();
+        let alpha =
+            events.iter().map(|(_, w)| w).sum::<f64>() / events.iter().map(|(_, w)| w * w).sum::<f64>();
+        events.iter().map(|(x, w)| (*x, alpha * w)).collect()
+    }
+
+    /// Each event's log-density, in plain complex arithmetic.
+    fn logarithms(&self, x: &[f64]) -> Vec<f64> {
+        use num_complex::Complex64 as C;
+        let p = [x, &START[x.len()..]].concat();
+        let intensity = |x: f64| {
+            let first = 1.0 + C::new(p[0], p[1]) * (C::new(p[3] - x, -p[4]).inv() + C::cis(p[2] + x));
+            first.norm_sqr()
+                + (p[3] * p[2] * (x * p[4]).sin() + C::new(0.2, p[2]) * C::new(x, 0.5)).norm_sqr()
+        };
+        let mean = |of: &dyn Fn(f64) -> f64| {
+            self.mc.iter().map(|(x, v)| v * of(*x)).sum::<f64>() / self.mc.iter().map(|(_, v)| v).sum::<f64>()
+        };
+        let (signal, rest) = (mean(&intensity), mean(&background));
+        let logarithm = |(x, _): &(f64, f64)| {
+            let purity = match self.kind {
+                Kind::Mixed => p[5],
+                Kind::PerEvent => own_purity(*x),
+                _ => 1.0,
+            };
+            (purity * intensity(*x) / signal + (1.0 - purity) * background(*x) / rest).ln()
+        };
+        self.weighted_events().iter().map(logarithm).collect()
+    }
+
+    fn direct(&self, x: &[f64]) -> f64 {
+        -self
+            .logarithms(x)
+            .iter()
+            .zip(self.weighted_events())
+            .map(|(logarithm, (_, w))| w * logarithm)
+            .sum::<f64>()
+    }
+
+    /// Away from the start, so that a stale cache would show.
+    fn x(&self) -> Vec<f64> {
+        self.coordinates.start().iter().map(|x| x * 1.1).collect()
+    }
+}
+
+const STEP: f64 = 1e-5;
+const KINDS: [Kind; 4] = [Kind::Plain, Kind::Subtracted, Kind::Mixed, Kind::PerEvent];
 
 fn moved(x: &[f64], index: usize, step: f64) -> Vec<f64> {
     let mut x = x.to_vec();
@@ -126,70 +222,108 @@ fn moved(x: &[f64], index: usize, step: f64) -> Vec<f64> {
 
 #[test]
 fn value_gradient_and_hessian_match_a_direct_sum_and_its_differences() {
-    for (shapes_float, weighted, cache) in [
+    let settings = [
         (false, false, 0),
         (false, true, 0),
-        (true, false, MC_CACHE_BYTES),
-        (true, true, MC_CACHE_BYTES),
+        (true, false, u64::MAX),
+        (true, true, u64::MAX),
         (true, true, 0),
-    ] {
-        let ((toy, coordinates), (data, data_stream), (mc, mc_stream)) =
-            (Toy::new(shapes_float), sample(1, 700, weighted), sample(2, 9000, weighted));
-        let start = coordinates.values(&coordinates.start());
-        let normalisation = Normalisation::new(&toy, &mc_stream, &start, cache).unwrap();
-        let likelihood = EventLikelihood::new(&toy, &data_stream, normalisation, &start).unwrap();
-
-        // Away from the start, so that a stale cache would show.
-        let x: Vec<f64> = coordinates.start().iter().map(|x| x * 1.1).collect();
-        let all = [&x[..], &START[x.len()..]].concat();
-        let alpha = data.iter().map(|(_, w)| w).sum::<f64>() / data.iter().map(|(_, w)| w * w).sum::<f64>();
-        let direct = |p: &[f64]| {
-            -alpha * log_densities(p, &data, &mc).iter().zip(&data).map(|(log, (_, w))| w * log).sum::<f64>()
-        };
+    ];
+    for (kind, (shapes_float, weighted, cache)) in
+        KINDS.into_iter().flat_map(|kind| settings.map(|own| (kind, own)))
+    {
+        let case = Case::new(kind, shapes_float, weighted, 9000);
+        let (likelihood, coordinates, x) =
+            (case.likelihood(Dressed::unchanged(stream(&case.mc)), cache), &case.coordinates, case.x());
         let found = likelihood.evaluate(&coordinates.jets(&x), Order::Hessian).unwrap();
-        assert!((found.value - direct(&all)).abs() < 1e-9);
+        assert!((found.value - case.direct(&x)).abs() < 1e-9, "{kind:?}");
         assert_eq!(found.value, likelihood.evaluate(&coordinates.values(&x), Order::Value).unwrap().value);
-
-        let step = 1e-5;
         for i in 0..x.len() {
-            let slope = (direct(&moved(&all, i, step)) - direct(&moved(&all, i, -step))) / (2.0 * step);
+            let slope = (case.direct(&moved(&x, i, STEP)) - case.direct(&moved(&x, i, -STEP))) / (2.0 * STEP);
             assert!(
                 (found.gradient[i] - slope).abs() < 1e-5,
-                "gradient {i}: {} against {slope}",
+                "{kind:?} {i}: {} against {slope}",
                 found.gradient[i]
             );
             let gradient = |step| {
                 likelihood.evaluate(&coordinates.jets(&moved(&x, i, step)), Order::Gradient).unwrap().gradient
             };
-            let gap = (gradient(step) - gradient(-step)) / (2.0 * step) - found.hessian.row(i);
-            assert!(gap.iter().all(|gap| gap.abs() < 1e-4), "Hessian row {i} is off by {gap}");
+            let gap = (gradient(STEP) - gradient(-STEP)) / (2.0 * STEP) - found.hessian.row(i);
+            assert!(gap.iter().all(|gap| gap.abs() < 1e-4), "{kind:?}: Hessian row {i} is off by {gap}");
         }
+    }
+}
 
-        let excess = likelihood.excess_variance(&coordinates.jets(&x)).unwrap();
-        assert_eq!(excess.is_some(), weighted);
-        if let Some(excess) = excess {
-            let scores = |i| {
-                let [above, below] =
-                    [step, -step].map(|step| log_densities(&moved(&all, i, step), &data, &mc));
-                above
-                    .iter()
-                    .zip(below)
-                    .zip(&data)
-                    .map(|((above, below), (_, w))| alpha * w * (above - below) / (2.0 * step))
-                    .collect::<Vec<_>>()
-            };
-            let last = x.len() - 1;
-            let expected: f64 = scores(0).iter().zip(scores(last)).map(|(a, b)| a * b).sum();
-            assert!((excess[[0, last]] + found.hessian[[0, last]] - expected).abs() < 1e-5);
+#[test]
+fn the_gradients_variance_is_that_of_the_weighted_scores_centred_where_samples_are_subtracted() {
+    for (kind, weighted) in KINDS.into_iter().flat_map(|kind| [(kind, false), (kind, true)]) {
+        let case = Case::new(kind, true, weighted, 2000);
+        let (likelihood, x) = (case.likelihood(Dressed::unchanged(stream(&case.mc)), u64::MAX), case.x());
+        let excess = likelihood.excess_variance(&case.coordinates.jets(&x)).unwrap();
+        assert_eq!(excess.is_some(), weighted || kind == Kind::Subtracted);
+        let Some(excess) = excess else { continue };
+        let weights: Vec<f64> = case.weighted_events().iter().map(|(_, w)| *w).collect();
+        let scores = |i| {
+            let [above, below] = [STEP, -STEP].map(|step| case.logarithms(&moved(&x, i, step)));
+            let mut scores: Vec<f64> =
+                above.iter().zip(below).map(|(above, below)| (above - below) / (2.0 * STEP)).collect();
+            for part in [0..case.data.len(), case.data.len()..scores.len()]
+                .into_iter()
+                .filter(|_| kind == Kind::Subtracted)
+            {
+                let mean = part.clone().map(|k| weights[k] * scores[k]).sum::<f64>()
+                    / weights[part.clone()].iter().sum::<f64>();
+                scores[part].iter_mut().for_each(|score| *score -= mean);
+            }
+            scores
+        };
+        let expected: f64 =
+            scores(0).iter().zip(scores(4)).zip(&weights).map(|((a, b), w)| w * w * a * b).sum();
+        let hessian = likelihood.evaluate(&case.coordinates.jets(&x), Order::Hessian).unwrap().hessian;
+        assert!((excess[[0, 4]] + hessian[[0, 4]] - expected).abs() < 1e-5, "{kind:?}");
+    }
+}
+
+#[test]
+fn the_finite_mc_term_is_the_sum_of_squares_of_what_each_mc_event_does_to_the_gradient() {
+    for (kind, cache) in KINDS.into_iter().zip([0, u64::MAX, u64::MAX, 0]) {
+        let case = Case::new(kind, true, true, 150);
+        let (x, unit) = (case.x(), ndarray::Array2::eye(START.len()));
+        let mut expected = ndarray::Array2::<f64>::zeros(unit.dim());
+        for event in 0..case.mc.len() {
+            let [above, below] = [STEP, -STEP].map(|step| {
+                let mut mc = case.mc.clone();
+                mc[event].1 *= 1.0 + step;
+                case.likelihood(Dressed::unchanged(stream(&mc)), cache)
+                    .evaluate(&case.coordinates.jets(&x), Order::Gradient)
+                    .unwrap()
+                    .gradient
+            });
+            let shift = (above - below) / (2.0 * STEP);
+            expected += &event_likelihood::outer(&shift, &shift);
+        }
+        // Two data sets on one sample are moved together, and on two samples independently.
+        let mc = Dressed::unchanged(stream(&case.mc));
+        let [first, sharing, apart] =
+            [mc.clone(), mc, Dressed::unchanged(stream(&case.mc))].map(|mc| case.likelihood(mc, cache));
+        for (sets, factor) in
+            [(vec![&first], 1.0), (vec![&first, &sharing], 4.0), (vec![&first, &apart], 2.0)]
+        {
+            let sets: Vec<_> = sets.into_iter().map(|set| (set, None)).collect();
+            let found = errors(&sets, &case.coordinates, &x, &unit).unwrap().covariance_mc;
+            let gap = (found / factor - &expected).fold(0.0, |most: f64, gap| most.max(gap.abs()));
+            assert!(gap < 1e-6 * expected.diag().sum(), "{kind:?}: off by {gap}");
         }
     }
 }
 
 #[test]
 fn weights_that_cancel_are_refused() {
-    let ((toy, coordinates), (_, mut stream)) = (Toy::new(false), sample(1, 2 * BLOCK, false));
+    let ((toy, coordinates), mut stream) = (Toy::new(false), stream(&sample(1, 2 * BLOCK, false)));
     stream[1].blocks[0].weight = Column::Uniform(-1.0);
     let error =
-        Normalisation::new(&toy, &stream, &coordinates.values(&coordinates.start()), 0).err().unwrap();
+        Normalisation::new(&toy, Dressed::unchanged(stream), 0, &coordinates.values(&coordinates.start()), 0)
+            .err()
+            .unwrap();
     assert!(matches!(error, LikelihoodError::NoWeight { sample: SampleRole::Mc, .. }));
 }

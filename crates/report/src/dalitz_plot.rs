@@ -1,4 +1,4 @@
-//! The Dalitz plot of the data and of the fit, on one colour scale, and their pulls.
+//! The Dalitz plot of the data, of the fit and of any background, on one colour scale, and their pulls.
 
 use argand_core::kinematics::open_breakup_squared;
 use argand_core::{Decay, Observable, Subset};
@@ -6,7 +6,7 @@ use argand_core::{Decay, Observable, Subset};
 use crate::axes::{Axes, LABEL_SIZE, Scale, TITLE_SIZE, number};
 use crate::histograms::Dalitz;
 use crate::palette::{INK, diverging, sequential};
-use crate::projection_plot::{axis_title, decay_title};
+use crate::projection_plot::{Captions, axis_title};
 use crate::svg::{Anchor, Canvas, Path};
 use crate::text::Text;
 
@@ -76,8 +76,12 @@ fn draw_colour_bar(
 }
 
 /// `pairs` are those on the axes.
-pub fn dalitz_plot(dalitz: &Dalitz, pairs: [Subset; 2], decay: &Decay) -> String {
-    let mut canvas = Canvas::new([1290.0, TOP + SIDE + 64.0]);
+pub fn dalitz_plot(dalitz: &Dalitz, pairs: [Subset; 2], captions: &Captions<'_>) -> String {
+    let (decay, mut maps) =
+        (captions.decay, vec![(&dalitz.data, captions.title()), (&dalitz.fit, captions.fit.into())]);
+    maps.extend(dalitz.background.iter().map(|background| (background, "Its background".into())));
+    let end_of_maps = 78.0 + 344.0 * maps.len() as f64 - 4.0;
+    let mut canvas = Canvas::new([end_of_maps + 528.0, TOP + SIDE + 64.0]);
     // Narrow peaks hold a hundred times what the rest does, so the scale is logarithmic.
     let largest = dalitz.data.iter().chain(&dalitz.fit).flatten().copied().fold(3.0, f64::max);
     let share_of = |count: f64| (count / 0.5).ln() / (largest / 0.5).ln();
@@ -87,14 +91,14 @@ pub fn dalitz_plot(dalitz: &Dalitz, pairs: [Subset; 2], decay: &Decay) -> String
         [low - 0.04 * (high - low), high + 0.04 * (high - low)]
     };
     let panels =
-        [(78.0, decay_title(decay).then(", data")), (422.0, "Fit".into()), (872.0, "Data − fit".into())];
-    for (panel, (left, title)) in panels.iter().enumerate() {
+        maps.iter().enumerate().map(|(panel, (_, title))| (78.0 + 344.0 * panel as f64, title.clone()));
+    for (panel, (left, title)) in panels.chain([(end_of_maps + 110.0, "Pulls".into())]).enumerate() {
         let axes = Axes {
-            x: Scale::new(padded(&dalitz.edges[0]), [*left, left + SIDE]),
+            x: Scale::new(padded(&dalitz.edges[0]), [left, left + SIDE]),
             y: Scale::new(padded(&dalitz.edges[1]), [TOP + SIDE, TOP]),
         };
-        match [&dalitz.data, &dalitz.fit].get(panel) {
-            Some(counts) => draw_cells(&mut canvas, &axes, &dalitz.edges, sequential, |i, j| {
+        match maps.get(panel) {
+            Some((counts, _)) => draw_cells(&mut canvas, &axes, &dalitz.edges, sequential, |i, j| {
                 (counts[i][j] > 0.0).then(|| share_of(counts[i][j]))
             }),
             None => draw_cells(&mut canvas, &axes, &dalitz.edges, diverging, |i, j| {
@@ -107,21 +111,21 @@ pub fn dalitz_plot(dalitz: &Dalitz, pairs: [Subset; 2], decay: &Decay) -> String
             1.0,
         );
         axes.draw(&mut canvas, Some(&titles[0]), Some(&titles[1]).filter(|_| panel == 0));
-        canvas.text(title, [*left, TOP - 12.0], TITLE_SIZE, Anchor::Start);
+        canvas.text(&title, [left, TOP - 12.0], TITLE_SIZE, Anchor::Start);
     }
     let counts = (0..12)
         .flat_map(|power| [1.0, 3.0].map(|step| step * 10f64.powi(power)))
         .filter(|count| *count <= largest);
     draw_colour_bar(
         &mut canvas,
-        762.0,
+        end_of_maps,
         sequential,
         counts.map(|count| (share_of(count), number(count, 0))),
         "Events per bin",
     );
     draw_colour_bar(
         &mut canvas,
-        1212.0,
+        end_of_maps + 450.0,
         diverging,
         [-4.0, -2.0, 0.0, 2.0, 4.0].map(|pull| (0.5 + pull / 8.0, number(pull, 0))).into_iter(),
         "Pull",

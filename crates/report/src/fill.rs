@@ -33,12 +33,14 @@ pub(crate) struct Binning {
     pub(crate) images: Vec<Vec<Observable>>,
     /// How many of an event's weights are summed.
     pub(crate) series: usize,
+    /// How many of the first of them have their covariance summed too.
+    pub(crate) varied: usize,
 }
 
 impl Binning {
-    /// A row for each bin. Its columns are the sum of each series, and then the variance of the first.
+    /// A row for each bin. Its columns are the sum of each series, and then the covariances row by row.
     fn zeros(&self) -> Array2<f64> {
-        Array2::zeros((self.axes.iter().map(|axis| axis.bins).product(), self.series + 1))
+        Array2::zeros((self.axes.iter().map(|axis| axis.bins).product(), self.series + self.varied.pow(2)))
     }
 
     /// `weights` has a row for each lane.
@@ -57,12 +59,16 @@ impl Binning {
             (self.images.iter().map(locate).collect(), 1.0 / self.images.len() as f64);
         for (lane, weights) in weights.iter().enumerate() {
             for bin in places.iter().filter_map(|bins| bins[lane]) {
-                let (series, variance) =
-                    sums[bin * (self.series + 1)..][..=self.series].split_at_mut(self.series);
+                let width = self.series + self.varied.pow(2);
+                let (series, covariances) = sums[bin * width..][..width].split_at_mut(self.series);
                 series.iter_mut().zip(*weights).for_each(|(sum, weight)| *sum += share * weight);
                 // Images of one event that share a bin fluctuate together.
                 let together = places.iter().filter(|bins| bins[lane] == Some(bin)).count() as f64;
-                variance[0] += together * (share * weights[0]).powi(2);
+                for (row, first) in covariances.chunks_mut(self.varied).zip(*weights) {
+                    row.iter_mut()
+                        .zip(*weights)
+                        .for_each(|(sum, second)| *sum += together * share * share * first * second);
+                }
             }
         }
     }

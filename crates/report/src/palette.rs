@@ -13,6 +13,11 @@ pub(crate) fn series(index: usize) -> (&'static str, &'static str) {
     (SERIES[index % SERIES.len()], DASHES[index % DASHES.len()])
 }
 
+/// A pale fill for a background, over which every curve shows.
+pub(crate) fn background(index: usize) -> &'static str {
+    ["#d4d4d4", "#eedfa8", "#aaaaaa", "#c9e4d6"][index % 4]
+}
+
 fn interpolate(stops: &[[u8; 3]], share: f64) -> String {
     let position = if share.is_nan() { 0.0 } else { share.clamp(0.0, 1.0) } * (stops.len() - 1) as f64;
     let (below, above) = (stops[position.floor() as usize], stops[position.ceil() as usize]);

@@ -56,11 +56,31 @@ pub(crate) fn axis_title(observable: &Observable, decay: &Decay) -> Text {
     }
 }
 
-/// The decay, as `D → a b c`.
-pub(crate) fn decay_title(decay: &Decay) -> Text {
-    decay.finals.iter().fold(Text::particles(&decay.parent).then(" →"), |text, particle| {
-        text.then(" ").then(Text::particles(&particle.particle))
-    })
+/// What a plot calls the things that it compares.
+pub struct Captions<'a> {
+    pub decay: &'a Decay,
+    /// Follows the decay in the title, unless it is empty.
+    pub remark: &'a str,
+    pub data: &'a str,
+    pub fit: &'a str,
+}
+
+impl Captions<'_> {
+    /// The decay, as `D → a b c`, and the remark.
+    pub(crate) fn title(&self) -> Text {
+        let decay = self
+            .decay
+            .finals
+            .iter()
+            .fold(Text::particles(&self.decay.parent).then(" →"), |text, particle| {
+                text.then(" ").then(Text::particles(&particle.particle))
+            });
+        if self.remark.is_empty() {
+            decay
+        } else {
+            decay.then(", ").then(Text::from(self.remark).shortened(24))
+        }
+    }
 }
 
 fn count_title(observable: &Observable, width: f64) -> Text {
@@ -136,15 +156,24 @@ fn draw_pulls(canvas: &mut Canvas, projection: &Projection, x: Scale, title: &Te
 pub fn projection_plot(
     projection: &Projection,
     observable: &Observable,
-    decay: &Decay,
+    captions: &Captions<'_>,
     basis: &Basis,
     sizes: &[f64],
 ) -> String {
     let labels: Vec<Text> =
         basis.reported().map(|component| Text::of_label(&component.label).shortened(44)).collect();
-    let drawn = curves(basis, sizes);
-    let legend_width = drawn.iter().map(|index| labels[*index].width(LABEL_SIZE)).fold(70.0, f64::max);
-    let mut canvas = Canvas::new([RIGHT + 75.0 + legend_width, 555.0]);
+    let drawn = if projection.components.is_empty() { Vec::new() } else { curves(basis, sizes) };
+    let backgrounds =
+        projection.backgrounds.iter().map(|series| Text::from(series.name.as_str()).shortened(44));
+    let names: Vec<Text> = [captions.data, captions.fit]
+        .map(Text::from)
+        .into_iter()
+        .chain(backgrounds)
+        .chain(drawn.iter().map(|index| labels[*index].clone()))
+        .collect();
+    let legend_width = names.iter().map(|name| name.width(LABEL_SIZE)).fold(70.0, f64::max);
+    let mut canvas =
+        Canvas::new([RIGHT + 75.0 + legend_width, (60.0 + 25.0 * names.len() as f64).max(555.0)]);
 
     let (edges, last) = (&projection.edges, projection.edges.len() - 1);
     let bars = || {
@@ -162,6 +191,15 @@ pub fn projection_plot(
     let axes =
         Axes { x: Scale::new([edges[0], edges[last]], [LEFT, RIGHT]), y: Scale::new(range, [386.0, 40.0]) };
 
+    // The backgrounds are stacked, so the highest is drawn first.
+    for count in (1..=projection.backgrounds.len()).rev() {
+        let heights = (0..last)
+            .map(|bin| projection.backgrounds[..count].iter().map(|series| series.values[bin]).sum());
+        let outline = steps(&axes, edges, heights)
+            .into_iter()
+            .chain([axes.at(edges[last], 0.0), axes.at(edges[0], 0.0)]);
+        canvas.fill(&Path::through(outline), palette::background(count - 1));
+    }
     let band = |sign: f64| {
         steps(
             &axes,
@@ -186,9 +224,9 @@ pub fn projection_plot(
         }),
     );
     axes.draw(&mut canvas, None, Some(&count_title(observable, edges[1] - edges[0])));
-    draw_pulls(&mut canvas, projection, axes.x, &axis_title(observable, decay));
+    draw_pulls(&mut canvas, projection, axes.x, &axis_title(observable, captions.decay));
 
-    canvas.text(&decay_title(decay), [LEFT, 28.0], TITLE_SIZE, Anchor::Start);
+    canvas.text(&captions.title(), [LEFT, 28.0], TITLE_SIZE, Anchor::Start);
     let pulls: Vec<f64> = projection.pulls.iter().flatten().copied().collect();
     let summary =
         format!(" = {:.1} in {} bins", pulls.iter().fold(0.0, |sum, pull| sum + pull * pull), pulls.len());
@@ -199,18 +237,21 @@ pub fn projection_plot(
         Anchor::End,
     );
 
-    let names = [Text::from("Data"), Text::from("Fit")]
-        .into_iter()
-        .chain(drawn.iter().map(|index| labels[*index].clone()));
-    for (row, name) in names.enumerate() {
+    let first_curve = 2 + projection.backgrounds.len();
+    for (row, name) in names.iter().enumerate() {
         let y = 52.0 + 25.0 * row as f64;
         let sample = Path::through([[RIGHT + 16.0, y], [RIGHT + 50.0, y]]);
         match row {
             0 => draw_points(&mut canvas, [([RIGHT + 33.0, y], [y - 8.0, y + 8.0])].into_iter()),
             1 => canvas.stroke(&sample, FIT, 2.0),
-            _ => canvas.dashed(&sample, palette::series(row - 2), 2.0),
+            _ if row < first_curve => {
+                let mut patch = Path::default();
+                patch.rectangle([RIGHT + 16.0, y - 7.0], [RIGHT + 50.0, y + 7.0]);
+                canvas.fill(&patch, palette::background(row - 2));
+            }
+            _ => canvas.dashed(&sample, palette::series(row - first_curve), 2.0),
         }
-        canvas.text(&name, [RIGHT + 58.0, y + 5.0], LABEL_SIZE, Anchor::Start);
+        canvas.text(name, [RIGHT + 58.0, y + 5.0], LABEL_SIZE, Anchor::Start);
     }
     canvas.finish(&format!("Data and fit against {}", projection.variable))
 }

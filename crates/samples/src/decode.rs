@@ -33,6 +33,8 @@ pub(crate) struct Numbers {
     pub(crate) momenta: Vec<[ScalarBuffer<f64>; 4]>,
     weight: Option<ScalarBuffer<f64>>,
     charge: Option<ScalarBuffer<f64>>,
+    columns: Vec<ScalarBuffer<f64>>,
+    generated: Vec<[ScalarBuffer<f64>; 3]>,
     pub(crate) rows: usize,
 }
 
@@ -54,6 +56,10 @@ impl Numbers {
             momenta: layout.momenta.iter().map(momentum).collect::<Result<_, _>>()?,
             weight: layout.weight.as_ref().map(read).transpose()?,
             charge: layout.charge.as_ref().map(read).transpose()?,
+            columns: layout.columns.iter().map(read).collect::<Result<_, _>>()?,
+            generated: (layout.generated.iter())
+                .map(|[x, y, z]| Ok::<_, ArrowError>([read(x)?, read(y)?, read(z)?]))
+                .collect::<Result<_, _>>()?,
             rows: batch.num_rows(),
         })
     }
@@ -95,35 +101,38 @@ fn unless(holds: bool) -> f64 {
     if holds { 0.0 } else { 1.0 }
 }
 
+fn on_shell([x, y, z]: [Column; 3], mass: f64) -> FourVector {
+    [Column::combine([&x, &y, &z], |[x, y, z]| (mass * mass + x * x + y * y + z * z).sqrt()), x, y, z]
+}
+
 impl Decoder<'_> {
     /// The block that starts `offset` rows into `numbers`, whose own first row is `first_row`.
     pub(crate) fn block(&self, numbers: &Numbers, offset: usize, first_row: u64) -> Result<Decoded, Problem> {
         let rows = BLOCK.min(numbers.rows - offset);
         let column = |values: &ScalarBuffer<f64>| Column::from_slice(&values[offset..offset + rows]);
-        let mut block = EventBlock {
-            momenta: Vec::new(),
-            weight: EventBlock::unit_weight(rows),
-            first_row: first_row + offset as u64,
-            rows,
-        };
-        // One column of flags for each particle, then for the parent, the weight and the charge.
+        let mut block = EventBlock::new(Vec::new(), first_row + offset as u64, rows);
+        // One column of flags for each particle, then for the parent, the weight, the charge, the generated
+        // parent, and each further column.
         let mut faults = Vec::new();
         for (stored, particle) in numbers.momenta.iter().zip(&self.decay.finals) {
             let ([stored_energy, x, y, z], mass) = (stored.each_ref().map(column), particle.mass);
-            let energy =
-                Column::combine([&x, &y, &z], |[x, y, z]| (mass * mass + x * x + y * y + z * z).sqrt());
+            let momentum = on_shell([x, y, z], mass);
             let [below, above] =
                 [-STRAY_MASS, STRAY_MASS].map(|shift| (mass + shift) * (mass + shift).abs() - mass * mass);
-            faults.push(Column::combine([&stored_energy, &energy], |[stored, rebuilt]| {
+            faults.push(Column::combine([&stored_energy, &momentum[0]], |[stored, rebuilt]| {
                 let (excess, rounding) = (stored * stored - rebuilt * rebuilt, ROUNDING * rebuilt * rebuilt);
                 unless((stored > 0.0) & (excess - below > -rounding) & (excess - above < rounding))
             }));
-            block.momenta.push([energy, x, y, z]);
+            block.momenta.push(momentum);
         }
-        let total = block.momentum(self.decay.all());
-        let [low, high] =
-            [-STRAY_PARENT, STRAY_PARENT].map(|share| (self.decay.parent_mass * (1.0 + share)).powi(2));
-        faults.push(dot(&total, &total).map(|s| unless((s > low) & (s < high))));
+        faults.push(self.parent_faults(&block));
+        if !numbers.generated.is_empty() {
+            let momenta = numbers.generated.iter().zip(&self.decay.finals);
+            let momenta =
+                momenta.map(|(stored, particle)| on_shell(stored.each_ref().map(column), particle.mass));
+            block.generated = Some(Box::new(EventBlock { momenta: momenta.collect(), ..block.clone() }));
+        }
+        block.columns = numbers.columns.iter().map(column).collect();
 
         let (weight, charge) = (numbers.weight.as_ref().map(column), numbers.charge.as_ref().map(column));
         faults.push(
@@ -132,6 +141,8 @@ impl Decoder<'_> {
         faults.push(
             charge.as_ref().map_or(Column::ZERO, |charge| charge.map(|charge| unless(charge.abs() == 1.0))),
         );
+        faults.push(block.generated.as_ref().map_or(Column::ZERO, |generated| self.parent_faults(generated)));
+        faults.extend(block.columns.iter().map(|column| column.map(|value| unless(value.is_finite()))));
         if let Some(weight) = weight.filter(|weight| weight.lanes().iter().any(|weight| *weight != 1.0)) {
             block.weight = block.weight.product(1.0, &weight);
         }
@@ -140,6 +151,7 @@ impl Decoder<'_> {
             block
                 .momenta
                 .iter_mut()
+                .chain(block.generated.iter_mut().flat_map(|generated| &mut generated.momenta))
                 .flat_map(|momentum| &mut momentum[1..])
                 .for_each(|component| *component = component.product(1.0, &charge));
         }
@@ -158,11 +170,19 @@ impl Decoder<'_> {
             });
         }
         let dropped = bad.iter().map(|lane| block.first_row + *lane as u64).collect();
-        Ok(Decoded { block: good.first().map(|stand_in| without_faults(block, &any, *stand_in)), dropped })
+        Ok(Decoded { block: good.first().map(|stand_in| without_faults(&block, &any, *stand_in)), dropped })
+    }
+
+    fn parent_faults(&self, block: &EventBlock) -> Column {
+        let total = block.momentum(self.decay.all());
+        let [low, high] =
+            [-STRAY_PARENT, STRAY_PARENT].map(|share| (self.decay.parent_mass * (1.0 + share)).powi(2));
+        dot(&total, &total).map(|s| unless((s > low) & (s < high)))
     }
 
     fn describe(&self, numbers: &Numbers, row: usize, kind: usize) -> String {
         let columns = numbers.momenta.iter().flatten().chain(&numbers.weight).chain(&numbers.charge);
+        let columns = columns.chain(&numbers.columns).chain(numbers.generated.iter().flatten());
         if let Some((name, values)) =
             self.layout.names().zip(columns).find(|(_, values)| !values[row].is_finite())
         {
@@ -191,6 +211,10 @@ impl Decoder<'_> {
                 )
             }
             (None, 1) => format!("`weight` is {:e}", value(&numbers.weight)),
+            (None, 3) => format!(
+                "the generated momenta, `{}` and so on, do not add up to the mass of {} in GeV",
+                self.layout.generated[0][0], self.decay.parent
+            ),
             (None, _) => format!(
                 "`charge` is {}, but must be 1 for the decay or -1 for its conjugate",
                 value(&numbers.charge)
@@ -200,7 +224,7 @@ impl Decoder<'_> {
 }
 
 /// Puts a good event of weight zero in every faulty lane.
-fn without_faults(block: EventBlock, faults: &Column, stand_in: usize) -> EventBlock {
+fn without_faults(block: &EventBlock, faults: &Column, stand_in: usize) -> EventBlock {
     let mended = |column: &Column, replacement: f64| {
         Column::Varying(Lanes::from_fn(
             |lane| if faults.get(lane) == 0.0 { column.get(lane) } else { replacement },
@@ -212,6 +236,11 @@ fn without_faults(block: EventBlock, faults: &Column, stand_in: usize) -> EventB
     EventBlock {
         momenta: block.momenta.iter().map(momentum).collect(),
         weight: mended(&block.weight, 0.0),
-        ..block
+        columns: block.columns.iter().map(|column| mended(column, column.get(stand_in))).collect(),
+        generated: block
+            .generated
+            .as_ref()
+            .map(|generated| Box::new(without_faults(generated, faults, stand_in))),
+        ..*block
     }
 }

@@ -34,6 +34,8 @@ pub enum Problem {
     NoEvents,
     #[error("missing column{} {}; the file has {}. Rename its columns, or change the labels in the model's `decay`", if missing.len() > 1 { "s" } else { "" }, quoted(missing), quoted(present))]
     MissingColumns { missing: Vec<String>, present: Vec<String> },
+    #[error("there is no column `{column}`; {hint}")]
+    UnknownColumn { column: String, hint: String },
     #[error("more than one column could be `{0}`; remove or rename the others")]
     AmbiguousColumn(String),
     #[error("column `{column}` holds {found}, not one number an event; store it as float64")]

@@ -15,5 +15,6 @@ pub use annotate::Annotation;
 pub use audit::{Audit, MassCheck};
 pub use decode::BadEvents;
 pub use error::{Problem, SampleError, WriteError};
+pub use layout::Extras;
 pub use reader::SampleFile;
 pub use writer::write_events;

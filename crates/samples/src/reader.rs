@@ -20,7 +20,7 @@ use rayon::prelude::*;
 use crate::audit::{Audit, check_masses, checksum};
 use crate::decode::{BadEvents, Decoded, Decoder, Numbers};
 use crate::error::{Problem, SampleError};
-use crate::layout::Layout;
+use crate::layout::{Extras, Layout};
 
 /// Row groups that one thread reads in turn.
 #[derive(Clone, Debug)]
@@ -95,10 +95,15 @@ fn divide(metadata: &ArrowReaderMetadata) -> Result<Vec<Part>, Problem> {
 
 impl SampleFile {
     /// Finds the columns, and checks the masses of the first events against the decay.
-    pub fn open(path: &Path, decay: &Decay, bad_events: BadEvents) -> Result<Self, SampleError> {
+    pub fn open(
+        path: &Path,
+        decay: &Decay,
+        bad_events: BadEvents,
+        extras: &Extras,
+    ) -> Result<Self, SampleError> {
         let open = || {
             let metadata = read_metadata(path)?;
-            let (layout, parts) = (Layout::new(metadata.schema(), decay)?, divide(&metadata)?);
+            let (layout, parts) = (Layout::new(metadata.schema(), decay, extras)?, divide(&metadata)?);
             let audit = Audit {
                 masses: Vec::new(),
                 weight_column: layout.weight.clone(),
@@ -129,6 +134,15 @@ impl SampleFile {
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    pub fn bad_events(&self) -> BadEvents {
+        self.bad_events
+    }
+
+    /// Whether blocks come with their generated momenta.
+    pub fn has_generated(&self) -> bool {
+        !self.layout.generated.is_empty()
     }
 
     pub fn audit(&self) -> &Audit {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use argand::{BadEvents, Existing, Model, Result};
+use argand::{BadEvents, Existing, Inputs, Model, Result};
 use clap::{Args, Parser, Subcommand};
 
 const OVERVIEW: &str = "\
@@ -13,12 +13,13 @@ const OVERVIEW: &str = "\
 Start:
   demo        Generate, fit and report an embedded model; needs no input
   models      List the embedded models, or print one to start from
-  check       Validate a model and samples, and show chains, waves and parameters
+  check       Validate a model or an analysis, and show chains, waves, parameters and samples
   generate    Make unweighted events from a model, or flat phase space
   evaluate    Write a model's intensity and amplitudes for each event
 
 Fit:
   fit         Fit a model: couplings, fit fractions, projections and a report
+  background  Learn, check and save a background's shape
   fractions   Fit and interference fractions of a model or a fit
   project     Make a fit's projections again, with other variables or bins
   lineshape   Draw a resonance's Argand diagram, magnitude and phase
@@ -79,7 +80,7 @@ pub(crate) enum Command {
     /// List the embedded models, or print one to start from
     #[command(after_help = "Examples:\n  argand models\n  argand models besiii_Ds_KKpi > model.json")]
     Models(Models),
-    /// Validate a model and samples, and show chains, waves and parameters
+    /// Validate a model or an analysis, and show chains, waves, parameters and samples
     #[command(
         after_help = "Examples:\n  argand check model.json --data data.parquet --mc mc.parquet\n  argand check besiii_D0_K3pi --allowed"
     )]
@@ -96,9 +97,14 @@ pub(crate) enum Command {
     Evaluate(Evaluate),
     /// Fit a model: couplings, fit fractions, projections and a report
     #[command(
-        after_help = "Examples:\n  argand fit model.json --data data.parquet --mc mc.parquet --out fit\n  argand fit model.json --data data.parquet --mc mc.parquet --out fit --force \\\n      --starts 20 --set 'phi(1020).width=0.0045'"
+        after_help = "Examples:\n  argand fit model.json --data data.parquet --mc mc.parquet --out fit\n  argand fit model.json --data data.parquet --mc mc.parquet --out fit --force \\\n      --starts 20 --set 'phi(1020).width=0.0045'\n  argand fit model.json --data data.parquet --mc signal.parquet --mc-model first/model.json \\\n      --background sideband.parquet --purity 0.9+-0.01 --out fit\n  argand fit analysis.json --out fit"
     )]
-    Fit(Fit),
+    Fit(Box<Fit>),
+    /// Learn, check and save a background's shape
+    #[command(
+        after_help = "The closure plots go into a folder beside the shape, named after it.\n\nExamples:\n  argand background model.json --sample sideband.parquet --mc mc.parquet --out shape.json\n  argand fit model.json --data data.parquet --mc mc.parquet --background shape.json --purity 0.9 --out fit"
+    )]
+    Background(Background),
     /// Fit and interference fractions of a model or a fit
     #[command(
         after_help = "Examples:\n  argand fractions babar_D0_KSpipi\n  argand fractions fit --draws 10000 --gen-mc generated.parquet --json"
@@ -118,7 +124,7 @@ pub(crate) enum Command {
 
 #[derive(Args)]
 pub(crate) struct ModelArgs {
-    /// A model file, an embedded model's name, or a fit's folder
+    /// A model file, an embedded model's name, or a fit's folder; for `fit` and `check` also an analysis file
     #[arg(value_name = "MODEL")]
     pub(crate) path: PathBuf,
     /// Give a parameter another value; may be repeated
@@ -130,10 +136,18 @@ impl ModelArgs {
     pub(crate) fn load(&self) -> Result<Model> {
         Model::load(&self.path)?.with_values(self.set.iter().cloned())
     }
+
+    pub(crate) fn inputs(&self) -> Inputs {
+        Inputs::default().with("set", self.set.iter().cloned().collect::<serde_json::Value>())
+    }
 }
 
 fn number(text: &str) -> Result<f64, String> {
-    text.trim().parse().map_err(|_| format!("`{text}` is not a number; write it like 0.0045"))
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|value: &f64| value.is_finite())
+        .ok_or_else(|| format!("`{text}` is not a finite number; write it like 0.0045"))
 }
 
 fn assignment(text: &str) -> Result<(String, f64), String> {
@@ -156,14 +170,40 @@ fn count(text: &str) -> Result<u64, String> {
 
 #[derive(Args)]
 pub(crate) struct Reading {
-    /// What to do with events that hold a NaN or lie far off their mass shell
-    #[arg(long, value_name = "FATE", value_parser = ["error", "drop"], default_value = "error")]
-    bad_events: String,
+    /// What to do with events that hold a NaN or lie far off their mass shell [default: error]
+    #[arg(long, value_name = "FATE", value_parser = ["error", "drop"])]
+    bad_events: Option<String>,
 }
 
 impl Reading {
     pub(crate) fn bad_events(&self) -> BadEvents {
-        if self.bad_events == "drop" { BadEvents::Drop } else { BadEvents::Error }
+        if self.bad_events.as_deref() == Some("drop") { BadEvents::Drop } else { BadEvents::Error }
+    }
+
+    pub(crate) fn added_to(&self, inputs: Inputs) -> Inputs {
+        inputs.with("bad_events", self.bad_events.clone())
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct McArgs {
+    /// Simulated events after the same selection, which carry the efficiency; flat unless a flag below says otherwise
+    #[arg(long, value_name = "FILE")]
+    mc: Option<String>,
+    /// For signal MC, the model that generated it
+    #[arg(long, value_name = "MODEL")]
+    mc_model: Option<String>,
+    /// For signal MC, its column with the generating density at the reconstructed momenta
+    #[arg(long, value_name = "COLUMN")]
+    mc_density: Option<String>,
+}
+
+impl McArgs {
+    pub(crate) fn added_to(&self, inputs: Inputs) -> Inputs {
+        inputs
+            .with("mc", self.mc.clone())
+            .with("mc_model", self.mc_model.clone())
+            .with("mc_density", self.mc_density.clone())
     }
 }
 
@@ -171,7 +211,7 @@ impl Reading {
 pub(crate) struct FractionArgs {
     /// Flat generator-level events to take fractions over [default: the engine integrates]
     #[arg(long, value_name = "FILE")]
-    pub(crate) gen_mc: Option<PathBuf>,
+    pub(crate) gen_mc: Option<String>,
     /// Pseudoexperiments for the fractions' errors [default: 1000]
     #[arg(long, value_name = "N", value_parser = count)]
     pub(crate) draws: Option<u64>,
@@ -196,10 +236,10 @@ pub(crate) struct Check {
     pub(crate) model: ModelArgs,
     /// A data sample to read and audit
     #[arg(long, value_name = "FILE")]
-    pub(crate) data: Option<PathBuf>,
+    pub(crate) data: Option<String>,
     /// An MC sample to read and audit
     #[arg(long, value_name = "FILE")]
-    pub(crate) mc: Option<PathBuf>,
+    pub(crate) mc: Option<String>,
     /// List the chains that the resonance table and the selection rules permit
     #[arg(long)]
     pub(crate) allowed: bool,
@@ -245,21 +285,70 @@ pub(crate) struct Fit {
     pub(crate) model: ModelArgs,
     /// The selected events
     #[arg(long, value_name = "FILE")]
-    pub(crate) data: PathBuf,
-    /// Phase-space MC after the same selection, which carries the efficiency
-    #[arg(long, value_name = "FILE")]
-    pub(crate) mc: PathBuf,
+    data: Option<String>,
+    #[command(flatten)]
+    mc: McArgs,
     /// The folder to write
     #[arg(long, value_name = "DIR")]
-    pub(crate) out: PathBuf,
-    /// Starting points: the model's values, and then random couplings
-    #[arg(long, value_name = "N", value_parser = count, default_value = "1")]
-    pub(crate) starts: u64,
+    out: Option<String>,
+    /// A sideband or inclusive-MC sample, a shape that `background` saved, or a model
+    #[arg(long, value_name = "FILE")]
+    background: Option<String>,
+    /// Instead, a column of the data and the MC that holds the background's density over the MC's
+    #[arg(long, value_name = "COLUMN")]
+    background_column: Option<String>,
+    /// What is done with a background sample [default: learn]
+    #[arg(long, value_name = "METHOD", value_parser = ["learn", "subtract"])]
+    background_method: Option<String>,
+    /// The share of signal in the data: 0.9, 0.9+-0.01 for a constraint, `free`, or a column with one for each event
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    purity: Option<String>,
+    /// Convolve the intensity with a Gaussian in one mass, in GeV, as in 'm(Km,Kp)=0.0015'
+    #[arg(long, value_name = "VAR=SIGMA")]
+    resolution: Option<String>,
+    /// Starting points: the model's values, and then random couplings [default: 1]
+    #[arg(long, value_name = "N", value_parser = count)]
+    starts: Option<u64>,
     #[command(flatten)]
-    pub(crate) fractions: FractionArgs,
+    fractions: FractionArgs,
     /// Write only result.json and model.json
     #[arg(long)]
-    pub(crate) no_report: bool,
+    no_report: bool,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Fit {
+    pub(crate) fn inputs(&self) -> Inputs {
+        self.reading
+            .added_to(self.mc.added_to(self.model.inputs()))
+            .with("data", self.data.clone())
+            .with("out", self.out.clone())
+            .with("background", self.background.clone())
+            .with("background_column", self.background_column.clone())
+            .with("background_method", self.background_method.clone())
+            .with("purity", self.purity.clone())
+            .with("resolution", self.resolution.clone())
+            .with("starts", self.starts)
+            .with("gen_mc", self.fractions.gen_mc.clone())
+            .with("draws", self.fractions.draws)
+            .with("no_report", self.no_report.then_some(true))
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Background {
+    /// A model of the decay: a file, an embedded model's name, or a fit's folder
+    #[arg(value_name = "MODEL")]
+    pub(crate) model: PathBuf,
+    /// The background events: a sideband, or inclusive MC
+    #[arg(long, value_name = "FILE")]
+    pub(crate) sample: String,
+    #[command(flatten)]
+    pub(crate) mc: McArgs,
+    /// The JSON file to write
+    #[arg(long, value_name = "FILE")]
+    pub(crate) out: PathBuf,
     #[command(flatten)]
     pub(crate) reading: Reading,
 }

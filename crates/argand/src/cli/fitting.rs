@@ -1,13 +1,13 @@
 //! The fit, and the commands that work on its folder.
 
-use argand::{Existing, Fit, Folder, Model, Options, Sample, Selection};
+use argand::{Analysis, Existing, Fit, Folder, Inputs, LearnedBackground, Model, Options, Sample, Selection};
 
 use crate::{Context, Failure, args};
 
 /// Prints a result between two texts, and then its warnings, where they cannot be missed.
 pub(crate) fn show(fit: &Fit, [opening, closing]: [&str; 2], context: &Context) -> Result<(), Failure> {
     context.terminal.answer(fit.result(), format!("{opening}{}{closing}", fit.result()))?;
-    context.terminal.note(fit.model());
+    context.terminal.note(fit.analysis()?.notes());
     context.terminal.warn(&fit.result().warnings);
     if fit.result().status.is_trusted() { Ok(()) } else { Err(Failure::Untrusted) }
 }
@@ -25,19 +25,32 @@ fn fraction_options(
 }
 
 pub(crate) fn fit(args: &args::Fit, context: &Context) -> Result<(), Failure> {
-    let model = args.model.load()?;
-    let open = |path| Sample::open(path, &model, args.reading.bad_events());
-    let (data, mc) = (open(&args.data)?, open(&args.mc)?);
-    let mut options = fraction_options(&args.fractions, &model, &args.reading, context.options())?;
-    options.starts = args.starts;
-    let folder = Folder::new(&args.out, context.common.existing())?;
+    let analysis = Analysis::load(&args.model.path, &args.inputs().with("seed", context.common.seed))?;
+    let out =
+        analysis.out().ok_or(Failure::Usage("--out: this flag is missing; give it the folder to write"))?;
+    let (folder, mut options) = (Folder::new(out, context.common.existing())?, analysis.options());
+    options.progress = context.terminal.clone();
 
-    let fit = argand::fit(&model, &data, &mc, &options)?;
+    let fit = analysis.fit(&options)?;
     let histograms =
-        (!args.no_report).then(|| fit.project(&data, &mc, &Selection::default(), &options)).transpose()?;
+        analysis.wants_report().then(|| fit.project(&Selection::default(), &options)).transpose()?;
     folder.write(&fit, histograms.as_ref())?;
-    let first = args.out.join(if args.no_report { "result.json" } else { "report.html" });
+    let first = out.join(if histograms.is_some() { "report.html" } else { "result.json" });
     show(&fit, ["", &format!("See {}.\n", first.display())], context)
+}
+
+pub(crate) fn background(args: &args::Background, context: &Context) -> Result<(), Failure> {
+    LearnedBackground::check_destination(&args.out, context.common.existing())?;
+    let inputs =
+        args.reading.added_to(args.mc.added_to(Inputs::default().with("background", args.sample.as_str())));
+    let learned = LearnedBackground::learn(&args.model, &inputs, &context.options())?;
+    learned.write(&args.out, context.common.existing())?;
+    let report = LearnedBackground::closure_folder(&args.out).join("report.html");
+    context
+        .terminal
+        .answer(&learned, format!("{learned}Wrote {}; see {}.\n", args.out.display(), report.display()))?;
+    context.terminal.warn(&learned.warnings);
+    Ok(())
 }
 
 /// The fit that a MODEL argument names, if it is a folder and not also an embedded model's name.
@@ -82,18 +95,18 @@ pub(crate) fn fractions(args: &args::Fractions, context: &Context) -> Result<(),
 }
 
 pub(crate) fn project(args: &args::Project, context: &Context) -> Result<(), Failure> {
-    let fit = Fit::open(&args.folder)?;
+    let fit = Fit::open(&args.folder)?.with_moved_samples(args.data.as_deref(), args.mc.as_deref())?;
     let mut selection = Selection::default();
     (selection.variables, selection.bins, selection.range) = (args.var.clone(), args.bins, args.range);
-    let histograms = fit.project(
-        &fit.open_data(args.data.as_deref())?,
-        &fit.open_mc(args.mc.as_deref())?,
-        &selection,
-        &context.options(),
-    )?;
+    let histograms = fit.project(&selection, &context.options())?;
     Folder::new(&args.folder, Existing::Replace)?.update(&fit, &histograms)?;
-    let names: Vec<&str> =
-        histograms.projections.iter().map(|projection| projection.variable.as_str()).collect();
+    let names: Vec<&str> = histograms
+        .sheets
+        .iter()
+        .take(1)
+        .flat_map(|sheet| &sheet.projections)
+        .map(|projection| projection.variable.as_str())
+        .collect();
     let text = format!("Projected {} into {}.\n", names.join(", "), args.folder.join("plots").display());
     Ok(context.terminal.answer(&histograms, text)?)
 }

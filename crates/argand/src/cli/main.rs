@@ -62,6 +62,7 @@ fn run(command: &Command, context: &Context) -> Result<(), Failure> {
         Command::Generate(args) => start::generate(args, context),
         Command::Evaluate(args) => start::evaluate(args, context),
         Command::Fit(args) => fitting::fit(args, context),
+        Command::Background(args) => fitting::background(args, context),
         Command::Fractions(args) => fitting::fractions(args, context),
         Command::Project(args) => fitting::project(args, context),
         Command::Lineshape(args) => fitting::lineshape(args, context),

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use argand::{Existing, Fit, Folder, InputColumns, Model, Sample, Selection};
+use argand::{Analysis, Existing, Fit, Folder, InputColumns, Model, Sample, Selection};
 use serde_json::json;
 
 use crate::{Context, Failure, args, fitting};
@@ -13,7 +13,8 @@ const DEMO_EVENTS: [u64; 2] = [5_000, 400_000];
 pub(crate) fn demo(args: &args::Demo, context: &Context) -> Result<(), Failure> {
     // The folder of an earlier demo holds nothing that this one cannot make again.
     let is_earlier_demo = Fit::open(&args.out).is_ok_and(|fit| {
-        fit.result().provenance.model == DEMO_MODEL && fit.result().provenance.data.generated.is_some()
+        fit.result().provenance.model == DEMO_MODEL
+            && fit.result().provenance.samples.iter().all(|own| own.generated.is_some())
     });
     let folder =
         Folder::new(&args.out, if is_earlier_demo { Existing::Replace } else { context.common.existing() })?;
@@ -28,12 +29,7 @@ pub(crate) fn demo(args: &args::Demo, context: &Context) -> Result<(), Failure> 
         (own.name.clone(), if own.name.ends_with("phase") { own.value + 0.3 } else { 0.8 * own.value })
     }))?;
     let fit = argand::fit(&start, &data, &mc, &options)?;
-    folder.write_with_samples(
-        &fit,
-        Some(&fit.project(&data, &mc, &Selection::default(), &options)?),
-        [&data, &mc],
-        &options,
-    )?;
+    folder.write_with_samples(&fit, Some(&fit.project(&Selection::default(), &options)?), &options)?;
 
     let (title, out) = (truth.summary().title, args.out.display());
     let opening =
@@ -66,7 +62,23 @@ pub(crate) fn models(args: &args::Models, context: &Context) -> Result<(), Failu
     )?)
 }
 
+fn check_analysis(args: &args::Check, context: &Context) -> Result<(), Failure> {
+    let inputs = args
+        .reading
+        .added_to(args.model.inputs())
+        .with("data", args.data.clone())
+        .with("mc", args.mc.clone());
+    let summary = Analysis::load(&args.model.path, &inputs)?.summary(&context.options())?;
+    context.terminal.answer(&summary, &summary)?;
+    context.terminal.note(&summary.notes);
+    context.terminal.warn(&summary.warnings);
+    Ok(())
+}
+
 pub(crate) fn check(args: &args::Check, context: &Context) -> Result<(), Failure> {
+    if Analysis::is_file(&args.model.path) && !args.allowed {
+        return check_analysis(args, context);
+    }
     let allowed = args.allowed.then(|| argand::allowed_chains(&args.model.path)).transpose()?;
     let list = allowed.as_ref().map_or(String::new(), |chains| {
         chains.iter().fold(format!("\n{} chains could be added:\n", chains.len()), |list, chain| {
@@ -97,7 +109,7 @@ pub(crate) fn check(args: &args::Check, context: &Context) -> Result<(), Failure
     }
     (json["notes"], json["warnings"]) = (json!(model.notes()), json!(warnings));
     context.terminal.answer(&json, text + &list)?;
-    context.terminal.note(&model);
+    context.terminal.note(model.notes());
     context.terminal.warn(warnings);
     Ok(())
 }

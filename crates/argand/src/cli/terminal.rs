@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use argand::{Model, Progress};
+use argand::Progress;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Serialize;
 
@@ -50,8 +50,8 @@ impl Terminal {
     }
 
     /// The choices that were made while a model was loaded.
-    pub(crate) fn note(&self, model: &Model) {
-        model.notes().iter().filter(|_| !self.quiet).for_each(|note| self.tell("note", note));
+    pub(crate) fn note(&self, notes: impl IntoIterator<Item = impl Display>) {
+        notes.into_iter().filter(|_| !self.quiet).for_each(|note| self.tell("note", note));
     }
 
     /// The result, as JSON or as text.

@@ -1,9 +1,10 @@
 //! Whether a minimum can be trusted, and why not.
 
-use argand_minimiser::{Bound, Minimum};
+use argand_minimiser::Bound;
 use ndarray::Array2;
 
-use crate::model::Model;
+use super::minimisation::Minimised;
+use crate::analysis::{Analysis, Joint};
 use crate::result::Status;
 
 pub(super) struct Diagnosis {
@@ -14,8 +15,25 @@ pub(super) struct Diagnosis {
 }
 
 /// `jacobian` leads from the minimiser's variables to the reported parameters.
-pub(super) fn diagnose(model: &Model, minimum: &Minimum, jacobian: &Array2<f64>) -> Diagnosis {
-    let (coordinates, names): (_, Vec<&str>) = (model.coordinates(), model.free_names().collect());
+pub(super) fn diagnose(
+    analysis: &Analysis,
+    joint: &Joint,
+    minimised: &Minimised,
+    jacobian: &Array2<f64>,
+) -> Diagnosis {
+    let (coordinates, names, minimum) = (&joint.coordinates, joint.free_names(), &minimised.best);
+    if let Some(pole) = minimised.pole {
+        let warning = analysis.datasets[pole.dataset].sample_in(pole.sample).error(format!(
+            "row {}: the likelihood is unbounded below: the fit has put a zero of the model on this event, whose weight is negative, so there is no minimum and the values mean nothing; \
+             describe the background by its density instead (`--background-method learn`), or try `--starts 10` for a local minimum",
+            pole.row
+        ));
+        return Diagnosis {
+            status: Status::NotConverged,
+            warnings: vec![warning.to_string()],
+            has_error: vec![false; names.len()],
+        };
+    }
     let mut diagnosis = Diagnosis {
         status: Status::Converged,
         warnings: Vec::new(),

@@ -1,38 +1,42 @@
-//! A fit, from a model and two samples to a result.
+//! A fit, from an analysis to a result.
 
+mod data_sets;
 mod diagnosis;
+mod estimate;
+mod likelihoods;
 mod minimisation;
 mod sample_checks;
 mod starts;
+mod stored;
 
-use std::path::{Path, PathBuf};
+use std::f64::consts::{PI, TAU};
+use std::path::PathBuf;
 use std::time::Instant;
 
-use argand_core::Evaluation;
 use argand_minimiser::distinct_minima;
-use argand_samples::BadEvents;
 use indexmap::IndexMap;
 use ndarray::Array2;
 
-use self::minimisation::Minimised;
+use self::data_sets::Finished;
+use self::estimate::Estimate;
+use crate::analysis::{Analysis, Channel, Merged, qualified};
 use crate::error::{Error, Result};
 use crate::fractions::{self, Fractions};
-use crate::json::JsonFile;
 use crate::model::Model;
 use crate::options::Options;
-
-use crate::result::{
-    FORMAT, FitResult, FittedParameter, LocalMinimum, Probe, Provenance, SampleRecord, Status,
-};
+use crate::result::{FORMAT, FitResult, LocalMinimum, Probe, Provenance};
 use crate::sample::Sample;
 
-/// A finished fit: its result, and the model at the fitted values.
+/// A finished fit: its result, and its models at the fitted values.
 #[derive(Clone, Debug)]
 pub struct Fit {
-    model: Model,
+    pub(crate) channels: Vec<Channel>,
+    merged: Merged,
     pub(crate) result: FitResult,
     /// Where relative paths in the provenance start.
     folder: PathBuf,
+    /// `None` for a fit that was read from a folder.
+    pub(crate) analysis: Option<Analysis>,
 }
 
 /// Times the stages of a job.
@@ -48,190 +52,197 @@ impl Stopwatch {
     }
 }
 
-/// Fits `model` to `data`, normalising on `mc`: simulated events that are flat in phase space before the
-/// selection, and so carry the efficiency.
-///
-/// A fit that ends badly is no error. Look at its [`FitResult::status`] and [`FitResult::warnings`].
+/// An angle, between −π and π.
+fn wrapped(angle: f64) -> f64 {
+    (angle + PI).rem_euclid(TAU) - PI
+}
+
+/// Fits `model` to one sample of pure signal; short for [`Analysis::new`] and [`Analysis::fit`].
 pub fn fit(model: &Model, data: &Sample, mc: &Sample, options: &Options) -> Result<Fit> {
-    options.check(model.source().basis().components.len())?;
-    [data, mc].into_iter().chain(&options.gen_mc).try_for_each(|sample| sample.require_decay_of(model))?;
-    let opening = (data.opening_time + mc.opening_time).as_secs_f64();
-    let mut watch = Stopwatch { lap: Instant::now(), stages: IndexMap::from([("read".into(), opening)]) };
-
-    let streams =
-        [data.watched("reading data", &*options.progress), mc.watched("reading MC", &*options.progress)];
-    let likelihood = minimisation::likelihood(model, [data, mc], [&streams[0], &streams[1]])?;
-    watch.finish("prepare");
-    let Minimised { all, best, covariance } = minimisation::minimised(model, &likelihood, options)?;
-
-    let reported = model.coordinates().reported(&best.x);
-    let diagnosis = diagnosis::diagnose(model, &best, &reported.jacobian);
-    let fitted = model.with_values(model.free_names().zip(reported.values.iter().copied()))?;
-    let rotated = reported.jacobian.dot(&covariance).dot(&reported.jacobian.t());
-    let is_valid = |i: usize| diagnosis.has_error[i] && rotated[[i, i]].is_normal() && rotated[[i, i]] > 0.0;
-    let covariance = Array2::from_shape_fn(rotated.dim(), |(i, j)| {
-        if is_valid(i) && is_valid(j) { rotated[[i.min(j), i.max(j)]] } else { 0.0 }
-    });
-    let parameter = |(index, name): (usize, &str)| FittedParameter {
-        name: name.into(),
-        value: reported.values[index],
-        error: is_valid(index).then(|| covariance[[index, index]].sqrt()),
-    };
-    watch.finish("minimise");
-
-    let sample_warnings = sample_checks::warnings(model, [data, mc], &likelihood);
-
-    let usable = usable_covariance(&fitted, diagnosis.status, &covariance);
-    let Fractions { fractions, interference, integration, warnings } =
-        fractions::with_errors(&fitted, usable.as_ref(), options)?;
-    watch.finish("fractions");
-
-    let minima = distinct_minima(&all).into_iter().map(|minimum| LocalMinimum {
-        delta_nll: (minimum.value - best.value).max(0.0),
-        count: minimum.count,
-    });
-    let result = FitResult {
-        format: FORMAT,
-        status: diagnosis.status,
-        warnings: [diagnosis.warnings.clone(), fitted.warnings(), sample_warnings, warnings].concat(),
-        nll: best.value,
-        edm: best.distance,
-        steps: best.steps,
-        parameters: model.free_names().enumerate().map(parameter).collect(),
-        covariance: covariance.rows().into_iter().map(|row| row.to_vec()).collect(),
-        tied: tied_parameters(&fitted, usable.as_ref()),
-        fractions,
-        interference,
-        integration,
-        minima: minima.collect(),
-        timing_s: watch.stages,
-        provenance: Provenance {
-            version: env!("CARGO_PKG_VERSION").into(),
-            model: model.name().into(),
-            data: data.record(),
-            mc: mc.record(),
-            gen_mc: options.gen_mc.as_ref().map(Sample::record),
-            seed: options.seed,
-            starts: options.starts,
-            draws: options.draws,
-            probe: Probe::of(&fitted),
-        },
-    };
-    Ok(Fit { model: fitted, result, folder: PathBuf::new() })
+    Analysis::new(model, data, mc)?.fit(options)
 }
 
-/// The covariance of the fitted model's variables, from that of its free parameters, if errors can be propagated with it.
-fn usable_covariance(fitted: &Model, status: Status, covariance: &Array2<f64>) -> Option<Array2<f64>> {
-    let jacobian = fitted.coordinates().start_jacobian();
-    matches!(status, Status::Converged | Status::AtBound).then(|| jacobian.dot(covariance).dot(&jacobian.t()))
-}
+impl Analysis {
+    /// Learns every background that has to be learned, and says what is doubtful about them.
+    pub(crate) fn prepare_backgrounds(&self, options: &Options) -> Result<Vec<String>> {
+        let prepared = self
+            .datasets
+            .iter()
+            .map(|set| set.prepare_backgrounds(self.model_of(set).source().decay(), options));
+        Ok(prepared.collect::<Result<Vec<_>>>()?.concat())
+    }
 
-fn tied_parameters(fitted: &Model, covariance: Option<&Array2<f64>>) -> Vec<FittedParameter> {
-    let coordinates = fitted.coordinates();
-    let point = coordinates.jets(&coordinates.start());
-    let tied = |id: &argand_core::ParameterId| {
-        let Evaluation { value, gradient, .. } = Evaluation::from_jet(&point[*id], point.variables());
-        let error = covariance.map(|covariance| gradient.dot(&covariance.dot(&gradient)).max(0.0).sqrt());
-        FittedParameter { name: coordinates.parameters()[*id].name.clone(), value, error }
-    };
-    coordinates.tied().iter().map(tied).collect()
+    /// Finds the likelihood's minimum, its errors, and the fit fractions.
+    ///
+    /// A fit that ends badly is no error. Look at its [`FitResult::status`] and [`FitResult::warnings`].
+    pub fn fit(&self, options: &Options) -> Result<Fit> {
+        self.channels
+            .iter()
+            .try_for_each(|channel| options.check(channel.model.source().basis().components.len()))?;
+        options.gen_mc.iter().try_for_each(|sample| {
+            self.channels.iter().try_for_each(|channel| sample.require_decay_of(&channel.model))
+        })?;
+        let opening = self
+            .datasets
+            .iter()
+            .flat_map(|set| set.samples())
+            .map(|(_, sample)| sample.opening_time.as_secs_f64())
+            .sum();
+        let mut watch = Stopwatch { lap: Instant::now(), stages: IndexMap::from([("read".into(), opening)]) };
+        let about_backgrounds = self.prepare_backgrounds(options)?;
+        watch.finish("background");
+
+        let joint = self.joint()?;
+        let staged = self.staged(&joint, options)?;
+        let likelihoods = likelihoods::likelihoods(self, &joint, &staged)?;
+        watch.finish("prepare");
+        let minimised = minimisation::minimised(&joint, &likelihoods, options).map_err(Error::from_stream)?;
+        let minimised = minimised.ok_or_else(|| self.error("the likelihood does not exist at the starting values; check the couplings, and that the MC covers the data"))?;
+        watch.finish("minimise");
+
+        let (best, estimate) = (
+            &minimised.best,
+            Estimate::new(self, &joint, &likelihoods, &minimised).map_err(Error::from_stream)?,
+        );
+        let mut fitted = self.with_values(estimate.parameters.iter().map(|own| (&own.name, own.value)))?;
+        fitted
+            .channels
+            .iter_mut()
+            .for_each(|channel| channel.gen_mc = options.gen_mc.clone().or(channel.gen_mc.take()));
+        let finished = Finished {
+            analysis: self,
+            joint: &joint,
+            staged: &staged,
+            likelihoods: &likelihoods,
+            estimate: &estimate,
+        };
+        let datasets = finished.results(&best.x).map_err(Error::from_stream)?;
+        let about_samples = sample_checks::warnings(self, &joint, &likelihoods, &estimate.parameters);
+        let warnings = [
+            estimate.warnings.clone(),
+            fitted.warnings(),
+            about_backgrounds,
+            about_samples,
+            finished.warnings(&datasets),
+        ]
+        .concat();
+        drop(likelihoods);
+        watch.finish("errors");
+
+        let minima = distinct_minima(&minimised.all).into_iter().map(|minimum| LocalMinimum {
+            delta_nll: (minimum.value - best.value).max(0.0),
+            count: minimum.count,
+        });
+        let [covariance, covariance_mc] =
+            estimate.covariances.map(|own| own.rows().into_iter().map(|row| row.to_vec()).collect());
+        let result = FitResult {
+            format: FORMAT,
+            status: estimate.status,
+            warnings,
+            nll: best.value,
+            edm: best.distance,
+            steps: best.steps,
+            parameters: estimate.parameters,
+            covariance,
+            covariance_mc,
+            tied: estimate.tied,
+            fractions: Vec::new(),
+            interference: Vec::new(),
+            integration: Default::default(),
+            datasets,
+            minima: minima.collect(),
+            timing_s: IndexMap::new(),
+            provenance: Provenance {
+                version: env!("CARGO_PKG_VERSION").into(),
+                model: self.name.clone(),
+                samples: Vec::new(),
+                seed: options.seed,
+                starts: options.starts,
+                draws: options.draws,
+                analysis: fitted.to_json(),
+                probes: fitted.channels.iter().map(|channel| Probe::of(&channel.model)).collect(),
+            },
+        };
+        let mut fit = Fit {
+            merged: Merged::new(&fitted.channels)?,
+            channels: fitted.channels.clone(),
+            result,
+            folder: PathBuf::new(),
+            analysis: None,
+        };
+        let Fractions { fractions, interference, integration, warnings } = fit.fractions(options)?;
+        watch.finish("fractions");
+        let mut warnings = [fit.result.warnings, warnings].concat();
+        let mut seen = std::collections::HashSet::new();
+        warnings.retain(|warning| seen.insert(warning.clone()));
+        fit.result.provenance.samples = fitted.records();
+        fit.result = FitResult {
+            fractions,
+            interference,
+            integration,
+            warnings,
+            timing_s: watch.stages,
+            ..fit.result
+        };
+        Ok(Fit { analysis: Some(fitted), ..fit })
+    }
 }
 
 impl Fit {
-    /// Reads the fit that a folder holds.
-    pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
-        let (folder, path) = (folder.as_ref(), folder.as_ref().join("result.json"));
-        if !path.is_file() {
-            return Err(Error::file(
-                folder.display(),
-                "there is no result.json here; give the `--out` folder of a fit",
-            ));
-        }
-        let file = JsonFile::read(&path)?;
-        file.require_format(FORMAT)?;
-        let (result, model): (FitResult, _) = (file.typed()?, Model::load(folder.join("model.json"))?);
-
-        let (summary, basis, size) = (model.summary(), model.source().basis(), result.parameters.len());
-        let free = summary
-            .parameters
-            .iter()
-            .filter(|parameter| parameter.free)
-            .map(|parameter| (&parameter.name, parameter.value));
-        let belongs = free.eq(result.parameters.iter().map(|parameter| (&parameter.name, parameter.value)))
-            && basis
-                .reported()
-                .map(|component| &component.label.name)
-                .eq(result.fractions.iter().map(|fraction| &fraction.name))
-            && result.interference.len() == argand_fractions::component_pairs(basis.components.len()).count()
-            && result.provenance.probe.agrees_with(&model)
-            && result.covariance.len() == size
-            && result
-                .covariance
-                .iter()
-                .all(|row| row.len() == size && row.iter().all(|entry| entry.abs() < 1e150));
-        if !belongs {
-            return Err(Error::file(
-                path.display(),
-                "this is not the result of the model.json beside it, so one of them was edited; run the fit again",
-            ));
-        }
-        Ok(Self { model, result, folder: folder.into() })
-    }
-
     /// What the fit found.
     pub fn result(&self) -> &FitResult {
         &self.result
     }
 
-    /// The model at the fitted values.
+    /// The model at the fitted values; of several, that of the first data set.
     pub fn model(&self) -> &Model {
-        &self.model
+        &self.channels[0].model
+    }
+
+    /// Each distinct model at the fitted values, with the name of its first data set.
+    pub fn models(&self) -> impl Iterator<Item = (&str, &Model)> {
+        self.channels.iter().map(|channel| (channel.name.as_str(), &channel.model))
+    }
+
+    /// The names that the result gives to a channel's components and groups.
+    pub(crate) fn fraction_names(&self, channel: usize) -> impl Iterator<Item = String> {
+        self.channels[channel].model.source().basis().reported().map(move |component| {
+            let name = &component.label.name;
+            qualified(&self.channels, channel, name, |other| {
+                other.source().basis().reported().any(|own| own.label.name == *name)
+            })
+        })
     }
 
     /// The fractions again, with other draws or over a generator-level sample.
     pub fn fractions(&self, options: &Options) -> Result<Fractions> {
-        fractions::with_errors(&self.model, self.covariance().as_ref(), options)
-    }
-
-    /// Opens the data file that was fitted, or the same events at `moved_to`.
-    pub fn open_data(&self, moved_to: Option<&Path>) -> Result<Sample> {
-        self.reopen(&self.result.provenance.data, moved_to, "--data")
-    }
-
-    /// Opens the MC file that normalised the fit, or the same events at `moved_to`.
-    pub fn open_mc(&self, moved_to: Option<&Path>) -> Result<Sample> {
-        self.reopen(&self.result.provenance.mc, moved_to, "--mc")
-    }
-
-    fn reopen(&self, record: &SampleRecord, moved_to: Option<&Path>, flag: &str) -> Result<Sample> {
-        let recorded = record.path.as_ref().map(|path| self.folder.join(path)).filter(|path| path.exists());
-        let lost = || {
-            Error::sample(
-                record.path.as_deref().unwrap_or("the fit's sample"),
-                format!("this file of the fit cannot be found; give its place with `{flag}`"),
-            )
-        };
-        let path = moved_to.or(recorded.as_deref()).ok_or_else(lost)?;
-        let sample = Sample::open(
-            path,
-            &self.model,
-            if record.dropped > 0 { BadEvents::Drop } else { BadEvents::Error },
-        )?;
-        if sample.events() != record.events
-            || record.checksum.is_some() && sample.record().checksum != record.checksum
-        {
-            return Err(sample.error(format!("these are not the {} events that were fitted; give the fitted file with `{flag}`, or fit again", record.events)));
+        let mut all = Fractions::default();
+        for (index, channel) in self.channels.iter().enumerate() {
+            let options =
+                Options { gen_mc: options.gen_mc.clone().or(channel.gen_mc.clone()), ..options.clone() };
+            let own = fractions::with_errors(&channel.model, self.covariances(index).as_ref(), &options)?;
+            all.append(
+                own,
+                &self.fraction_names(index).collect::<Vec<_>>(),
+                Some(&channel.name).filter(|_| self.channels.len() > 1),
+            );
         }
-        Ok(sample)
+        Ok(all)
     }
 
-    /// Of the model's variables.
-    pub(crate) fn covariance(&self) -> Option<Array2<f64>> {
-        let size = self.result.parameters.len();
-        usable_covariance(
-            &self.model,
-            self.result.status,
-            &Array2::from_shape_fn((size, size), |(i, j)| self.result.covariance[i][j]),
-        )
+    /// Of one channel's own variables: the whole covariance, and its part from the finite MC. `None` if errors
+    /// cannot be propagated.
+    pub(crate) fn covariances(&self, channel: usize) -> Option<[Array2<f64>; 2]> {
+        let (model, result) = (&self.channels[channel].model, &self.result);
+        let position = |name: &str| result.parameters.iter().position(|own| own.name == name);
+        let positions: Vec<usize> =
+            self.merged.free_names(channel, model).map(position).collect::<Option<_>>()?;
+        let jacobian = model.coordinates().start_jacobian();
+        let [data, mc] = [&result.covariance, &result.covariance_mc].map(|whole| {
+            jacobian
+                .dot(&Array2::from_shape_fn(jacobian.dim(), |(i, j)| whole[positions[i]][positions[j]]))
+                .dot(&jacobian.t())
+        });
+        result.status.has_covariance().then(|| [data + &mc, mc])
     }
 }

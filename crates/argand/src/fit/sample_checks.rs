@@ -1,60 +1,88 @@
 //! Whether the samples of a fit are large enough, and are what their flags say.
 
-use argand_core::{AmplitudeSource, ComplexJet};
+use argand_core::{AmplitudeSource, ComplexJet, Point};
 use argand_fractions::{Integrals, Precision};
 use argand_likelihood::{EventLikelihood, Gram};
 
+use crate::analysis::{Analysis, DataSet, Joint};
 use crate::model::Model;
-use crate::output::is_same_file;
-use crate::sample::Sample;
+use crate::result::FittedParameter;
 
 /// With fewer effective events for each free parameter, the likelihood is far from Gaussian.
 const EVENTS_PER_PARAMETER: f64 = 5.0;
-/// An efficiency rarely favours the model's peaks by more than this factor.
+/// An efficiency rarely favours or shuns the model's peaks by more than this factor.
 const LARGEST_ENRICHMENT: f64 = 4.0;
 
 /// The starting model's mean intensity over the MC, divided by that over flat phase space.
-fn enrichment(model: &Model, mc: &Gram) -> Option<f64> {
+fn enrichment(model: &Model, likelihood: &EventLikelihood<'_>, start: &Point) -> Option<f64> {
     let (point, frozen) = (model.point(), model.frozen_source());
-    let mean = |source: &dyn AmplitudeSource, gram: &Gram| {
-        gram.total(&source.couplings(&point).iter().map(ComplexJet::number).collect::<Vec<_>>()) / gram.weight
+    let mean = |source: &dyn AmplitudeSource, gram: &Gram, point: &Point| {
+        gram.total(&source.couplings(point).iter().map(ComplexJet::number).collect::<Vec<_>>()) / gram.weight
     };
+    let flat = Integrals::internal(frozen, &point, Precision::Rough).ok()?.gram();
     Some(
-        mean(model.source(), mc)
-            / mean(frozen, &Integrals::internal(frozen, &point, Precision::Rough).ok()?.gram()),
+        mean(likelihood.source(), likelihood.normalisation().starting_gram(), start)
+            / mean(frozen, &flat, &point),
     )
 }
 
-pub(super) fn warnings(
-    model: &Model,
-    [data, mc]: [&Sample; 2],
-    likelihood: &EventLikelihood<'_>,
-) -> Vec<String> {
-    let mut warnings: Vec<String> = data.warning().into_iter().chain(mc.warning()).collect();
-    let (events, free) = (likelihood.totals().effective_events(), model.coordinates().free().len());
-    if events < EVENTS_PER_PARAMETER * free as f64 {
-        warnings.push(format!(
-            "the data amount to {events:.0} effective events for {free} free parameters, too few for the errors to be right; \
-             fix some parameters, and if the data are weighted look for outlying weights"
-        ));
+fn misplaced(set: &DataSet, enrichment: impl FnOnce() -> Option<f64>) -> Option<String> {
+    if set.data.is_same(&set.mc) {
+        return Some(
+            "`--data` and `--mc` are the same file, so the fit means nothing; `--mc` takes simulated events"
+                .into(),
+        );
     }
-    let (normalisation, mc_events) =
-        (likelihood.normalisation(), likelihood.normalisation().effective_events());
-    if data.file().zip(mc.file()).is_some_and(|(data, mc)| is_same_file(data.path(), mc.path())) {
-        warnings.push("`--data` and `--mc` are the same file, so the fit means nothing; `--mc` takes simulated phase space".into());
-    } else if let Some(factor) =
-        enrichment(model, normalisation.starting_gram()).filter(|factor| *factor > LARGEST_ENRICHMENT)
-    {
-        warnings.push(format!(
+    if set.samples().any(|(role, sample)| role == "background" && sample.is_same(&set.data)) {
+        return Some("`--data` and `--background` are the same file, so the fit means nothing; `--background` takes a sideband or inclusive MC".into());
+    }
+    match (enrichment()?, &set.generating) {
+        (factor, None) if factor > LARGEST_ENRICHMENT => Some(format!(
             "the MC is {factor:.0} times as rich in the model's peaks as phase space is, which the fit takes for efficiency; \
-             `--mc` must be generated flat (`generate --flat`), so check that it was, and that it is not swapped with `--data`"
-        ));
-    } else if mc_events < events && free > 0 {
-        warnings.push(format!(
-            "weighted by the model, the MC amounts to {mc_events:.0} events against the data's {events:.0}, so its fluctuations can exceed the \
-             errors, which leave them out; use at least {:.0} times as much MC",
-            (5.0 * events / mc_events).ceil()
-        ));
+             if it is signal MC, name the model that generated it with `--mc-model`, and otherwise check that it is not swapped with `--data`"
+        )),
+        (factor, Some(_)) if factor.max(factor.recip()) > LARGEST_ENRICHMENT => Some(format!(
+            "divided by its generating density, the MC has {factor:.2} times the share of phase space in the model's peaks, which the fit takes for efficiency; \
+             check that it was generated with that density, and leave `--mc-model` and `--mc-density` out for flat MC"
+        )),
+        _ => None,
     }
-    warnings
+}
+
+/// Says how much more MC would make its error half the data's, which adds 12% to the total.
+fn thin_mc(parameters: &[FittedParameter]) -> Option<String> {
+    let ratios = parameters
+        .iter()
+        .filter_map(|own| Some((own, own.error_mc? / own.error?)))
+        .filter(|(_, ratio)| *ratio > 1.0);
+    let (count, (worst, ratio)) = (ratios.clone().count(), ratios.max_by(|a, b| a.1.total_cmp(&b.1))?);
+    Some(format!(
+        "the finite MC sample is the larger error for {count} of the {} parameters, and for `{}` it is {ratio:.1} times the data's; \
+         quote both, and to bring it to half the data's use {:.0} times as much MC, or signal MC (`--mc-model`) that fills the peaks",
+        parameters.len(),
+        worst.name,
+        (4.0 * ratio * ratio).ceil()
+    ))
+}
+
+pub(super) fn warnings(
+    analysis: &Analysis,
+    joint: &Joint,
+    likelihoods: &[EventLikelihood<'_>],
+    parameters: &[FittedParameter],
+) -> Vec<String> {
+    let (events, free) =
+        (likelihoods.iter().map(|own| own.totals().effective_events()).sum::<f64>(), parameters.len());
+    let too_few = (events < EVENTS_PER_PARAMETER * free as f64).then(|| format!(
+        "the data amount to {events:.0} effective events for {free} free parameters, too few for the errors to be right; \
+         fix some parameters, and if the data are weighted look for outlying weights"
+    ));
+    let misplaced =
+        analysis.datasets.iter().zip(likelihoods).filter_map(|(set, likelihood)| {
+            Some(analysis.about(
+                set,
+                misplaced(set, || enrichment(analysis.model_of(set), likelihood, &joint.start()))?,
+            ))
+        });
+    too_few.into_iter().chain(misplaced).chain(thin_mc(parameters)).collect()
 }

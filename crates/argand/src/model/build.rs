@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use argand_core::{Coordinates, CouplingId, Decay, Label, hint};
+use argand_core::{Coordinates, CouplingId, Decay, Label, ParameterId, hint};
 use argand_isobar::{
     Barrier, ChainText, ComponentDefinition, Definition, Isobar, Resonance, SpinFactor, Split, WeightedChain,
 };
@@ -10,7 +10,7 @@ use argand_propagators::LineshapeError;
 use indexmap::IndexMap;
 
 use super::lineshape_spec::resonance_radius;
-use super::registry::{Domain, Registry, Slot};
+use super::registry::{Domain, Registered, Registry, Slot};
 use super::spec::{BarrierSpec, ChainSpec, ComponentSpec, GroupSpec, IsobarSpec, ModelSpec};
 use super::{decay, lineshapes};
 use crate::json::{Fault, Place};
@@ -31,6 +31,8 @@ pub(super) struct Built {
     frozen: OnceLock<Isobar>,
     /// Where each parameter stands in the specification.
     pub(super) places: Vec<Place>,
+    /// The entries of `parameters` that nothing reads.
+    pub(super) unused: Vec<ParameterId>,
     /// The position in the specification of each enabled component.
     pub(super) component_indices: Vec<usize>,
     pub(super) notes: Vec<String>,
@@ -296,7 +298,7 @@ pub(super) fn build(mut spec: ModelSpec) -> Result<Built, Fault> {
     let (groups, sub_threshold) = (groups(isobar, &components)?, isobar.conventions.negative_q0_squared);
     let definition = Definition { decay, parent_barrier, sub_threshold, resonances, components, groups };
 
-    let (coordinates, places, notes) = registry.finish()?;
+    let Registered { coordinates, places, unused, notes } = registry.finish()?;
     let whole = Place::of(&["isobar"]);
     whole.require(
         coordinates.free().len() <= MAX_PARAMETERS,
@@ -313,6 +315,7 @@ pub(super) fn build(mut spec: ModelSpec) -> Result<Built, Fault> {
         isobar: Isobar::new(definition, point),
         frozen: OnceLock::new(),
         places,
+        unused,
         component_indices,
         notes,
     })

@@ -100,16 +100,26 @@ pub(super) fn complete(document: Value) -> Result<Completed, Fault> {
     if built.component_indices.iter().any(|index| unset[*index]) {
         built = built.edited(&starting_values(&built, &unset)?)?;
     }
-    let redundant = built.redundant();
-    for edit in &redundant {
+    Ok(Completed { built, notes, warnings })
+}
+
+/// The model with the couplings fixed that no fit could determine, if it has any, and a warning for each.
+pub(super) fn without_redundancy(
+    built: &Built,
+    is_determined: &dyn Fn(&str) -> bool,
+) -> Result<(Option<Built>, Vec<String>), Fault> {
+    let redundant = built.redundant(is_determined);
+    let warning = |edit: &Edit| {
         let name = match *edit {
             Edit::FixCoupling(id) => &built.coordinates.parameters()[id].name,
             Edit::Fix(id) | Edit::Set(id, _) => &built.coordinates.parameters()[id].name,
         };
-        warnings.push(format!("`{name}` is now fixed: the other free couplings can undo any change in it, so no fit could determine it"));
-    }
-    if !redundant.is_empty() {
-        built = built.edited(&redundant)?;
-    }
-    Ok(Completed { built, notes, warnings })
+        format!(
+            "`{name}` is now fixed: the other free couplings can undo any change in it, so no fit could determine it"
+        )
+    };
+    Ok((
+        (!redundant.is_empty()).then(|| built.edited(&redundant)).transpose()?,
+        redundant.iter().map(warning).collect(),
+    ))
 }

@@ -22,7 +22,7 @@ pub(super) struct Layers {
 }
 
 /// Reads a file, a fit's folder or an embedded model, and says where relative paths in it start.
-pub(super) fn open(path: &Path, folder: &Path) -> Result<(JsonFile, PathBuf)> {
+pub(crate) fn open(path: &Path, folder: &Path) -> Result<(JsonFile, PathBuf)> {
     let (name, mut file) = (path.to_string_lossy(), folder.join(path));
     // A fit's folder may well be called after the embedded model that it is run on.
     if let Some(text) = embedded::text(&name).filter(|_| !file.is_file()) {
@@ -116,6 +116,12 @@ impl Layers {
                     )));
             }
             file.require_format(FORMAT)?;
+            if crate::analysis::is_analysis(&file.value) {
+                return Err(Error::file(
+                    &file.name,
+                    "this is an analysis file, which `fit` and `check` take; give a model here",
+                ));
+            }
             let listed =
                 Place::of(&["isobar", "components"]).get_mut(&mut file.value).and_then(Value::as_array_mut);
             listed

@@ -7,12 +7,14 @@ mod complete;
 mod decay;
 mod edit;
 mod embedded;
+mod intensity;
 mod layers;
 mod lineshape_spec;
 mod lineshapes;
 mod parameter_spec;
 mod redundancy;
 mod registry;
+mod sharing;
 mod slips;
 mod spec;
 mod summary;
@@ -26,7 +28,10 @@ use argand_isobar::Isobar;
 
 use self::build::Built;
 use self::edit::Edit;
+pub(crate) use self::intensity::Intensity;
 use self::layers::Layers;
+pub(crate) use self::layers::open;
+pub(crate) use self::registry::lone_parameter;
 pub use self::summary::{ComponentSummary, ModelSummary, ParameterSummary};
 use crate::error::{Error, Result};
 use crate::json::{self, JsonFile};
@@ -45,6 +50,9 @@ pub struct Model {
     notes: Vec<String>,
     /// Those that loading raised; the ones about values are worked out when asked for.
     warnings: Vec<String>,
+    /// Warnings about the couplings that had to be fixed, and the model as it was before.
+    fixed: Vec<String>,
+    with_redundancy: Option<Arc<Built>>,
 }
 
 /// The chains that the built-in table and the selection rules permit, and that a model lacks. The model is
@@ -72,8 +80,18 @@ pub fn allowed_chains(path_or_name: impl AsRef<Path>) -> Result<Vec<String>> {
 impl Model {
     /// Reads a model file, the `model.json` in a fit's folder, or the embedded model of that name.
     pub fn load(path_or_name: impl AsRef<Path>) -> Result<Self> {
-        let (file, folder) = layers::open(path_or_name.as_ref(), Path::new(""))?;
+        Self::load_from(path_or_name.as_ref(), Path::new(""))
+    }
+
+    /// As [`Model::load`], for a path that starts at `folder`.
+    pub(crate) fn load_from(path_or_name: &Path, folder: &Path) -> Result<Self> {
+        let (file, folder) = layers::open(path_or_name, folder)?;
         Self::new(file, folder)
+    }
+
+    /// A model that stands inside another file in `folder`.
+    pub(crate) fn written_in(model: &serde_json::Value, folder: &Path) -> Result<Self> {
+        Self::new(JsonFile::parse("the model written there", &json::pretty(model))?, folder.into())
     }
 
     /// Reads a model from the text of its file. A model that it `extends` is looked for in the current folder.
@@ -84,11 +102,16 @@ impl Model {
     fn new(file: JsonFile, folder: PathBuf) -> Result<Self> {
         let (layers, document) = Layers::new(file, folder)?;
         let completed = complete::complete(document).map_err(|fault| layers.error(fault))?;
+        let whole = Arc::new(completed.built);
+        let (built, fixed) =
+            complete::without_redundancy(&whole, &|_| false).map_err(|fault| layers.error(fault))?;
         Ok(Self {
             layers: Arc::new(layers),
-            built: Arc::new(completed.built),
+            with_redundancy: built.is_some().then(|| whole.clone()),
+            built: built.map_or(whole, Arc::new),
             notes: completed.notes,
             warnings: completed.warnings,
+            fixed,
         })
     }
 
@@ -114,6 +137,10 @@ impl Model {
     /// A model file that stands alone, with every default written out.
     pub fn to_json(&self) -> String {
         json::pretty(&self.built.spec)
+    }
+
+    pub(crate) fn to_value(&self) -> serde_json::Value {
+        serde_json::to_value(&self.built.spec).unwrap_or_default()
     }
 
     /// The same model with other values for some parameters. A free parameter stays free, and starts there.
@@ -143,7 +170,7 @@ impl Model {
             .built
             .edited(&edits)
             .map_err(|fault| Error::option(format!("--set on {}", self.name()), fault.message))?;
-        Ok(Self { built: Arc::new(built), ..self.clone() })
+        Ok(Self { built: Arc::new(built), with_redundancy: None, ..self.clone() })
     }
 
     /// Choices that were made for the user, such as which coupling is the reference.
@@ -153,7 +180,7 @@ impl Model {
 
     /// What is legal but doubtful, such as a pole below its threshold or a coupling that had to be fixed.
     pub fn warnings(&self) -> Vec<String> {
-        [self.warnings.clone(), advice::warnings(&self.built)].concat()
+        [self.warnings.clone(), self.fixed.clone(), advice::warnings(&self.built)].concat()
     }
 
     /// The path or the embedded name that it was loaded by.
@@ -176,6 +203,11 @@ impl Model {
         self.built.frozen()
     }
 
+    /// The source for points like this one, whose variables need not be the model's own.
+    pub(crate) fn compiled(&self, point: Point) -> Arc<dyn AmplitudeSource> {
+        Arc::new(Isobar::new(self.built.isobar.definition().clone(), point))
+    }
+
     pub(crate) fn isobar(&self) -> &Isobar {
         &self.built.isobar
     }
@@ -187,10 +219,6 @@ impl Model {
     /// The parameters' own values, without derivatives.
     pub(crate) fn point(&self) -> Point {
         self.coordinates().values(&self.coordinates().start())
-    }
-
-    pub(crate) fn free_names(&self) -> impl Iterator<Item = &str> {
-        self.coordinates().free().iter().map(|id| self.coordinates().parameters()[*id].name.as_str())
     }
 
     /// An error about the model as a whole.

@@ -68,7 +68,8 @@ impl Built {
     }
 
     /// What to fix so that every remaining coupling changes the intensity's shape in its own way.
-    pub(super) fn redundant(&self) -> Vec<Edit> {
+    /// Parameters that a constraint or another model determines are left alone.
+    pub(super) fn redundant(&self, is_determined: &dyn Fn(&str) -> bool) -> Vec<Edit> {
         let (coordinates, parameters) = (&self.coordinates, self.coordinates.parameters());
         // A point with no accidental zeros.
         let x: Vec<f64> = (1..)
@@ -82,8 +83,11 @@ impl Built {
             .map(|product| product.gradient(x.len()).iter().map(|slope| slope / product.number()).collect())
             .collect();
         let direction = |variable: usize| slopes.iter().map(move |slopes| slopes[variable]);
-        let unconstrained =
-            |id: ParameterId| coordinates.variable(id).filter(|_| parameters[id].constraint.is_none());
+        let unconstrained = |id: ParameterId| {
+            coordinates
+                .variable(id)
+                .filter(|_| parameters[id].constraint.is_none() && !is_determined(&parameters[id].name))
+        };
 
         let mut span = Span::default();
         for overall in [Complex64::ONE, Complex64::I] {

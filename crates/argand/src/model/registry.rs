@@ -69,6 +69,15 @@ pub(super) struct Registry {
     pub(super) notes: Vec<String>,
 }
 
+/// A model's parameters, once all are known.
+pub(super) struct Registered {
+    pub(super) coordinates: Coordinates,
+    pub(super) places: Vec<Place>,
+    /// The entries of `parameters` that nothing reads.
+    pub(super) unused: Vec<ParameterId>,
+    pub(super) notes: Vec<String>,
+}
+
 impl Registry {
     pub(super) fn add_shared(&mut self, name: &str, spec: &ParameterSpec) -> Result<(), Fault> {
         let slot = Slot { name: name.into(), place: Place::of(&["parameters", name]) };
@@ -173,7 +182,7 @@ impl Registry {
     }
 
     /// Reads the expressions, now that all names are known, and checks every value against its domain.
-    pub(super) fn finish(mut self) -> Result<(Coordinates, Vec<Place>, Vec<String>), Fault> {
+    pub(super) fn finish(mut self) -> Result<Registered, Fault> {
         for (id, text) in &self.expressions {
             let expression = Expression::parse(text, &self.parameters.names());
             self.parameters[*id].role =
@@ -186,7 +195,8 @@ impl Registry {
             self.used.extend(inputs);
             next += 1;
         }
-        for (name, id) in self.shared.iter().filter(|(_, id)| !self.used.contains(id)) {
+        self.shared.retain(|(_, id)| !self.used.contains(id));
+        for (name, id) in &self.shared {
             if self.parameters[*id].is_free() {
                 self.notes.push(format!(
                     "`{name}` is free, but no enabled component uses it, so it is left out of the fit"
@@ -209,8 +219,18 @@ impl Registry {
             )?;
             (parameter.min, parameter.max) = (parameter.min.max(low), parameter.max.min(high));
         }
-        Ok((Coordinates::new(self.parameters).map_err(circle)?, self.places, self.notes))
+        Ok(Registered {
+            coordinates: Coordinates::new(self.parameters).map_err(circle)?,
+            places: self.places,
+            unused: self.shared.into_iter().map(|(_, id)| id).collect(),
+            notes: self.notes,
+        })
     }
+}
+
+/// A parameter that belongs to no model, from its object.
+pub(crate) fn lone_parameter(name: &str, object: &serde_json::Value) -> Result<Parameter, Fault> {
+    from_object(&Slot { name: name.into(), place: Place::default() }, &crate::json::typed(object)?, false)
 }
 
 /// `floats` is what a bare number would do here.

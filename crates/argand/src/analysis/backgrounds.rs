@@ -1,0 +1,200 @@
+//! A data set's backgrounds, and the shares that they and the signal have.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use argand_background::Shape;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::files;
+use super::keys::{Entry, Scope};
+use super::shares::{Kind, Share};
+use crate::error::{Error, Result};
+use crate::json::JsonFile;
+use crate::model::{Intensity, Model};
+use crate::sample::Sample;
+
+const MAX_BACKGROUNDS: usize = 20;
+const RIVALS: [&str; 3] = ["background", "background_column", "backgrounds"];
+const KINDS: [&str; 4] = ["sample", "shape", "model", "column"];
+
+/// What a sample says about a background, once the trees have been trained.
+#[derive(Debug)]
+pub(crate) struct Learned {
+    pub(crate) shape: Shape,
+    pub(crate) warnings: Vec<String>,
+}
+
+/// Where a background's shape comes from.
+#[derive(Clone, Debug)]
+pub(crate) enum Density {
+    /// Copies of an analysis share what was learned.
+    Learned(Sample, Arc<OnceLock<Learned>>),
+    Subtracted(Sample),
+    Saved(PathBuf, Arc<Shape>),
+    Model(Intensity),
+    /// Of the data and of the MC.
+    Column(String),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Background {
+    pub(crate) name: String,
+    pub(crate) density: Density,
+    pub(crate) fraction: Share,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Method {
+    Learn,
+    Subtract,
+}
+
+impl Density {
+    fn read(kind: &str, entry: &Entry, scope: &Scope, model: &Model) -> Result<Self> {
+        let (method, decay) =
+            (scope.typed("background_method")?.unwrap_or(Method::Learn), model.source().decay());
+        entry.require(
+            kind == "sample" || method == Method::Learn,
+            format!(
+                "only a sample can be subtracted, and this is a {kind}; leave out {}",
+                entry.spelled("background_method")
+            ),
+        )?;
+        Ok(match kind {
+            "sample" if method == Method::Learn => {
+                Self::Learned(files::sample(entry, scope, model)?, Arc::default())
+            }
+            "sample" => Self::Subtracted(files::sample(entry, scope, model)?),
+            "shape" => {
+                let path = entry.path()?;
+                let shape = JsonFile::read(&path).and_then(|file| {
+                    Shape::from_json(&file.value, decay).map_err(|error| Error::file(&file.name, error))
+                });
+                Self::Saved(path, Arc::new(shape.map_err(|error| entry.trail(error))?))
+            }
+            "model" => {
+                Self::Model(Intensity::new(files::model(entry)?, decay).map_err(|error| entry.trail(error))?)
+            }
+            _ => Self::Column(entry.typed()?),
+        })
+    }
+
+    pub(crate) fn sample(&self) -> Option<&Sample> {
+        if let Self::Learned(sample, _) | Self::Subtracted(sample) = self { Some(sample) } else { None }
+    }
+
+    /// How results name it.
+    pub(crate) fn method(&self) -> &'static str {
+        match self {
+            Self::Learned(..) => "learn",
+            Self::Subtracted(_) => "subtract",
+            Self::Saved(..) => "shape",
+            Self::Model(_) => "model",
+            Self::Column(_) => "column",
+        }
+    }
+}
+
+/// What the value of `background` is: a JSON file holds a shape or a model, and anything else events.
+fn kind_of(entry: &Entry) -> Result<&'static str> {
+    let Some(name) = entry.value.as_str() else { return Ok("sample") };
+    let path = entry.path()?;
+    if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
+        let file = JsonFile::read(&path).map_err(|error| entry.trail(error))?;
+        return Ok(if file.value.get("learner").is_some() { "shape" } else { "model" });
+    }
+    Ok(if Model::embedded_names().any(|own| own == name) && !path.is_file() { "model" } else { "sample" })
+}
+
+impl Background {
+    fn listed(entry: &Entry, default_name: String, scope: &Scope, model: &Model) -> Result<Self> {
+        entry.allow(&[&["name", "fraction"], &KINDS[..]].concat())?;
+        let (kind, source) = entry.one_of(&KINDS)?.ok_or_else(|| {
+            entry.error("a background needs a `sample`, a `shape`, a `model` or a `column`; add one")
+        })?;
+        Ok(Self {
+            name: entry.get("name").map_or(Ok(default_name), |name| name.typed())?,
+            density: Density::read(kind, &source, scope, model)?,
+            fraction: entry
+                .get("fraction")
+                .map_or(Ok(Share::Remainder), |own| Share::read(&own, Kind::Fraction))?,
+        })
+    }
+
+    pub(super) fn to_json(&self) -> Value {
+        let (kind, source) = match &self.density {
+            Density::Learned(sample, _) | Density::Subtracted(sample) => ("sample", sample.to_json()),
+            Density::Saved(path, _) => ("shape", crate::output::absolute(path).into()),
+            Density::Model(intensity) => ("model", intensity.model.to_value()),
+            Density::Column(column) => ("column", column.as_str().into()),
+        };
+        super::without_nulls(json!({"name": self.name, kind: source, "fraction": self.fraction.to_json()}))
+    }
+}
+
+/// The purity and the backgrounds. Exactly one of their shares is the remainder, unless there is no background.
+pub(super) fn read(scope: &Scope, model: &Model) -> Result<(Share, Vec<Background>)> {
+    let (given, purity) = (scope.one_of(&RIVALS)?, scope.get("purity"));
+    let only = |kind, entry| {
+        Ok(vec![Background {
+            name: "Background".into(),
+            density: Density::read(kind, entry, scope, model)?,
+            fraction: Share::Remainder,
+        }])
+    };
+    let mut backgrounds = match &given {
+        None => Ok(Vec::new()),
+        Some(("background", entry)) => only(kind_of(entry)?, entry),
+        Some(("background_column", entry)) => only("column", entry),
+        Some((_, list)) => {
+            let items = list.items(MAX_BACKGROUNDS)?;
+            let name = |number: usize| {
+                if items.len() == 1 { "Background".into() } else { format!("Background {number}") }
+            };
+            (1..)
+                .zip(&items)
+                .map(|(number, item)| Background::listed(item, name(number), scope, model))
+                .collect()
+        }
+    }?;
+    let open = backgrounds.iter().filter(|own| own.fraction.given().is_none()).count();
+    let Some((_, entry)) = given.filter(|_| !backgrounds.is_empty()) else {
+        if let Some(entry) = purity {
+            let is_pure = Share::read(&entry, Kind::Purity)?
+                .given()
+                .is_some_and(|own| own.value == 1.0 && !own.is_free());
+            entry.require(
+                is_pure,
+                format!(
+                    "a purity below 1 needs a background; add {}, or leave the purity out",
+                    entry.spelled("background")
+                ),
+            )?;
+        }
+        return Ok((Share::fixed(1.0), backgrounds));
+    };
+    // Fractions that are all given replace a purity that stands further out.
+    let purity = purity.filter(|_| open > 0 || scope.depth(&["purity"]) <= scope.depth(&RIVALS));
+    let purity = purity.map_or(Ok(Share::Remainder), |own| Share::read(&own, Kind::Purity))?;
+    let shares = || backgrounds.iter().map(|own| &own.fraction).chain([&purity]).filter_map(Share::given);
+    let (sum, floats) = (shares().map(|own| own.value).sum::<f64>(), shares().any(|own| own.is_free()));
+
+    let is_subtracted = matches!(backgrounds[0].density, Density::Subtracted(_));
+    entry.require(
+        !is_subtracted || !(floats || matches!(purity, Share::PerEvent(_))),
+        "a subtraction cannot fit a purity, or take one for each event; give fixed numbers, or use the method `learn`",
+    )?;
+    match (&purity, open) {
+        (Share::PerEvent(_), _) => entry.require(open == 1 && backgrounds.len() == 1, "a purity for each event goes with one background that has no `fraction`; merge the backgrounds into one sample")?,
+        (Share::Remainder, 0) => entry.require(sum < 1.0 - 1e-6, format!("the fractions sum to {sum:.4}, which leaves no signal; each is a share of all the data"))?,
+        (Share::Remainder, _) => return Err(entry.error(format!("a background needs its size; add {}, the share of signal in the data, or give each of the `backgrounds` a `fraction`", entry.spelled("purity")))),
+        (_, 1) => entry.require(sum <= 1.0 + 1e-12, format!("the purity and the fractions sum to {sum:.4}, more than 1; each is a share of all the data"))?,
+        (_, 0) if !floats && (sum - 1.0).abs() < 1e-9 => backgrounds[0].fraction = Share::Remainder,
+        (_, 0) => return Err(entry.error("the fractions decide the purity, so it cannot be given too; leave out the purity, or one `fraction`")),
+        _ => return Err(entry.error("only one background can take what the others leave; give the rest a `fraction`")),
+    }
+    Ok((purity, backgrounds))
+}

@@ -1,0 +1,204 @@
+//! One data set of an analysis: its samples, its backgrounds and its resolution.
+
+use argand_core::{Observable, Subset};
+use argand_samples::Extras;
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+
+use super::backgrounds::{self, Background, Density};
+use super::files;
+use super::keys::{Entry, Scope};
+use super::shares::Share;
+use crate::error::Result;
+use crate::model::{Intensity, Model};
+use crate::sample::Sample;
+
+/// The keys of a data set, besides its name and those that say how samples are read.
+pub(super) const KEYS: [&str; 13] = [
+    "model",
+    "data",
+    "mc",
+    "gen_mc",
+    "mc_model",
+    "mc_density",
+    "purity",
+    "background",
+    "background_column",
+    "background_method",
+    "backgrounds",
+    "resolution",
+    "set",
+];
+/// In GeV. A larger value is most likely in MeV.
+const LARGEST_RESOLUTION: f64 = 0.1;
+
+/// The density that signal MC was generated with.
+#[derive(Clone, Debug)]
+pub(crate) enum Generating {
+    Model(Intensity),
+    Column(String),
+}
+
+/// A Gaussian of width `sigma` in the mass of `subset`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Resolution {
+    pub(crate) subset: Subset,
+    pub(crate) sigma: f64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct DataSet {
+    pub(crate) name: String,
+    /// The position of its model among the analysis's channels.
+    pub(crate) channel: usize,
+    pub(crate) data: Sample,
+    pub(crate) mc: Sample,
+    /// `None` for flat MC.
+    pub(crate) generating: Option<Generating>,
+    pub(crate) purity: Share,
+    pub(crate) backgrounds: Vec<Background>,
+    pub(crate) resolution: Option<Resolution>,
+}
+
+impl Generating {
+    pub(super) fn read(scope: &Scope, model: &Model) -> Result<Option<Self>> {
+        Ok(match scope.one_of(&["mc_model", "mc_density"])? {
+            None => None,
+            Some(("mc_density", column)) => Some(Self::Column(column.typed()?)),
+            Some((_, entry)) => Some(Self::Model(
+                Intensity::new(files::model(&entry)?, model.source().decay())
+                    .map_err(|error| entry.trail(error))?,
+            )),
+        })
+    }
+}
+
+impl Resolution {
+    /// `VAR=SIGMA`, or `{VAR: SIGMA}`.
+    fn read(entry: &Entry, model: &Model) -> Result<Self> {
+        let pair = match &entry.value {
+            Value::String(text) => text
+                .rsplit_once('=')
+                .and_then(|(name, sigma)| Some((name.to_owned(), sigma.trim().parse().ok()?))),
+            _ => Some(entry.typed::<IndexMap<String, f64>>()?)
+                .filter(|map| map.len() == 1)
+                .and_then(|mut map| map.pop()),
+        };
+        let (name, sigma) = pair.ok_or_else(|| {
+            entry.error("write one mass and its resolution in GeV, as in \"m(Km,Kp)=0.0015\"")
+        })?;
+        let Observable::Mass(subset) =
+            Observable::parse(&name, model.source().decay()).map_err(|error| entry.error(error))?
+        else {
+            return Err(entry.error(format!(
+                "a resolution is convolved in an invariant mass, such as m(a,b), and `{name}` is none"
+            )));
+        };
+        entry.require(
+            sigma > 0.0 && sigma <= LARGEST_RESOLUTION,
+            format!(
+                "the resolution is {sigma}, but must be positive and in GeV, at most {LARGEST_RESOLUTION}"
+            ),
+        )?;
+        Ok(Self { subset, sigma })
+    }
+}
+
+impl DataSet {
+    /// Signal alone, with flat MC.
+    pub(crate) fn plain(data: Sample, mc: Sample) -> Self {
+        Self {
+            name: "1".into(),
+            channel: 0,
+            data,
+            mc,
+            generating: None,
+            purity: Share::fixed(1.0),
+            backgrounds: Vec::new(),
+            resolution: None,
+        }
+    }
+
+    pub(super) fn read(name: String, (channel, model): (usize, &Model), scope: &Scope) -> Result<Self> {
+        let data = files::sample(&scope.needed("data", "the file of selected events")?, scope, model)?;
+        let mc = files::sample(
+            &scope.needed("mc", "the file of simulated events after the same selection")?,
+            scope,
+            model,
+        )?;
+        let (generating, (purity, backgrounds)) =
+            (Generating::read(scope, model)?, backgrounds::read(scope, model)?);
+        let resolution = scope.get("resolution").map(|entry| {
+            entry.require(
+                generating.is_none(),
+                "signal MC already folds in the resolution, which would count twice; keep one of the two",
+            )?;
+            Resolution::read(&entry, model)
+        });
+        let mut this = Self {
+            name,
+            channel,
+            data,
+            mc,
+            generating,
+            purity,
+            backgrounds,
+            resolution: resolution.transpose()?,
+        };
+        let mut columns: Vec<String> = this.background_columns().collect();
+        if let Share::PerEvent(column) = &this.purity {
+            columns.push(column.clone());
+        }
+        this.data = this.data.with_extras(&Extras { columns, generated: false })?;
+        Ok(this)
+    }
+
+    fn background_columns(&self) -> impl Iterator<Item = String> {
+        self.backgrounds.iter().filter_map(|own| {
+            if let Density::Column(name) = &own.density { Some(name.clone()) } else { None }
+        })
+    }
+
+    /// What must be read of the MC besides its momenta.
+    pub(super) fn mc_extras(&self) -> Extras {
+        let density =
+            if let Some(Generating::Column(name)) = &self.generating { Some(name.clone()) } else { None };
+        Extras {
+            columns: self.background_columns().chain(density).collect(),
+            generated: self.generating.is_some(),
+        }
+    }
+
+    pub(crate) fn subtracts(&self) -> bool {
+        self.backgrounds.iter().any(|own| matches!(own.density, Density::Subtracted(_)))
+    }
+
+    /// Each sample with the key that names it.
+    pub(crate) fn samples(&self) -> impl Iterator<Item = (&'static str, &Sample)> {
+        let backgrounds =
+            self.backgrounds.iter().filter_map(|own| Some(("background", own.density.sample()?)));
+        [("data", &self.data), ("mc", &self.mc)].into_iter().chain(backgrounds)
+    }
+
+    /// As [`DataSet::read`] takes it, but for its model, with absolute paths and other models written in place.
+    pub(super) fn to_json(&self, model: &Model) -> Value {
+        let (mc_model, mc_density) = match &self.generating {
+            Some(Generating::Model(intensity)) => (Some(intensity.model.to_value()), None),
+            Some(Generating::Column(column)) => (None, Some(column)),
+            None => (None, None),
+        };
+        let backgrounds = (!self.backgrounds.is_empty())
+            .then(|| self.backgrounds.iter().map(Background::to_json).collect::<Value>());
+        super::without_nulls(json!({
+            "name": self.name,
+            "data": self.data.to_json(),
+            "mc": self.mc.to_json(),
+            "mc_model": mc_model,
+            "mc_density": mc_density,
+            "purity": backgrounds.as_ref().map(|_| self.purity.to_json()),
+            "backgrounds": backgrounds,
+            "background_method": self.subtracts().then_some("subtract"),
+            "resolution": self.resolution.map(|own| format!("{}={}", Observable::Mass(own.subset).name(model.source().decay()), own.sigma)),
+        }))
+    }
+}

@@ -1,0 +1,184 @@
+//! Every parameter of an analysis: those of its models, and its purities and fractions.
+
+use std::sync::Arc;
+
+use argand_core::{
+    AmplitudeSource, Constraints, Coordinates, Expression, Parameter, ParameterId, Point, Role, View, Viewed,
+    hint,
+};
+
+use super::Analysis;
+use super::channels::Merged;
+use super::shares::{Kind, Share};
+use crate::error::{Error, Result};
+
+/// The shares of one data set.
+#[derive(Clone, Debug)]
+pub(crate) struct Mixture {
+    pub(crate) signal: ParameterId,
+    pub(crate) backgrounds: Vec<ParameterId>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Joint {
+    pub(crate) coordinates: Coordinates,
+    /// For each channel.
+    pub(crate) views: Vec<Arc<View>>,
+    pub(crate) shared: Vec<String>,
+    /// For each data set; `None` where it has no background, or a purity for each event.
+    pub(crate) mixtures: Vec<Option<Mixture>>,
+    pub(crate) constraints: Constraints,
+}
+
+impl Joint {
+    /// The starting values, without derivatives.
+    pub(crate) fn start(&self) -> Point {
+        self.coordinates.values(&self.coordinates.start())
+    }
+
+    pub(crate) fn free_names(&self) -> Vec<&str> {
+        self.coordinates.free().iter().map(|id| self.coordinates.parameters()[*id].name.as_str()).collect()
+    }
+}
+
+impl Analysis {
+    pub(crate) fn joint(&self) -> Result<Joint> {
+        let Merged { mut parameters, views, shared } = Merged::new(&self.channels)?;
+        let mut mixtures = Vec::new();
+        for set in &self.datasets {
+            if set.backgrounds.is_empty() || matches!(set.purity, Share::PerEvent(_)) {
+                mixtures.push(None);
+                continue;
+            }
+            let prefix = if self.datasets.len() > 1 { format!("{}.", set.name) } else { String::new() };
+            let fractions = (1..).zip(&set.backgrounds).map(|(number, own): (u32, _)| {
+                (format!("backgrounds.{number}.fraction"), &own.fraction, Kind::Fraction)
+            });
+            let shares: Vec<_> =
+                std::iter::once(("purity".into(), &set.purity, Kind::Purity)).chain(fractions).collect();
+            let first = parameters.iter().count();
+            for (position, (name, share, kind)) in (first..).zip(&shares) {
+                let (name, [min, max]) = (format!("{prefix}{name}"), kind.bounds());
+                if parameters.find(&name).is_some() {
+                    return Err(self.error(format!("a model has a parameter called `{name}`, as a share of the data is; rename the parameter")));
+                }
+                let remainder = || {
+                    let others = (first..first + shares.len()).filter(|other| *other != position);
+                    // Rounding must not take a remainder of exactly 0 out of its bounds.
+                    Parameter {
+                        min: min - 1e-12,
+                        max,
+                        ..Parameter::new("", 0.0, Role::Tied(Expression::remainder(others)))
+                    }
+                };
+                parameters.add(Parameter { name, ..share.given().cloned().unwrap_or_else(remainder) });
+            }
+            mixtures.push(Some(Mixture {
+                signal: ParameterId(first),
+                backgrounds: (first + 1..first + shares.len()).map(ParameterId).collect(),
+            }));
+        }
+
+        let mut correlated = Vec::new();
+        for constraint in &self.constraints {
+            let unknown = |name: &String| {
+                self.error(format!(
+                    "a constraint names `{name}`, which this fit does not have; take it out of the constraint"
+                ))
+            };
+            let ids: Vec<ParameterId> = constraint
+                .parameters
+                .iter()
+                .map(|name| parameters.find(name).ok_or_else(|| unknown(name)))
+                .collect::<Result<_>>()?;
+            ids.iter().for_each(|id| (parameters[*id].verbatim, parameters[*id].periodic) = (true, false));
+            correlated.extend(constraint.on(ids.into_iter()));
+        }
+        let constraints = Constraints::of(&parameters, &correlated);
+        let coordinates = Coordinates::new(parameters).map_err(|error| self.error(error))?;
+        Ok(Joint { coordinates, views, shared, mixtures, constraints })
+    }
+
+    /// Each channel's source, taking the points of `joint`.
+    pub(crate) fn sources(&self, joint: &Joint) -> Vec<Arc<dyn AmplitudeSource>> {
+        let point = joint.coordinates.jets(&joint.coordinates.start());
+        let viewed = |(channel, view): (&super::Channel, &Arc<View>)| -> Arc<dyn AmplitudeSource> {
+            Arc::new(Viewed { source: channel.model.compiled(point.through(view)), view: view.clone() })
+        };
+        self.channels.iter().zip(&joint.views).map(viewed).collect()
+    }
+
+    /// The same analysis with other values for some parameters, which are named as in its result. A name that
+    /// several models have sets it in each of them. A free parameter stays free, and starts there.
+    pub fn with_values<S: AsRef<str>>(&self, values: impl IntoIterator<Item = (S, f64)>) -> Result<Self> {
+        let (joint, mut this) = (self.joint()?, self.clone());
+        let (parameters, mut changes) =
+            (joint.coordinates.parameters(), vec![Vec::new(); self.channels.len()]);
+        for (name, value) in values {
+            let (name, mut is_found) = (name.as_ref(), false);
+            let (refusal, id) =
+                (|message: String| Error::option(format!("--set {name}"), message), parameters.find(name));
+            for ((channel, view), changes) in self.channels.iter().zip(&joint.views).zip(&mut changes) {
+                let is_meant = |(own, parameter): &(ParameterId, &Parameter)| {
+                    id.map_or(parameter.name == name, |id| view.reals[own.0] == id)
+                };
+                let found = channel.model.coordinates().parameters().iter().find(is_meant);
+                is_found |= found.is_some();
+                changes.extend(found.map(|(_, parameter)| (parameter.name.clone(), value)));
+            }
+            for (set, mixture) in this
+                .datasets
+                .iter_mut()
+                .zip(&joint.mixtures)
+                .filter_map(|(set, mixture)| Some((set, mixture.as_ref()?)))
+            {
+                let fractions = set
+                    .backgrounds
+                    .iter_mut()
+                    .zip(&mixture.backgrounds)
+                    .map(|(own, id)| (&mut own.fraction, *id, Kind::Fraction));
+                for (share, _, kind) in fractions
+                    .chain([(&mut set.purity, mixture.signal, Kind::Purity)])
+                    .filter(|(_, own, _)| Some(*own) == id)
+                {
+                    let Share::Given { parameter, .. } = share else {
+                        return Err(refusal("this share is what the others leave; set one of those".into()));
+                    };
+                    let outside = (!(parameter.min..=parameter.max).contains(&value)).then(|| {
+                        format!(
+                            "{value} is outside its bounds {} to {}; move the value or the bound",
+                            parameter.min, parameter.max
+                        )
+                    });
+                    kind.fault(value).or(outside).map_or(Ok(()), |fault| Err(refusal(fault)))?;
+                    (parameter.value, is_found) = (value, true);
+                }
+            }
+            if !is_found {
+                return Err(refusal(format!(
+                    "{} has no such parameter; {}",
+                    self.name,
+                    hint(name, &parameters.names())
+                )));
+            }
+        }
+        for (channel, changes) in this.channels.iter_mut().zip(changes) {
+            channel.model = channel.model.with_values(changes)?;
+        }
+        let (joint, mut remainders) = (
+            this.joint()?,
+            joint.mixtures.iter().flatten().flat_map(|own| own.backgrounds.iter().chain([&own.signal])),
+        );
+        let start = joint.start();
+        match remainders.find(|id| start[**id].number() < joint.coordinates.parameters()[**id].min) {
+            Some(id) => Err(Error::option(
+                "--set",
+                format!(
+                    "the shares of the data sum to more than 1, and leave nothing for `{}`; lower one",
+                    parameters[*id].name
+                ),
+            )),
+            None => Ok(this),
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! From an analysis file, or a model and flags, to an analysis.
+
+use std::path::Path;
+
+use argand_samples::Extras;
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::backgrounds::Density;
+use super::channels::{self, Channel};
+use super::constraints::Constraint;
+use super::dataset::{self, DataSet, Generating};
+use super::files::{self, READING_KEYS};
+use super::keys::{Entry, Scope};
+use super::{Analysis, FORMAT, Inputs, Settings};
+use crate::error::Result;
+use crate::json::JsonFile;
+use crate::model;
+
+const MAX_DATA_SETS: usize = 200;
+const MAX_CONSTRAINTS: usize = 1000;
+/// The keys that belong to the fit as a whole.
+const WHOLE_KEYS: [&str; 6] = ["starts", "draws", "seed", "no_report", "out", "constraints"];
+const FILE_KEYS: [&str; 4] = ["format", "$schema", "title", "datasets"];
+
+/// Whether a JSON file describes an analysis rather than a model.
+pub(crate) fn is_analysis(file: &Value) -> bool {
+    ["datasets", "model", "data"].iter().any(|key| file.get(key).is_some())
+}
+
+pub(super) fn load(path: &Path, inputs: &Inputs) -> Result<Analysis> {
+    let (file, folder) = model::open(path, Path::new(""))?;
+    if !is_analysis(&file.value) {
+        return read(&file.name, vec![Entry::flags(&inputs.clone().with("model", path.to_string_lossy()))]);
+    }
+    file.require_format(FORMAT)?;
+    read(&file.name.clone(), vec![Entry::flags(inputs), Entry::whole(file, &folder)])
+}
+
+/// The analysis that a result holds, with paths that start at its folder.
+pub(crate) fn stored(name: &str, analysis: &Value, folder: &Path) -> Result<Analysis> {
+    let file = JsonFile::parse(
+        &format!("{} (provenance.analysis)", folder.join("result.json").display()),
+        &crate::json::pretty(analysis),
+    )?;
+    read(name, vec![Entry::flags(&Inputs::default()), Entry::whole(file, folder)])
+}
+
+/// Each data set's name and keys.
+fn data_sets(whole: &Scope) -> Result<Vec<(String, Scope)>> {
+    let Some(list) = whole.get("datasets") else { return Ok(vec![("1".into(), whole.clone())]) };
+    let mut sets: Vec<(String, Scope)> = Vec::new();
+    for (number, entry) in (1u32..).zip(list.items(MAX_DATA_SETS)?) {
+        if let Some(misplaced) = WHOLE_KEYS.iter().find_map(|key| entry.get(key)) {
+            return Err(misplaced.error("this key acts on the whole fit; move it to the top of the file"));
+        }
+        entry.allow(&[&["name"], &dataset::KEYS[..], &READING_KEYS].concat())?;
+        let name = match entry.get("name") {
+            None => number.to_string(),
+            // Energy points are named by numbers, and the quotes are easily forgotten.
+            Some(name) if name.value.is_number() => name.value.to_string(),
+            Some(name) => name.typed()?,
+        };
+        entry.at("name").require(
+            !name.is_empty() && sets.iter().all(|(other, _)| *other != name),
+            format!("`{name}` is empty, or names an earlier data set too; give each its own name"),
+        )?;
+        sets.push((name, whole.within(&entry)));
+    }
+    list.require(!sets.is_empty(), "there is no data set; add one, with its `data` and `mc`")?;
+    Ok(sets)
+}
+
+fn read(name: &str, layers: Vec<Entry>) -> Result<Analysis> {
+    let keys = [&dataset::KEYS[..], &READING_KEYS, &WHOLE_KEYS, &FILE_KEYS].concat();
+    layers.iter().try_for_each(|layer| layer.allow(&keys))?;
+    let whole = Scope(layers);
+    let (scopes, mut identities) = (data_sets(&whole)?, Vec::new());
+    let (mut channels, mut datasets) = (Vec::<Channel>::new(), Vec::new());
+    for (name, scope) in &scopes {
+        let entry = scope.needed("model", "the path of a model file or the name of an embedded model")?;
+        let identity = files::model_identity(&entry);
+        let index = identities.iter().position(|other| *other == identity).unwrap_or(channels.len());
+        if index == channels.len() {
+            channels.push(Channel { name: name.clone(), model: files::model(&entry)?, gen_mc: None });
+            identities.push(identity);
+        }
+        let channel = &mut channels[index];
+        datasets.push(DataSet::read(name.clone(), (index, &channel.model), scope)?);
+        if let Some(entry) = scope.get("gen_mc") {
+            let sample = files::sample(&entry, scope, &channel.model)?;
+            entry.require(
+                channel.gen_mc.as_ref().is_none_or(|first| first.is_same(&sample)),
+                "data sets with one model have one set of fractions; give them the same `gen_mc`",
+            )?;
+            channel.gen_mc = Some(sample);
+        }
+    }
+    share_samples(&mut datasets)?;
+
+    let entries = whole.get("constraints").map_or(Ok(Vec::new()), |list| list.items(MAX_CONSTRAINTS))?;
+    let constraints: Vec<Constraint> = entries.iter().map(Constraint::read).collect::<Result<_>>()?;
+    channels::release(
+        &mut channels,
+        &constraints.iter().flat_map(|own| &own.parameters).collect::<Vec<_>>(),
+    )?;
+    let settings = Settings {
+        starts: whole.typed("starts")?,
+        draws: whole.typed("draws")?,
+        seed: whole.typed("seed")?,
+        no_report: whole.typed("no_report")?.unwrap_or(false),
+        out: whole.get("out").as_ref().map(Entry::path).transpose()?,
+    };
+    let mut analysis = Analysis {
+        name: name.into(),
+        title: whole.typed("title")?,
+        channels,
+        datasets,
+        constraints: Vec::new(),
+        settings,
+    };
+    let joint = analysis.joint()?;
+    constraints
+        .iter()
+        .zip(&entries)
+        .try_for_each(|(own, entry)| own.check_names(entry, joint.coordinates.parameters()))?;
+    analysis.constraints = constraints;
+    with_set_values(analysis, &whole, &scopes)
+}
+
+/// Applies each `set`: that at the top, then those in data sets, then the flags.
+fn with_set_values(mut analysis: Analysis, whole: &Scope, scopes: &[(String, Scope)]) -> Result<Analysis> {
+    let values = |entry: &Entry| entry.typed::<IndexMap<String, f64>>();
+    if let Some(entry) = whole.0.get(1).and_then(|top| top.get("set")) {
+        analysis = analysis.with_values(values(&entry)?).map_err(|error| entry.trail(error))?;
+    }
+    let mut inner: IndexMap<String, f64> = IndexMap::new();
+    for (index, (_, scope)) in
+        scopes.iter().enumerate().filter(|(_, (_, scope))| scope.0.len() > whole.0.len())
+    {
+        let (Some(entry), set) = (scope.0[1].get("set"), &analysis.datasets[index]) else { continue };
+        let joint = analysis.joint()?;
+        let full_name = |name: String| {
+            let owners = [&set.name, &analysis.channels[set.channel].name];
+            owners
+                .into_iter()
+                .map(|owner| format!("{owner}.{name}"))
+                .find(|full| joint.coordinates.parameters().find(full).is_some())
+                .unwrap_or(name)
+        };
+        let own: Vec<(String, f64)> =
+            values(&entry)?.into_iter().map(|(name, value)| (full_name(name), value)).collect();
+        for (name, value) in &own {
+            entry.require(
+                inner.insert(name.clone(), *value).is_none_or(|earlier| earlier == *value),
+                format!("an earlier data set gives `{name}` another value, but they share it; give each its own model file"),
+            )?;
+        }
+        analysis = analysis.with_values(own).map_err(|error| entry.trail(error))?;
+    }
+    whole.0[0].get("set").map_or(Ok(analysis.clone()), |entry| analysis.with_values(values(&entry)?))
+}
+
+/// Makes data sets that name one MC file read it as one sample, whose fluctuations then move them together,
+/// and learn a background that they have in common only once.
+fn share_samples(sets: &mut [DataSet]) -> Result<()> {
+    for index in 0..sets.len() {
+        let (earlier, rest) = sets.split_at_mut(index);
+        if let Some(first) = earlier.iter().find(|other| other.mc.is_same(&rest[0].mc)) {
+            rest[0].mc = first.mc.clone();
+        } else {
+            let mut extras = Extras::default();
+            for own in rest.iter().filter(|other| other.mc.is_same(&rest[0].mc)).map(DataSet::mc_extras) {
+                extras.columns.extend(own.columns);
+                extras.generated |= own.generated;
+            }
+            rest[0].mc = rest[0].mc.with_extras(&extras)?;
+        }
+        let weighting = |set: &DataSet| {
+            set.generating.as_ref().map(|own| match own {
+                Generating::Model(intensity) => intensity.model.to_json(),
+                Generating::Column(name) => name.clone(),
+            })
+        };
+        let alike: Vec<&DataSet> = earlier
+            .iter()
+            .filter(|other| other.mc.is_same(&rest[0].mc) && weighting(other) == weighting(&rest[0]))
+            .collect();
+        for background in &mut rest[0].backgrounds {
+            let is_same = |other: &&Density| {
+                other.sample().zip(background.density.sample()).is_some_and(|(a, b)| a.is_same(b))
+                    && other.method() == background.density.method()
+            };
+            if let Some(first) =
+                alike.iter().flat_map(|set| &set.backgrounds).map(|own| &own.density).find(is_same)
+            {
+                background.density = first.clone();
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,213 @@
+//! An analysis: data sets with their models, MC and backgrounds, to be fitted together.
+
+mod backgrounds;
+mod channels;
+mod constraints;
+mod dataset;
+mod files;
+mod joint;
+mod keys;
+mod load;
+mod shares;
+mod streams;
+mod summary;
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+pub(crate) use self::backgrounds::{Background, Density, Learned};
+pub(crate) use self::channels::{Channel, Merged, qualified, release};
+use self::constraints::Constraint;
+pub(crate) use self::dataset::{DataSet, Generating};
+pub(crate) use self::joint::Joint;
+pub use self::keys::Inputs;
+pub(crate) use self::load::{is_analysis, stored};
+pub use self::summary::{AnalysisSummary, DataSetSummary};
+use crate::error::{Error, Result};
+use crate::model::Model;
+use crate::options::Options;
+use crate::output::distinct_stems;
+use crate::result::SampleRecord;
+use crate::sample::Sample;
+
+/// The format of analysis files.
+const FORMAT: u64 = 1;
+
+/// The keys that say how the fit is run.
+#[derive(Clone, Debug, Default)]
+struct Settings {
+    starts: Option<u64>,
+    draws: Option<u64>,
+    seed: Option<u64>,
+    no_report: bool,
+    out: Option<PathBuf>,
+}
+
+/// Everything that one fit takes: one or more data sets, each with its model, its MC and its backgrounds.
+/// Cloning one is cheap.
+///
+/// ```no_run
+/// use argand::{Analysis, Inputs};
+///
+/// let inputs = Inputs::default()
+///     .with("data", "data.parquet")
+///     .with("mc", "mc.parquet")
+///     .with("background", "sideband.parquet")
+///     .with("purity", "0.9+-0.01");
+/// let analysis = Analysis::load("model.json", &inputs)?;
+/// println!("{}", analysis.fit(&analysis.options())?.result());
+/// # Ok::<(), argand::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Analysis {
+    /// The path or the embedded name that it was loaded by.
+    pub(crate) name: String,
+    pub(crate) title: Option<String>,
+    pub(crate) channels: Vec<Channel>,
+    pub(crate) datasets: Vec<DataSet>,
+    pub(crate) constraints: Vec<Constraint>,
+    settings: Settings,
+}
+
+fn without_nulls(mut object: Value) -> Value {
+    if let Some(keys) = object.as_object_mut() {
+        keys.retain(|_, value| !value.is_null());
+    }
+    object
+}
+
+impl Analysis {
+    /// Reads an analysis file, or a model that `inputs` give samples to, and opens every file that is named.
+    pub fn load(path_or_name: impl AsRef<Path>, inputs: &Inputs) -> Result<Self> {
+        load::load(path_or_name.as_ref(), inputs)
+    }
+
+    /// One sample of pure signal, normalised on `mc`: simulated events that are flat in phase space before the
+    /// selection, and so carry the efficiency.
+    pub fn new(model: &Model, data: &Sample, mc: &Sample) -> Result<Self> {
+        [data, mc].iter().try_for_each(|sample| sample.require_decay_of(model))?;
+        let set = DataSet::plain(data.clone(), mc.clone());
+        Ok(Self {
+            name: model.name().into(),
+            title: None,
+            channels: vec![Channel { name: set.name.clone(), model: model.clone(), gen_mc: None }],
+            datasets: vec![set],
+            constraints: Vec::new(),
+            settings: Settings::default(),
+        })
+    }
+
+    /// One in which the background is all that there is, and stands in for the data.
+    pub(crate) fn of_background(model: &Path, inputs: &Inputs) -> Result<Self> {
+        Model::load(model)?;
+        let sample = inputs
+            .get("background")
+            .ok_or_else(|| Error::option("--sample", "give a file of background events"))?;
+        Self::load(model, &inputs.clone().with("data", sample).with("purity", 1))
+    }
+
+    /// Whether `path` is a JSON file that describes an analysis, and not a model.
+    pub fn is_file(path: impl AsRef<Path>) -> bool {
+        crate::json::JsonFile::read(path.as_ref()).is_ok_and(|file| is_analysis(&file.value))
+    }
+
+    /// The default options, with the analysis's own `starts`, `draws` and `seed`.
+    pub fn options(&self) -> Options {
+        let (default, Settings { starts, draws, seed, .. }) = (Options::default(), &self.settings);
+        Options {
+            starts: starts.unwrap_or(default.starts),
+            draws: draws.unwrap_or(default.draws),
+            seed: seed.unwrap_or(default.seed),
+            ..default
+        }
+    }
+
+    /// The folder that its key `out` names.
+    pub fn out(&self) -> Option<&Path> {
+        self.settings.out.as_deref()
+    }
+
+    /// Whether projections and a report are wanted, as they are without `no_report`.
+    pub fn wants_report(&self) -> bool {
+        !self.settings.no_report
+    }
+
+    /// The choices that were made for the user while its models were loaded.
+    pub fn notes(&self) -> Vec<String> {
+        self.of_each_model(|model| model.notes().to_vec())
+    }
+
+    /// What is doubtful about the models, and about the samples as far as they have been read.
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        let samples =
+            self.datasets.iter().flat_map(DataSet::samples).filter_map(|(_, sample)| sample.warning());
+        self.of_each_model(Model::warnings).into_iter().chain(samples).collect()
+    }
+
+    fn of_each_model(&self, remarks: impl Fn(&Model) -> Vec<String>) -> Vec<String> {
+        let owned = |model: &Model, remark: String| {
+            if self.channels.len() > 1 { format!("{}: {remark}", model.name()) } else { remark }
+        };
+        self.channels
+            .iter()
+            .flat_map(|channel| {
+                remarks(&channel.model).into_iter().map(|remark| owned(&channel.model, remark))
+            })
+            .collect()
+    }
+
+    /// A remark about one data set, which is named if there are several.
+    pub(crate) fn about(&self, set: &DataSet, remark: String) -> String {
+        if self.datasets.len() > 1 { format!("data set `{}`: {remark}", set.name) } else { remark }
+    }
+
+    pub(crate) fn model_of(&self, set: &DataSet) -> &Model {
+        &self.channels[set.channel].model
+    }
+
+    pub(crate) fn error(&self, message: impl ToString) -> Error {
+        Error::file(&self.name, message)
+    }
+
+    /// Where in a fit's folder each channel's model is stored.
+    fn model_files(&self) -> Vec<String> {
+        let stems = distinct_stems(self.channels.iter().map(|channel| channel.name.as_str()));
+        stems
+            .iter()
+            .enumerate()
+            .map(|(index, stem)| if index == 0 { "model.json".into() } else { format!("models/{stem}.json") })
+            .collect()
+    }
+
+    /// Every sample in use.
+    pub(crate) fn records(&self) -> Vec<SampleRecord> {
+        let own = self
+            .datasets
+            .iter()
+            .flat_map(|set| set.samples().map(|(role, sample)| sample.record(role, &set.name)));
+        own.chain(
+            self.channels
+                .iter()
+                .filter_map(|channel| Some(channel.gen_mc.as_ref()?.record("gen_mc", &channel.name))),
+        )
+        .collect()
+    }
+
+    /// As an analysis file in a fit's folder, that needs nothing but that folder's models and the samples.
+    pub(crate) fn to_json(&self) -> Value {
+        let files = self.model_files();
+        let set = |set: &DataSet| {
+            let mut keys = set.to_json(self.model_of(set));
+            keys["model"] = files[set.channel].as_str().into();
+            keys["gen_mc"] = self.channels[set.channel].gen_mc.as_ref().map(Sample::to_json).into();
+            without_nulls(keys)
+        };
+        without_nulls(json!({
+            "format": FORMAT,
+            "title": self.title,
+            "datasets": self.datasets.iter().map(set).collect::<Value>(),
+            "constraints": (!self.constraints.is_empty()).then_some(&self.constraints),
+        }))
+    }
+}

@@ -1,0 +1,124 @@
+//! How much of a data set is signal, and how much each background.
+
+use argand_core::{Parameter, Role};
+use serde_json::{Value, json};
+
+use super::keys::Entry;
+use crate::error::Result;
+use crate::model::lone_parameter;
+
+/// A free purity stays above this, where the likelihood still has slopes.
+const LEAST_PURITY: f64 = 1e-6;
+
+/// A purity, or a background's fraction.
+#[derive(Clone, Debug)]
+pub(crate) enum Share {
+    /// Fixed or free. It gets its name when it joins the fit's parameters.
+    Given { parameter: Parameter, uncertainty: Option<f64> },
+    /// What the others leave.
+    Remainder,
+    /// A column of the data holds each event's purity.
+    PerEvent(String),
+}
+
+/// Which of the two a share is. A purity cannot be 0, and a fraction cannot be 1.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Purity,
+    Fraction,
+}
+
+impl Kind {
+    pub(crate) fn bounds(self) -> [f64; 2] {
+        if self == Self::Purity { [LEAST_PURITY, 1.0] } else { [0.0, 1.0 - LEAST_PURITY] }
+    }
+
+    /// What is wrong with a value, if anything is.
+    pub(crate) fn fault(self, value: f64) -> Option<String> {
+        let (name, range) =
+            if self == Self::Purity { ("purity", "(0, 1]") } else { ("background's fraction", "[0, 1)") };
+        let remedy = if value > 1.0 && value <= 100.0 {
+            format!("for {value}% write {}", (value / 100.0) as f32)
+        } else {
+            "write it like 0.9".into()
+        };
+        (!(self.bounds()[0]..=self.bounds()[1]).contains(&value)).then(|| {
+            format!("a {name} is a share of the data and lies in {range}, and {value} does not; {remedy}")
+        })
+    }
+}
+
+/// The object that a short form stands for: `0.9`, `0.9+-0.01`, `free`, or a column's name.
+fn written_out(text: &str, kind: Kind) -> Option<Value> {
+    let number = |text: &str| text.trim().parse::<f64>().ok().filter(|value| value.is_finite());
+    if let Some((mean, sigma)) = ["+-", "+/-", "±"].iter().find_map(|sign| text.split_once(sign)) {
+        return Some(json!({"free": true, "constraint": {"mean": number(mean)?, "sigma": number(sigma)?}}));
+    }
+    match text {
+        "free" => Some(json!({"free": true})),
+        name if name.starts_with(|c: char| c.is_alphabetic() || c == '_') && name.parse::<f64>().is_err() => {
+            (kind == Kind::Purity).then(|| json!({"column": name}))
+        }
+        _ => Some(json!({"value": number(text)?})),
+    }
+}
+
+impl Share {
+    pub(crate) fn fixed(value: f64) -> Self {
+        Self::Given { parameter: Parameter::new("", value, Role::Fixed), uncertainty: None }
+    }
+
+    pub(crate) fn read(entry: &Entry, kind: Kind) -> Result<Self> {
+        let mut entry = entry.clone();
+        entry.value = match &entry.value {
+            Value::Object(_) => entry.value.clone(),
+            Value::String(text) => written_out(text.trim(), kind).ok_or_else(|| {
+                let column = if kind == Kind::Purity { ", or the name of a column" } else { "" };
+                entry.error(format!("`{text}` cannot be read; write a number like 0.9, a constraint like 0.9+-0.01, or `free`{column}"))
+            })?,
+            _ => json!({"value": entry.typed::<f64>()?}),
+        };
+        if let Some(column) = entry.get("column").filter(|_| kind == Kind::Purity) {
+            entry.allow(&["column"])?;
+            return Ok(Self::PerEvent(column.typed()?));
+        }
+        entry.allow(&["value", "free", "min", "max", "constraint", "uncertainty"])?;
+        let mean = entry.value.pointer("/constraint/mean").cloned();
+        if entry.get("value").is_none() && entry.value["free"] == true {
+            entry.value["value"] =
+                mean.clone().unwrap_or(json!(if kind == Kind::Purity { 0.8 } else { 0.1 }));
+        }
+        let values = [entry.value.get("value"), mean.as_ref()];
+        if let Some(fault) = values.into_iter().find_map(|value| kind.fault(value?.as_f64()?)) {
+            return Err(entry.error(fault));
+        }
+        let name = if kind == Kind::Purity { "purity" } else { "fraction" };
+        let (parameter, [low, high]) =
+            (lone_parameter(name, &entry.value).map_err(|fault| entry.fault(fault))?, kind.bounds());
+        Ok(Self::Given {
+            parameter: Parameter { min: parameter.min.max(low), max: parameter.max.min(high), ..parameter },
+            uncertainty: entry.value["uncertainty"].as_f64(),
+        })
+    }
+
+    pub(crate) fn given(&self) -> Option<&Parameter> {
+        if let Self::Given { parameter, .. } = self { Some(parameter) } else { None }
+    }
+
+    /// As [`Share::read`] takes it; null for the remainder.
+    pub(crate) fn to_json(&self) -> Value {
+        match self {
+            Self::Remainder => Value::Null,
+            Self::PerEvent(column) => json!({"column": column}),
+            Self::Given { parameter, uncertainty } => {
+                let bound = |bound: f64| parameter.is_free().then_some(bound);
+                let constraint =
+                    parameter.constraint.map(|own| json!({"mean": own.mean, "sigma": own.sigma}));
+                super::without_nulls(json!({
+                    "value": parameter.value, "free": parameter.is_free(), "min": bound(parameter.min), "max": bound(parameter.max),
+                    "constraint": constraint, "uncertainty": uncertainty,
+                }))
+            }
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! What a fit says about each data set, and how well it knows that set's resolution.
+
+use argand_core::{AmplitudeSource, Objective, Order, Point, StreamError};
+use argand_likelihood::{EventLikelihood, Rule, SignalMc};
+
+use super::estimate::Estimate;
+use super::likelihoods::Staged;
+use crate::analysis::{Analysis, DataSet, Generating, Joint};
+use crate::result::{BackgroundResult, DataSetResult, GeneratorPull, SignalMcResult};
+
+/// A peak narrower than this, in GeV, is changed by a usual resolution.
+const NARROW: f64 = 0.02;
+/// A first-order correction is not trusted beyond so many errors.
+const LARGEST_CORRECTION: f64 = 3.0;
+
+/// A fit's parts, once its minimum is known.
+pub(super) struct Finished<'a> {
+    pub(super) analysis: &'a Analysis,
+    pub(super) joint: &'a Joint,
+    pub(super) staged: &'a [Staged],
+    pub(super) likelihoods: &'a [EventLikelihood<'a>],
+    pub(super) estimate: &'a Estimate,
+}
+
+impl Finished<'_> {
+    /// The fit's distance from the generating model in each parameter that both have.
+    fn pulls(&self, set: &DataSet) -> Vec<GeneratorPull> {
+        let Some(Generating::Model(generating)) = &set.generating else { return Vec::new() };
+        let (coordinates, theirs) =
+            (self.analysis.model_of(set).coordinates(), generating.model.coordinates().parameters());
+        let pull = |id: &argand_core::ParameterId| {
+            let (own, fitted) = (
+                &coordinates.parameters()[*id],
+                &self.estimate.parameters
+                    [self.joint.coordinates.variable(self.joint.views[set.channel].reals[id.0])?],
+            );
+            let gap = fitted.value - generating.model.point()[theirs.find(&own.name)?].number();
+            Some(GeneratorPull {
+                name: fitted.name.clone(),
+                pull: if own.periodic { super::wrapped(gap) } else { gap } / fitted.error?,
+            })
+        };
+        coordinates.free().iter().filter_map(pull).collect()
+    }
+
+    /// `minimum` is where the objective is lowest, before any correction.
+    pub(super) fn results(&self, minimum: &[f64]) -> Result<Vec<DataSetResult>, StreamError> {
+        let (point, mut results) = (self.joint.coordinates.values(&self.estimate.x), Vec::new());
+        let mut files = self.analysis.shape_files().into_iter();
+        for (index, (set, likelihood)) in self.analysis.datasets.iter().zip(self.likelihoods).enumerate() {
+            let mixture = self.joint.mixtures[index].as_ref();
+            let purity =
+                mixture.map(|own| point[own.signal].number()).or(likelihood.mean_purity()).unwrap_or(1.0);
+            let backgrounds =
+                set.backgrounds.iter().enumerate().zip(&mut files).map(|((position, own), shape)| {
+                    BackgroundResult {
+                        name: own.name.clone(),
+                        method: own.density.method().into(),
+                        fraction: mixture
+                            .map_or(1.0 - purity, |own| point[own.backgrounds[position]].number()),
+                        shape,
+                        training: own.density.shape().and_then(|shape| shape.training()),
+                    }
+                });
+            let signal_mc =
+                self.estimate.signal_mc[index].map(|SignalMc { chi2, is_corrected }| SignalMcResult {
+                    chi2,
+                    ndf: self.analysis.model_of(set).coordinates().free().len(),
+                    corrected: is_corrected,
+                    pulls: self.pulls(set),
+                });
+            results.push(DataSetResult {
+                name: set.name.clone(),
+                events: set.data.events() - set.data.dropped(),
+                mc_events: set.mc.events() - set.mc.dropped(),
+                sum_of_weights: likelihood.data_weight(),
+                alpha: likelihood.alpha(),
+                nll: likelihood.evaluate(&self.joint.coordinates.values(minimum), Order::Value)?.value,
+                purity,
+                backgrounds: backgrounds.collect(),
+                signal_mc,
+            });
+        }
+        Ok(results)
+    }
+
+    /// Whether the fit moves the mass or the width of a narrow peak.
+    fn moves_narrow_peak(&self, source: &dyn AmplitudeSource) -> bool {
+        let peaks = |point: &Point| {
+            source
+                .channels(point)
+                .iter()
+                .flat_map(|channel| channel.peaks())
+                .map(|(_, peak)| peak)
+                .filter(|peak| peak.width < NARROW)
+                .collect::<Vec<_>>()
+        };
+        let moved: Vec<f64> = self.estimate.x.iter().map(|x| x * (1.0 + 1e-9)).collect();
+        peaks(&self.joint.coordinates.values(&self.estimate.x))
+            != peaks(&self.joint.coordinates.values(&moved))
+    }
+
+    fn resolution_warning(&self, index: usize, result: &DataSetResult) -> Option<String> {
+        let (set, staged) = (&self.analysis.datasets[index], &self.staged[index]);
+        if let Some((resolution, rule)) = set.resolution.zip(staged.rule) {
+            let needed = Rule::new(
+                &*staged.source,
+                &self.joint.coordinates.values(&self.estimate.x),
+                resolution.subset,
+                resolution.sigma,
+            );
+            return (2 * needed.size() > 3 * rule.size()).then(|| {
+                "the fitted peak is much narrower than the starting one, for which the resolution's masses were spaced; fit again from the fitted model.json".into()
+            });
+        }
+        let SignalMcResult { chi2, ndf, corrected, .. } = *result.signal_mc.as_ref()?;
+        let again = "generate the MC again from the fitted model.json, and fit again";
+        if corrected && matches!(set.generating, Some(Generating::Model(_))) {
+            let sizes = self
+                .estimate
+                .parameters
+                .iter()
+                .filter_map(|own| Some((own, (own.correction? / own.error?).abs())));
+            let (worst, size) =
+                sizes.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|(_, size)| *size > LARGEST_CORRECTION)?;
+            Some(format!(
+                "the MC's generated momenta moved `{}` by {size:.1} errors, which is too far for a first-order correction to be exact; {again}",
+                worst.name
+            ))
+        } else if chi2 > ndf as f64 + 6.0 * (2.0 * ndf.max(1) as f64).sqrt() {
+            Some(format!(
+                "the fit lies far from the density that generated the signal MC (χ² = {chi2:.0} for {ndf} parameters), and the resolution is folded in exactly only where they agree; {again}"
+            ))
+        } else {
+            (!corrected && self.moves_narrow_peak(&*staged.source)).then(|| {
+                "a narrow peak's shape floats, but the signal MC has no generated momenta, so its errors leave out what resolution loses and may be up to 40% too small; \
+                 add the columns LABEL_true_px, LABEL_true_py and LABEL_true_pz to the MC".into()
+            })
+        }
+    }
+
+    pub(super) fn warnings(&self, results: &[DataSetResult]) -> Vec<String> {
+        let warning = |(index, result)| {
+            Some(self.analysis.about(&self.analysis.datasets[index], self.resolution_warning(index, result)?))
+        };
+        results.iter().enumerate().filter_map(warning).collect()
+    }
+}

@@ -1,0 +1,111 @@
+//! A minimum as values and errors of the user's parameters.
+
+use argand_core::{Evaluation, StreamError};
+use argand_likelihood::{Errors, EventLikelihood, SignalMc, errors};
+use ndarray::{Array1, Array2};
+
+use super::diagnosis::{Diagnosis, diagnose};
+use super::minimisation::Minimised;
+use crate::analysis::{Analysis, Joint};
+use crate::result::{FittedParameter, Status};
+
+pub(super) struct Estimate {
+    /// The variables, with any correction for resolution.
+    pub(super) x: Vec<f64>,
+    pub(super) status: Status,
+    pub(super) warnings: Vec<String>,
+    pub(super) parameters: Vec<FittedParameter>,
+    pub(super) tied: Vec<FittedParameter>,
+    /// Of the free parameters: from the data, and from the finite MC.
+    pub(super) covariances: [Array2<f64>; 2],
+    /// For each data set.
+    pub(super) signal_mc: Vec<Option<SignalMc>>,
+}
+
+impl Estimate {
+    pub(super) fn new(
+        analysis: &Analysis,
+        joint: &Joint,
+        likelihoods: &[EventLikelihood<'_>],
+        minimised: &Minimised,
+    ) -> Result<Self, StreamError> {
+        let (coordinates, best, size) = (&joint.coordinates, &minimised.best, minimised.best.x.len());
+        let sets: Vec<_> = likelihoods
+            .iter()
+            .zip(&analysis.datasets)
+            .map(|(likelihood, set)| (likelihood, set.generator()))
+            .collect();
+        let Errors { shift, covariance, covariance_mc, signal_mc } =
+            match best.inverse_hessian.as_ref().filter(|_| minimised.pole.is_none()) {
+                Some(inverse) => errors(&sets, coordinates, &best.x, inverse)?,
+                None => Errors {
+                    shift: Array1::zeros(size),
+                    covariance: Array2::zeros((size, size)),
+                    covariance_mc: Array2::zeros((size, size)),
+                    signal_mc: vec![None; sets.len()],
+                },
+            };
+        let corrected = |((x, shift), [low, high]): ((&f64, &f64), [f64; 2])| {
+            if best.converged && shift.is_finite() { (x + shift).clamp(low, high) } else { *x }
+        };
+        let x: Vec<f64> = best.x.iter().zip(&shift).zip(coordinates.bounds()).map(corrected).collect();
+        let (reported, raw, point) =
+            (coordinates.reported(&x), coordinates.reported(&best.x), coordinates.jets(&x));
+        let Diagnosis { status, warnings, has_error } =
+            diagnose(analysis, joint, minimised, &reported.jacobian);
+
+        let rotated =
+            [&covariance, &covariance_mc].map(|own| reported.jacobian.dot(own).dot(&reported.jacobian.t()));
+        let is_valid = |i: usize| {
+            has_error[i]
+                && rotated[0][[i, i]].is_normal()
+                && rotated[0][[i, i]] > 0.0
+                && rotated[1][[i, i]].is_finite()
+        };
+        let covariances = rotated.each_ref().map(|own| {
+            Array2::from_shape_fn(own.dim(), |(i, j)| {
+                if is_valid(i) && is_valid(j) { own[[i.min(j), i.max(j)]] } else { 0.0 }
+            })
+        });
+        let parameter = |(index, id): (usize, &argand_core::ParameterId)| {
+            let (own, gap) = (&coordinates.parameters()[*id], reported.values[index] - raw.values[index]);
+            let [error, error_mc] = covariances
+                .each_ref()
+                .map(|own| is_valid(index).then(|| own[[index, index]].max(0.0).sqrt()));
+            let correction = (x != best.x).then(|| if own.periodic { super::wrapped(gap) } else { gap });
+            FittedParameter {
+                name: own.name.clone(),
+                value: reported.values[index],
+                error,
+                error_mc,
+                correction,
+            }
+        };
+        // A share that is the remainder of fixed ones is no news.
+        let is_news = |id: &&argand_core::ParameterId| {
+            point[**id].varies() || joint.views.iter().any(|view| view.reals.contains(id))
+        };
+        let tied = |id: &argand_core::ParameterId| {
+            let Evaluation { value, gradient, .. } = Evaluation::from_jet(&point[*id], size);
+            let [error, error_mc] = [&covariance, &covariance_mc].map(|own| {
+                status.has_covariance().then(|| gradient.dot(&own.dot(&gradient)).max(0.0).sqrt())
+            });
+            FittedParameter {
+                name: coordinates.parameters()[*id].name.clone(),
+                value,
+                error,
+                error_mc,
+                correction: None,
+            }
+        };
+        Ok(Self {
+            parameters: coordinates.free().iter().enumerate().map(parameter).collect(),
+            tied: coordinates.tied().iter().filter(is_news).map(tied).collect(),
+            x,
+            status,
+            warnings,
+            covariances,
+            signal_mc,
+        })
+    }
+}

@@ -1,0 +1,234 @@
+//! A fit that is read back from its folder.
+
+use std::path::Path;
+
+use argand_background::Shape;
+use serde_json::Value;
+
+use super::Fit;
+use crate::analysis::{self, Analysis, Channel, Density, Learned, Merged};
+use crate::error::{Error, Result};
+use crate::json::JsonFile;
+use crate::model::Model;
+use crate::output::{absolute, distinct_stems};
+use crate::result::{FORMAT, FitResult, SampleRecord, StoredShape};
+
+impl FitResult {
+    pub(crate) fn read(folder: &Path) -> Result<Self> {
+        let path = folder.join("result.json");
+        if !path.is_file() {
+            return Err(Error::file(
+                folder.display(),
+                "there is no result.json here; give the `--out` folder of a fit",
+            ));
+        }
+        let file = JsonFile::read(&path)?;
+        file.require_format(FORMAT).and_then(|()| file.typed())
+    }
+
+    /// Each channel's name, and its model's file in the fit's folder.
+    pub(crate) fn model_files(&self) -> Vec<(&str, &str)> {
+        let mut files: Vec<(&str, &str)> = Vec::new();
+        for set in self.provenance.analysis["datasets"].as_array().into_iter().flatten() {
+            let own = set["name"].as_str().zip(set["model"].as_str());
+            files.extend(own.filter(|(_, file)| files.iter().all(|(_, other)| other != file)));
+        }
+        files
+    }
+
+    pub(crate) fn shape_files(&self) -> impl Iterator<Item = &StoredShape> {
+        self.datasets.iter().flat_map(|set| &set.backgrounds).filter_map(|own| own.shape.as_ref())
+    }
+
+    /// Records that a sample of the only data set is now at `path`.
+    pub(crate) fn move_sample(&mut self, role: &str, path: String) {
+        let written = self.provenance.analysis.pointer_mut(&format!("/datasets/0/{role}/path"));
+        written.into_iter().for_each(|written| *written = path.as_str().into());
+        self.provenance
+            .samples
+            .iter_mut()
+            .filter(|own| own.role == role)
+            .for_each(|own| own.path = Some(path.clone()));
+    }
+}
+
+impl Analysis {
+    /// For each background of each data set, the file that holds what was learned of it, and its text.
+    pub(crate) fn learned_shapes(&self) -> Vec<Option<(String, String)>> {
+        let all = || self.datasets.iter().flat_map(|set| set.backgrounds.iter().map(move |own| (set, own)));
+        let names: Vec<String> = all()
+            .map(|(set, own)| {
+                if self.datasets.len() > 1 { format!("{} {}", set.name, own.name) } else { own.name.clone() }
+                    .to_lowercase()
+            })
+            .collect();
+        let file = |((set, own), stem): ((_, &analysis::Background), String)| {
+            let shape = own.density.shape().filter(|_| matches!(own.density, Density::Learned(..)))?;
+            Some((format!("backgrounds/{stem}.json"), shape.to_json(self.model_of(set).source().decay())))
+        };
+        all().zip(distinct_stems(names.iter().map(String::as_str))).map(file).collect()
+    }
+
+    pub(super) fn shape_files(&self) -> Vec<Option<StoredShape>> {
+        self.learned_shapes()
+            .into_iter()
+            .map(|own| {
+                own.map(|(file, text)| StoredShape { file, checksum: crc32fast::hash(text.as_bytes()) })
+            })
+            .collect()
+    }
+}
+
+impl Fit {
+    /// Reads the fit that a folder holds. Its samples are opened only when they are needed.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        let (folder, result) = (folder.as_ref(), FitResult::read(folder.as_ref())?);
+        let channel = |(name, file): (&str, &str)| {
+            Ok(Channel { name: name.into(), model: Model::load(folder.join(file))?, gen_mc: None })
+        };
+        let mut channels: Vec<Channel> =
+            result.model_files().into_iter().map(channel).collect::<Result<_>>()?;
+        let constraints = result.provenance.analysis["constraints"].as_array().into_iter().flatten();
+        let constrained: Vec<String> = constraints
+            .flat_map(|own| own["parameters"].as_array())
+            .flatten()
+            .filter_map(Value::as_str)
+            .map(str::to_owned)
+            .collect();
+        analysis::release(&mut channels, &constrained.iter().collect::<Vec<_>>())?;
+        let fit =
+            Self { merged: Merged::new(&channels)?, channels, result, folder: folder.into(), analysis: None };
+        if !fit.is_consistent() {
+            return Err(Error::file(
+                folder.join("result.json").display(),
+                "this is not the result of the model.json beside it, so one of them was edited; run the fit again",
+            ));
+        }
+        Ok(fit)
+    }
+
+    fn is_consistent(&self) -> bool {
+        let (result, size) = (&self.result, self.result.parameters.len());
+        let free: Vec<_> = self
+            .merged
+            .parameters
+            .iter()
+            .filter(|(_, own)| own.is_free())
+            .map(|(_, own)| (&own.name, own.value))
+            .collect();
+        let is_share = |name: &str| name.ends_with("purity") || name.ends_with(".fraction");
+        let bases = || self.channels.iter().map(|channel| channel.model.source().basis());
+        !self.channels.is_empty()
+            && free.len() <= size
+            && result.parameters[..free.len()]
+                .iter()
+                .map(|own| (&own.name, own.value))
+                .eq(free.iter().copied())
+            && result.parameters[free.len()..].iter().all(|own| is_share(&own.name))
+            && (0..self.channels.len())
+                .flat_map(|channel| self.fraction_names(channel))
+                .eq(result.fractions.iter().map(|own| own.name.clone()))
+            && result.interference.len()
+                == bases()
+                    .map(|basis| argand_fractions::component_pairs(basis.components.len()).count())
+                    .sum::<usize>()
+            && result.provenance.probes.len() == self.channels.len()
+            && result
+                .provenance
+                .probes
+                .iter()
+                .zip(&self.channels)
+                .all(|(probe, channel)| probe.agrees_with(&channel.model))
+            && [&result.covariance, &result.covariance_mc].iter().all(|matrix| {
+                matrix.len() == size
+                    && matrix
+                        .iter()
+                        .all(|row| row.len() == size && row.iter().all(|entry| entry.abs() < 1e150))
+            })
+    }
+
+    /// Says where the data or the MC of a fit to one data set are now, if their files have moved.
+    pub fn with_moved_samples(mut self, data: Option<&Path>, mc: Option<&Path>) -> Result<Self> {
+        for (role, path) in
+            [("data", data), ("mc", mc)].into_iter().filter_map(|(role, path)| Some((role, path?)))
+        {
+            if self.result.datasets.len() > 1 {
+                return Err(Error::option(
+                    format!("--{role}"),
+                    "this fit has several data sets; correct their paths under `provenance.analysis` in its result.json",
+                ));
+            }
+            self.result.move_sample(role, absolute(path));
+            self.analysis = None;
+        }
+        Ok(self)
+    }
+
+    fn remedy(&self, role: &str) -> String {
+        if self.result.datasets.len() == 1 && ["data", "mc"].contains(&role) {
+            format!("give the fitted file with `--{role}`")
+        } else {
+            "put the fitted file back, or correct its path under `provenance.analysis` in result.json".into()
+        }
+    }
+
+    /// What was fitted, at the fitted values. A sample that is no longer the fitted one is refused.
+    pub fn analysis(&self) -> Result<Analysis> {
+        if let Some(analysis) = &self.analysis {
+            return Ok(analysis.clone());
+        }
+        let (provenance, mut written) = (&self.result.provenance, self.result.provenance.analysis.clone());
+        // Fractions are not taken again from here, so their sample may be gone.
+        for set in written["datasets"].as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
+            set.shift_remove("gen_mc");
+            for role in ["data", "mc"] {
+                let path = set.get(role).and_then(|own| own["path"].as_str());
+                if path.is_none_or(|path| !self.folder.join(path).exists()) {
+                    return Err(Error::sample(
+                        path.unwrap_or("the fit's sample"),
+                        format!("this file of the fit cannot be found; {}", self.remedy(role)),
+                    ));
+                }
+            }
+        }
+        let analysis = analysis::stored(&provenance.model, &written, &self.folder)?;
+        let is_same = |now: &SampleRecord, then: &SampleRecord| {
+            now.events == then.events && then.checksum.is_none_or(|own| Some(own) == now.checksum)
+        };
+        if let Some((now, then)) =
+            analysis.records().iter().zip(&provenance.samples).find(|(now, then)| !is_same(now, then))
+        {
+            let message = format!(
+                "these are not the {} events that were fitted; {}, or fit again",
+                then.events,
+                self.remedy(&then.role)
+            );
+            return Err(Error::sample(now.path.as_deref().unwrap_or_default(), message));
+        }
+        self.restore_shapes(&analysis);
+        Ok(analysis)
+    }
+
+    /// A shape whose file is missing or changed is learned again, which gives the same trees.
+    fn restore_shapes(&self, analysis: &Analysis) {
+        for (set, result) in analysis.datasets.iter().zip(&self.result.datasets) {
+            for (background, stored) in set.backgrounds.iter().zip(&result.backgrounds) {
+                let read = |stored: &StoredShape| {
+                    let text = std::fs::read(self.folder.join(&stored.file))
+                        .ok()
+                        .filter(|text| crc32fast::hash(text) == stored.checksum)?;
+                    Shape::from_json(
+                        &serde_json::from_slice(&text).ok()?,
+                        analysis.model_of(set).source().decay(),
+                    )
+                    .ok()
+                };
+                if let (Density::Learned(_, learned), Some(shape)) =
+                    (&background.density, stored.shape.as_ref().and_then(read))
+                {
+                    learned.get_or_init(|| Learned { shape, warnings: Vec::new() });
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! A model that is only looked up: one that generated signal MC, or that describes a background.
+
+use argand_core::{Column, ComplexJet, Decay, EventBlock, Point};
+
+use super::Model;
+use crate::error::Result;
+
+/// Two models' masses of one particle may differ by so much, in GeV.
+const MASS_TOLERANCE: f64 = 0.002;
+
+/// A model's intensity at its own values, on events that were read for another model of the same final state.
+#[derive(Clone, Debug)]
+pub(crate) struct Intensity {
+    pub(crate) model: Model,
+    /// For each of its particles, the position in the events.
+    order: Vec<usize>,
+    point: Point,
+    couplings: Vec<ComplexJet>,
+}
+
+impl Intensity {
+    pub(crate) fn new(model: Model, decay: &Decay) -> Result<Self> {
+        let own = model.source().decay();
+        let find = |particle: &argand_core::FinalParticle| {
+            decay
+                .position(&particle.label)
+                .filter(|position| (decay.finals[*position].mass - particle.mass).abs() < MASS_TOLERANCE)
+        };
+        let order: Option<Vec<usize>> = own.finals.iter().map(find).collect();
+        let Some(order) = order.filter(|order| order.len() == decay.finals.len()) else {
+            let listed = |decay: &Decay| {
+                decay
+                    .finals
+                    .iter()
+                    .map(|own| format!("{} ({})", own.label, own.particle))
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            };
+            return Err(model.error(format!(
+                "its final state is {}, but the fitted model's is {}; give both the same labels and particles", listed(own), listed(decay)
+            )));
+        };
+        let point = model.point();
+        Ok(Self { couplings: model.frozen_source().couplings(&point), model, order, point })
+    }
+
+    pub(crate) fn at(&self, events: &EventBlock) -> Column {
+        let momenta = self.order.iter().map(|position| events.momenta[*position].clone()).collect();
+        let events = EventBlock::new(momenta, events.first_row, events.rows);
+        self.model.frozen_source().intensity(&events, &self.couplings, &self.point).value().clone()
+    }
+}

@@ -1,0 +1,73 @@
+//! Background that lies where the MC has no events, so that nothing normalises it.
+
+use argand_core::{Decay, Observable};
+use rayon::prelude::*;
+
+use crate::rows::Rows;
+
+/// A gap between neighbouring MC events counts if it holds so many background events,
+const FEWEST_EVENTS: usize = 10;
+/// such a share of them all,
+const SMALLEST_SHARE: f64 = 0.002;
+/// and so many times what the gaps around it hold on average, which a narrow peak never does.
+const CONTRAST: f64 = 20.0;
+const NEIGHBOURS: usize = 10;
+/// The final state's mass may differ by this share of the parent's: resolution alone does that.
+const MASS_MARGIN: f64 = 0.0075;
+
+/// Where the MC is missing.
+#[derive(Clone, Copy, Debug)]
+pub struct Uncovered {
+    /// The variable that shows it best.
+    pub observable: Observable,
+    /// The share of the background's events in that variable's gaps.
+    pub share: f64,
+    /// The extent of the background in the fullest gap.
+    pub range: [f64; 2],
+}
+
+fn in_gaps(
+    observable: Observable,
+    [mut background, mut mc]: [Vec<f32>; 2],
+    margin: f32,
+) -> Option<Uncovered> {
+    background.sort_unstable_by(f32::total_cmp);
+    mc.sort_unstable_by(f32::total_cmp);
+    let lows = std::iter::once(0)
+        .chain(mc.iter().map(|edge| background.partition_point(|value| *value <= edge + margin)));
+    let highs = mc
+        .iter()
+        .map(|edge| background.partition_point(|value| *value < edge - margin))
+        .chain([background.len()]);
+    let gaps: Vec<&[f32]> =
+        lows.zip(highs).map(|(low, high)| background.get(low..high).unwrap_or_default()).collect();
+    let is_hole = |(index, gap): &(usize, &&[f32])| {
+        let around = || &gaps[index.saturating_sub(NEIGHBOURS)..gaps.len().min(index + NEIGHBOURS + 1)];
+        let usual = || {
+            (around().iter().map(|gap| gap.len()).sum::<usize>() - gap.len()) as f64 / around().len() as f64
+        };
+        gap.len() >= FEWEST_EVENTS.max((SMALLEST_SHARE * background.len() as f64) as usize)
+            && gap.len() as f64 > CONTRAST * usual()
+    };
+    let holes: Vec<&[f32]> = gaps.iter().enumerate().filter(is_hole).map(|(_, gap)| *gap).collect();
+    let fullest = holes.iter().max_by_key(|hole| hole.len())?;
+    Some(Uncovered {
+        observable,
+        share: holes.iter().map(|hole| hole.len()).sum::<usize>() as f64 / background.len() as f64,
+        range: [fullest[0], fullest[fullest.len() - 1]].map(f64::from),
+    })
+}
+
+/// Looks for background in gaps of the MC along each mass and angle, as a cut or a veto on the MC alone
+/// leaves them, and off the parent's mass, as a sideband is without a mass constraint.
+pub fn uncovered(background: &Rows, mc: &Rows, decay: &Decay) -> Option<Uncovered> {
+    let along = |(index, observable): (usize, &Observable)| {
+        in_gaps(*observable, [background, mc].map(|rows| rows.iter().map(|row| row[index]).collect()), 0.0)
+    };
+    let masses = [background, mc].map(|rows| rows.total_masses.clone());
+    in_gaps(Observable::Mass(decay.all()), masses, (MASS_MARGIN * decay.parent_mass) as f32).or_else(|| {
+        let found: Vec<Uncovered> =
+            background.features.observables.par_iter().enumerate().filter_map(along).collect();
+        found.into_iter().max_by(|a, b| a.share.total_cmp(&b.share))
+    })
+}

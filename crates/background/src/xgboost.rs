@@ -1,0 +1,203 @@
+//! Shapes in XGBoost's JSON form.
+//!
+//! The file is one model with the trees of every fold, their leaves divided by the number of folds. XGBoost
+//! therefore predicts the geometric mean of the folds' odds. Its attribute `argand` says where each fold ends.
+
+use argand_core::{Decay, Observable};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::error::ShapeFileError;
+use crate::features::Features;
+use crate::shape::{Fold, Shape, Training};
+use crate::tree::{Tree, Written};
+
+/// The format of the attribute, which also fixes how events are given to folds.
+const FORMAT: u64 = 1;
+/// What XGBoost writes as the parent of a root.
+const NO_PARENT: usize = i32::MAX as usize;
+
+#[derive(Serialize, Deserialize)]
+struct Attribute {
+    format: u64,
+    final_state: String,
+    folds: Vec<Fold>,
+    training: Option<Training>,
+}
+
+#[derive(Deserialize)]
+struct StoredTree {
+    left_children: Vec<i64>,
+    right_children: Vec<i64>,
+    split_indices: Vec<usize>,
+    /// A leaf's value stands here too.
+    split_conditions: Vec<f32>,
+    #[serde(default)]
+    split_type: Vec<u8>,
+}
+
+fn malformed(cause: impl ToString) -> ShapeFileError {
+    ShapeFileError::Malformed(cause.to_string())
+}
+
+/// Features name their particles, so only the order of identical ones matters: the first stands for the hardest.
+fn final_state(decay: &Decay) -> String {
+    let mut finals: Vec<_> = decay.finals.iter().collect();
+    finals.sort_by_key(|own| &own.particle);
+    finals.iter().map(|own| format!("{} ({})", own.label, own.particle)).collect::<Vec<_>>().join(", ")
+}
+
+impl StoredTree {
+    fn read(&self, features: usize, scale: f32) -> Result<Tree, ShapeFileError> {
+        if self.split_type.iter().any(|kind| *kind != 0) {
+            return Err(ShapeFileError::Unsupported("a tree splits on categories".into()));
+        }
+        let node = |(index, left): (usize, &i64)| {
+            let (right, value) = (*self.right_children.get(index)?, *self.split_conditions.get(index)?);
+            Some(match [*left, right].map(usize::try_from) {
+                [Ok(left), Ok(right)] => Written::Split {
+                    feature: *self.split_indices.get(index)?,
+                    threshold: value,
+                    children: [left, right],
+                },
+                _ => Written::Leaf(value * scale),
+            })
+        };
+        let nodes: Option<Vec<Written>> = self.left_children.iter().enumerate().map(node).collect();
+        nodes
+            .and_then(|nodes| Tree::new(&nodes, features))
+            .ok_or_else(|| malformed("a tree's nodes do not fit together"))
+    }
+}
+
+fn tree_json(id: usize, tree: &Tree, features: usize, scale: f32) -> Value {
+    let column =
+        |value: fn(Written, f32) -> Value| tree.written().map(|node| value(node, scale)).collect::<Value>();
+    let mut parents = vec![NO_PARENT; tree.written().count()];
+    for (index, node) in tree.written().enumerate() {
+        if let Written::Split { children, .. } = node {
+            children.iter().for_each(|child| parents[*child] = index);
+        }
+    }
+    let conditions = column(|node, scale| match node {
+        Written::Leaf(value) => shortest(value / scale),
+        Written::Split { threshold, .. } => shortest(threshold),
+    });
+    let (zeros, none) = (vec![0; parents.len()], [0; 0]);
+    json!({
+        "id": id,
+        "tree_param": {"num_deleted": "0", "num_feature": features.to_string(), "num_nodes": parents.len().to_string(), "size_leaf_vector": "1"},
+        "left_children": column(|node, _| if let Written::Split { children, .. } = node { children[0].into() } else { (-1).into() }),
+        "right_children": column(|node, _| if let Written::Split { children, .. } = node { children[1].into() } else { (-1).into() }),
+        "split_indices": column(|node, _| if let Written::Split { feature, .. } = node { feature.into() } else { 0.into() }),
+        "split_conditions": conditions,
+        "base_weights": vec![0.0; parents.len()],
+        "loss_changes": vec![0.0; parents.len()],
+        "sum_hessian": vec![1.0; parents.len()],
+        "parents": parents,
+        "default_left": zeros,
+        "split_type": zeros,
+        "categories": none, "categories_nodes": none, "categories_segments": none, "categories_sizes": none,
+    })
+}
+
+/// With the few digits that give the same single-precision number back.
+fn shortest(value: f32) -> Value {
+    value.to_string().parse::<f64>().unwrap_or_default().into()
+}
+
+impl Shape {
+    pub fn to_json(&self, decay: &Decay) -> String {
+        let names: Vec<String> =
+            self.features.observables.iter().map(|observable| observable.name(decay)).collect();
+        let (count, folds) = (self.trees.len(), self.folds.len());
+        let trees: Vec<Value> = self
+            .trees
+            .iter()
+            .enumerate()
+            .map(|(id, tree)| tree_json(id, tree, names.len(), folds as f32))
+            .collect();
+        let offset = self.folds.iter().map(|fold| fold.offset).sum::<f64>() / folds as f64;
+        let attribute = Attribute {
+            format: FORMAT,
+            final_state: final_state(decay),
+            folds: self.folds.clone(),
+            training: self.training,
+        };
+        let model = json!({
+            "gbtree_model_param": {"num_parallel_tree": "1", "num_trees": count.to_string()},
+            "iteration_indptr": (0..=count).collect::<Vec<_>>(),
+            "tree_info": vec![0; count],
+            "trees": trees,
+        });
+        let learner = json!({
+            "attributes": {"argand": json!(attribute).to_string()},
+            "feature_names": names,
+            "feature_types": [],
+            "learner_model_param": {
+                "base_score": format!("{:E}", 1.0 / (1.0 + (-offset).exp())),
+                "boost_from_average": "1", "num_class": "0", "num_feature": names.len().to_string(), "num_target": "1",
+            },
+            "objective": {"name": "binary:logistic", "reg_loss_param": {"scale_pos_weight": "1"}},
+            "gradient_booster": {"name": "gbtree", "model": model},
+        });
+        json!({"learner": learner, "version": [2, 1, 0]}).to_string() + "\n"
+    }
+
+    /// Reads a saved shape, or a classifier that XGBoost trained on named variables with the background as class 1.
+    pub fn from_json(file: &Value, decay: &Decay) -> Result<Self, ShapeFileError> {
+        let learner = file.get("learner").ok_or_else(|| malformed("it has no `learner`"))?;
+        for (part, known) in [("objective", "binary:logistic"), ("gradient_booster", "gbtree")] {
+            if learner[part]["name"] != known {
+                return Err(ShapeFileError::Unsupported(format!(
+                    "the model's {part} is {}",
+                    learner[part]["name"]
+                )));
+            }
+        }
+        let own: Option<Value> = learner["attributes"]["argand"]
+            .as_str()
+            .map(serde_json::from_str)
+            .transpose()
+            .map_err(malformed)?;
+        if let Some(found) =
+            own.as_ref().and_then(|own| own["format"].as_u64()).filter(|found| *found != FORMAT)
+        {
+            return Err(ShapeFileError::Format { known: FORMAT, found });
+        }
+        let own = own.map(Attribute::deserialize).transpose().map_err(malformed)?;
+        if let Some(own) = own.as_ref().filter(|own| own.final_state != final_state(decay)) {
+            return Err(ShapeFileError::OtherDecay {
+                found: own.final_state.clone(),
+                expected: final_state(decay),
+            });
+        }
+        let names =
+            Vec::<String>::deserialize(&learner["feature_names"]).ok().filter(|names| !names.is_empty());
+        let feature = |name: String| {
+            Observable::parse(&name, decay).map_err(|cause| ShapeFileError::UnknownFeature { name, cause })
+        };
+        let observables: Vec<Observable> =
+            names.ok_or(ShapeFileError::Unnamed)?.into_iter().map(feature).collect::<Result<_, _>>()?;
+
+        let stored = Vec::<StoredTree>::deserialize(&learner["gradient_booster"]["model"]["trees"])
+            .map_err(malformed)?;
+        // A constant factor means nothing to the likelihood, so `base_score` is not needed.
+        let folds =
+            own.as_ref().map_or(vec![Fold { trees: stored.len(), offset: 0.0 }], |own| own.folds.clone());
+        let counted = folds.iter().try_fold(0usize, |sum, fold| sum.checked_add(fold.trees));
+        if stored.is_empty() || counted != Some(stored.len()) {
+            return Err(malformed("trees are missing"));
+        }
+        let trees = stored
+            .iter()
+            .map(|tree| tree.read(observables.len(), folds.len() as f32))
+            .collect::<Result<_, _>>()?;
+        Ok(Self {
+            features: Features::new(observables, decay, own.is_some()),
+            trees,
+            folds,
+            training: own.and_then(|own| own.training),
+        })
+    }
+}

@@ -1,0 +1,62 @@
+//! Gaussian penalties on parameters.
+
+use nalgebra::DMatrix;
+
+use crate::events::StreamError;
+use crate::jet::Jet;
+use crate::objective::{Evaluation, Objective, Order};
+use crate::parameters::{ParameterId, ParameterSet};
+use crate::point::Point;
+
+/// A correlation matrix whose Cholesky factor has a smaller pivot is singular to rounding.
+const SMALLEST_PIVOT: f64 = 1e-7;
+
+/// The penalty ½ dᵀC⁻¹d, where d is the distance of some parameters from their means.
+#[derive(Clone, Debug)]
+pub struct Correlated {
+    means: Vec<(ParameterId, f64)>,
+    /// The inverse of C's Cholesky factor, which turns d into independent pulls.
+    whitening: DMatrix<f64>,
+}
+
+impl Correlated {
+    /// `None` unless the covariance, of which the lower triangle is read, is positive definite.
+    pub fn new(means: Vec<(ParameterId, f64)>, covariance: impl Fn(usize, usize) -> f64) -> Option<Self> {
+        let root = DMatrix::from_fn(means.len(), means.len(), &covariance).cholesky()?.unpack();
+        (0..means.len()).all(|i| root[(i, i)] > SMALLEST_PIVOT * covariance(i, i).sqrt()).then_some(())?;
+        Some(Self {
+            whitening: root.solve_lower_triangular(&DMatrix::identity(means.len(), means.len()))?,
+            means,
+        })
+    }
+}
+
+/// All the Gaussian penalties of a fit.
+#[derive(Clone, Debug)]
+pub struct Constraints(Vec<Correlated>);
+
+impl Constraints {
+    /// Those that single parameters carry, and the `correlated` ones.
+    pub fn of(parameters: &ParameterSet, correlated: &[Correlated]) -> Self {
+        let single = parameters.iter().filter_map(|(id, parameter)| {
+            let constraint = parameter.constraint?;
+            let whitening = DMatrix::from_element(1, 1, 1.0 / constraint.sigma);
+            Some(Correlated { means: vec![(id, constraint.mean)], whitening })
+        });
+        Self(single.chain(correlated.iter().cloned()).collect())
+    }
+}
+
+impl Objective for Constraints {
+    fn evaluate(&self, point: &Point, _: Order) -> Result<Evaluation, StreamError> {
+        let mut penalty = Jet::default();
+        for Correlated { means, whitening } in &self.0 {
+            for row in whitening.row_iter() {
+                let terms =
+                    means.iter().zip(row.iter()).map(|((id, mean), factor)| (&point[*id] - *mean) * *factor);
+                penalty.add_scaled(0.5, &terms.fold(Jet::default(), |pull, term| pull + term).square());
+            }
+        }
+        Ok(Evaluation::from_jet(&penalty, point.variables()))
+    }
+}

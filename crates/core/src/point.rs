@@ -1,0 +1,109 @@
+//! The values of all parameters at one place, and one model's view of those of several.
+
+use std::ops::Index;
+use std::sync::Arc;
+
+use crate::channel::Channel;
+use crate::complex::ComplexJet;
+use crate::decay::Decay;
+use crate::events::EventBlock;
+use crate::jet::Jet;
+use crate::observable::Variable;
+use crate::parameters::{CouplingId, ParameterId};
+use crate::source::{AmplitudeSource, Basis, Prepared};
+
+#[derive(Debug)]
+struct Values {
+    reals: Vec<Jet>,
+    couplings: Vec<ComplexJet>,
+    x: Vec<f64>,
+}
+
+/// Where each of a model's parameters and couplings stands in a larger set.
+#[derive(Debug, Default)]
+pub struct View {
+    pub reals: Vec<ParameterId>,
+    pub couplings: Vec<CouplingId>,
+}
+
+/// Every parameter of a model at one place, with derivatives in the fitted variables if they were asked for.
+#[derive(Clone, Debug)]
+pub struct Point {
+    values: Arc<Values>,
+    view: Option<Arc<View>>,
+}
+
+impl Point {
+    pub(crate) fn new(reals: Vec<Jet>, couplings: Vec<ComplexJet>, x: Vec<f64>) -> Self {
+        Self { values: Arc::new(Values { reals, couplings, x }), view: None }
+    }
+
+    /// The number of fitted variables.
+    pub fn variables(&self) -> usize {
+        self.values.x.len()
+    }
+
+    /// The fitted variables' values.
+    pub fn x(&self) -> &[f64] {
+        &self.values.x
+    }
+
+    /// The same point, indexed by the positions of one model. Derivatives stay those in all the variables.
+    pub fn through(&self, view: &Arc<View>) -> Self {
+        Self { values: self.values.clone(), view: Some(view.clone()) }
+    }
+}
+
+impl Index<ParameterId> for Point {
+    type Output = Jet;
+
+    fn index(&self, id: ParameterId) -> &Jet {
+        &self.values.reals[self.view.as_ref().map_or(id, |view| view.reals[id.0]).0]
+    }
+}
+
+impl Index<CouplingId> for Point {
+    type Output = ComplexJet;
+
+    fn index(&self, id: CouplingId) -> &ComplexJet {
+        &self.values.couplings[self.view.as_ref().map_or(id, |view| view.couplings[id.0]).0]
+    }
+}
+
+/// A model's source that takes the points of a larger set. It must have been built on such a point, seen
+/// through the view.
+#[derive(Debug)]
+pub struct Viewed {
+    pub source: Arc<dyn AmplitudeSource>,
+    pub view: Arc<View>,
+}
+
+impl AmplitudeSource for Viewed {
+    fn decay(&self) -> &Decay {
+        self.source.decay()
+    }
+
+    fn basis(&self) -> &Basis {
+        self.source.basis()
+    }
+
+    fn couplings(&self, point: &Point) -> Vec<ComplexJet> {
+        self.source.couplings(&point.through(&self.view))
+    }
+
+    fn prepare(&self, events: &EventBlock) -> Prepared {
+        self.source.prepare(events)
+    }
+
+    fn amplitudes(&self, prepared: &Prepared, point: &Point) -> Vec<ComplexJet> {
+        self.source.amplitudes(prepared, &point.through(&self.view))
+    }
+
+    fn channels(&self, point: &Point) -> Vec<Channel> {
+        self.source.channels(&point.through(&self.view))
+    }
+
+    fn variables(&self) -> Vec<Variable> {
+        self.source.variables()
+    }
+}

@@ -1,0 +1,117 @@
+//! Events with one sub-system's mass moved, and all decay angles as they were.
+
+use argand_core::kinematics::{dot, in_rest_frame, open_breakups_squared};
+use argand_core::{Column, Decay, EventBlock, FourVector, Subset};
+
+/// Enough for Newton's method to reach the last digit from any start.
+const ITERATIONS: usize = 8;
+
+/// A block taken apart into a sub-system and the rest, each in its own rest frame.
+pub(crate) struct Parted<'a> {
+    decay: &'a Decay,
+    sides: [Subset; 2],
+    /// Each particle's momentum in the frame of its side.
+    inner: Vec<FourVector>,
+    /// The sub-system's line of flight in the parent's frame.
+    direction: [Column; 3],
+    parent_squared: Column,
+    pub(crate) mass: Column,
+    other_mass: Column,
+}
+
+fn squared_length(p: &FourVector) -> Column {
+    Column::combine([&p[1], &p[2], &p[3]], |[x, y, z]| x * x + y * y + z * z)
+}
+
+impl<'a> Parted<'a> {
+    pub(crate) fn new(events: &EventBlock, subset: Subset, decay: &'a Decay) -> Self {
+        let (parent, sides) = (events.momentum(decay.all()), [subset, decay.all().without(subset)]);
+        let at_rest = EventBlock::new(
+            events.momenta.iter().map(|p| in_rest_frame(p, &parent)).collect(),
+            0,
+            events.rows,
+        );
+        let frames = sides.map(|side| at_rest.momentum(side));
+        let frame_of =
+            |particle: usize| &frames[usize::from(!subset.members().any(|member| member == particle))];
+        let [mass, other_mass] = frames.each_ref().map(|frame| dot(frame, frame).map(|s| s.max(0.0).sqrt()));
+        let inverse_length = squared_length(&frames[0]).map(|squared| squared.sqrt().recip());
+        Self {
+            decay,
+            sides,
+            inner: at_rest
+                .momenta
+                .iter()
+                .enumerate()
+                .map(|(particle, p)| in_rest_frame(p, frame_of(particle)))
+                .collect(),
+            direction: [1, 2, 3].map(|axis| frames[0][axis].product(1.0, &inverse_length)),
+            parent_squared: dot(&parent, &parent),
+            mass,
+            other_mass,
+        }
+    }
+
+    /// The momenta at another `mass`, and the density of phase space in it up to a factor for each event.
+    /// The density is not a positive number where there is no such event.
+    pub(crate) fn at(&self, mass: &Column) -> (Vec<FourVector>, Column) {
+        let members: Vec<usize> = self.sides[0].members().collect();
+        let lengths: Vec<Column> =
+            members.iter().map(|member| squared_length(&self.inner[*member])).collect();
+        // The momenta inside the sub-system are scaled by √t. This gives the energies, their sum, and twice its slope in t.
+        let energies = |t: &Column| {
+            let (mut energies, mut sum, mut slope) = (Vec::new(), Column::ZERO, Column::ZERO);
+            for (member, length) in members.iter().zip(&lengths) {
+                let own = self.decay.finals[*member].mass.powi(2);
+                let energy = Column::combine([t, length], |[t, length]| (own + t * length).sqrt());
+                sum.add_scaled(1.0, &energy);
+                slope
+                    .add_scaled(1.0, &Column::combine([length, &energy], |[length, energy]| length / energy));
+                energies.push(energy);
+            }
+            (energies, sum, slope)
+        };
+        let t = (0..ITERATIONS).fold(Column::ONE, |t, _| {
+            let (_, sum, slope) = energies(&t);
+            Column::combine([&t, &sum, &slope, mass], |[t, sum, slope, mass]| {
+                (t + 2.0 * (mass - sum) / slope).max(0.0)
+            })
+        });
+        let ((energies, _, slope), scale) = (energies(&t), t.map(f64::sqrt));
+        let flight = open_breakups_squared(&self.parent_squared, mass, &self.other_mass).map(f64::sqrt);
+        // For n particles it is m Q t^((3n − 5)/2) / (slope Π E), with Q the flight momentum.
+        let mut density =
+            Column::combine([mass, &flight, &t, &slope, &scale], |[mass, flight, t, slope, scale]| {
+                mass * flight / (t * t * scale * slope)
+            });
+
+        let side = |mass: &Column, sign: f64| -> FourVector {
+            let [x, y, z] = self.direction.each_ref().map(|direction| direction.product(sign, &flight));
+            [
+                Column::combine([mass, &flight], |[mass, flight]| (mass * mass + flight * flight).sqrt()),
+                x,
+                y,
+                z,
+            ]
+        };
+        // The parent's frame, as each side sees it, moves against that side.
+        let (seen_from_subset, seen_from_rest) = (side(mass, -1.0), side(&self.other_mass, 1.0));
+        let of_rest = |inner| {
+            if self.sides[1].size() == 1 {
+                side(&self.other_mass, -1.0)
+            } else {
+                in_rest_frame(inner, &seen_from_rest)
+            }
+        };
+        let mut momenta: Vec<FourVector> = vec![Default::default(); self.inner.len()];
+        self.sides[1].members().for_each(|member| momenta[member] = of_rest(&self.inner[member]));
+        for (member, energy) in members.iter().zip(energies) {
+            density = Column::combine([&density, &t, &scale, &energy], |[density, t, scale, energy]| {
+                density * t * scale / energy
+            });
+            let [x, y, z] = [1, 2, 3].map(|axis| self.inner[*member][axis].product(1.0, &scale));
+            momenta[*member] = in_rest_frame(&[energy, x, y, z], &seen_from_subset);
+        }
+        (momenta, density)
+    }
+}

@@ -1,0 +1,117 @@
+//! The rows that span the changes of a source's amplitude M: the basis amplitudes, and for each incoherent
+//! term and shape variable the sum Σₙ cₙ ∂Aₙ. A direction d in them changes I by 2 Re(d · M*·row).
+
+use argand_core::{Basis, Column, ComplexJet};
+use ndarray::{Array2, ArrayView2};
+use num_complex::Complex64;
+
+use crate::kernel::Pair;
+
+struct ShapeRow {
+    term: usize,
+    variable: usize,
+}
+
+pub(crate) struct Rows<'a> {
+    pub(crate) basis: &'a Basis,
+    /// The couplings' values.
+    pub(crate) values: Vec<Complex64>,
+    shape_rows: Vec<ShapeRow>,
+    /// The incoherent term of each row.
+    pub(crate) terms: Vec<usize>,
+    /// For each variable (column), how much of each row makes up ∂M: the real part, then the imaginary part.
+    pub(crate) directions: Array2<f64>,
+}
+
+/// A block's rows, with each incoherent term's M and the intensity.
+pub(crate) struct Evaluated {
+    pub(crate) rows: Vec<Pair>,
+    pub(crate) totals: Vec<Pair>,
+    pub(crate) intensity: Column,
+}
+
+impl<'a> Rows<'a> {
+    pub(crate) fn new(basis: &'a Basis, couplings: &[ComplexJet], variables: usize) -> Self {
+        let floating_terms =
+            (0..basis.terms.len()).filter(|term| basis.floats[basis.terms[*term].clone()].contains(&true));
+        let shape_rows: Vec<ShapeRow> = floating_terms
+            .flat_map(|term| basis.shape_variables.iter().map(move |&variable| ShapeRow { term, variable }))
+            .collect();
+        let terms: Vec<usize> = (0..basis.size())
+            .map(|n| basis.term_of(n))
+            .chain(shape_rows.iter().map(|row| row.term))
+            .collect();
+        let mut directions = Array2::zeros((2 * terms.len(), variables));
+        for (row, part) in couplings.iter().flat_map(|coupling| [&coupling.re, &coupling.im]).enumerate() {
+            part.slopes().for_each(|(variable, slope)| directions[[row, variable]] = slope.get(0));
+        }
+        for (n, row) in (couplings.len()..).zip(&shape_rows) {
+            directions[[2 * n, row.variable]] = 1.0;
+        }
+        Self {
+            basis,
+            values: couplings.iter().map(ComplexJet::number).collect(),
+            shape_rows,
+            terms,
+            directions,
+        }
+    }
+
+    /// Without the shape rows.
+    pub(crate) fn evaluate(&self, amplitudes: &[ComplexJet]) -> Evaluated {
+        let rows: Vec<Pair> = amplitudes.iter().map(Pair::values).collect();
+        let total = |term: &std::ops::Range<usize>| {
+            Pair::combination(&self.values[term.clone()], &rows[term.clone()])
+        };
+        let totals: Vec<Pair> = self.basis.terms.iter().map(total).collect();
+        let mut intensity = Column::ZERO;
+        totals.iter().for_each(|total| intensity.add_scaled(1.0, &total.norm_sqr()));
+        Evaluated { rows, totals, intensity }
+    }
+
+    pub(crate) fn add_shape_rows(&self, block: &mut Evaluated, amplitudes: &[ComplexJet]) {
+        block.rows.extend(self.shape_rows.iter().map(|row| {
+            let (mut re, mut im) = (Column::ZERO, Column::ZERO);
+            for n in self.basis.terms[row.term].clone() {
+                for (part, factor) in
+                    [(&amplitudes[n].re, self.values[n]), (&amplitudes[n].im, self.values[n] * Complex64::I)]
+                {
+                    if let Some((_, slope)) = part.slopes().find(|(variable, _)| *variable == row.variable) {
+                        re.add_scaled(factor.re, slope);
+                        im.add_scaled(factor.im, slope);
+                    }
+                }
+            }
+            Pair::new([&re, &im])
+        }));
+    }
+
+    /// row*·M for each row, whose two parts pair off with those of a direction.
+    pub(crate) fn scores(&self, block: &Evaluated) -> Vec<Pair> {
+        block
+            .rows
+            .iter()
+            .zip(&self.terms)
+            .map(|(row, term)| row.conjugate_times(&block.totals[*term]))
+            .collect()
+    }
+
+    /// The intensity of each event, and `scale` times its derivative in each variable.
+    pub(crate) fn slopes(&self, amplitudes: &[ComplexJet], scale: f64) -> (Column, Vec<Column>) {
+        let mut block = self.evaluate(amplitudes);
+        self.add_shape_rows(&mut block, amplitudes);
+        let slopes = along(self.directions.view(), self.scores(&block), 2.0 * scale);
+        (block.intensity, slopes)
+    }
+}
+
+/// For each column of `directions`, `scale` times the sum of the scores that it selects.
+pub(crate) fn along(directions: ArrayView2<'_, f64>, scores: Vec<Pair>, scale: f64) -> Vec<Column> {
+    let parts: Vec<Column> = scores.into_iter().flat_map(|score| score.0.map(Column::Varying)).collect();
+    let combine = |direction: ndarray::ArrayView1<'_, f64>| {
+        let mut sum = Column::ZERO;
+        direction.iter().zip(&parts).for_each(|(factor, part)| sum.add_scaled(scale * factor, part));
+        sum
+    };
+    directions.columns().into_iter().map(combine).collect()
+}

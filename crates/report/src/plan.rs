@@ -1,0 +1,98 @@
+//! Which histograms are made.
+
+use argand_core::{AmplitudeSource, Decay, Observable, Point, Subset, Variable};
+
+use crate::fill::{Axis, Binning};
+
+/// One histogram to make.
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub variable: Variable,
+    /// `None` for the kinematic limits.
+    pub range: Option<[f64; 2]>,
+    pub bins: usize,
+}
+
+/// All the histograms to make.
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    pub requests: Vec<Request>,
+    /// The pairs on a Dalitz plot's axes, and the bins on each.
+    pub dalitz: Option<([Subset; 2], usize)>,
+}
+
+impl Plan {
+    /// The source's variables, a close-up of each peak too narrow for them, and for three bodies the
+    /// Dalitz plot. Without `bins`, their number follows that of the `events`.
+    pub fn standard(source: &dyn AmplitudeSource, point: &Point, events: u64, bins: Option<usize>) -> Self {
+        let (decay, channels) = (source.decay(), source.channels(point));
+        let mut peaks: Vec<_> = channels.iter().flat_map(|channel| channel.peaks()).collect();
+        peaks.sort_by(|a, b| a.1.width.total_cmp(&b.1.width));
+        let bins = bins.unwrap_or(Self::bins_for(events));
+        let mut requests = Vec::new();
+        for variable in source.variables() {
+            let [low, high] = variable.range;
+            let is_inside = |(subset, peak): &&(Subset, argand_core::Peak)| {
+                variable.observable == Observable::Mass(*subset) && (low..high).contains(&peak.mass)
+            };
+            let narrowest = peaks
+                .iter()
+                .find(is_inside)
+                .map(|(_, peak)| peak)
+                .filter(|peak| peak.width < (high - low) / 70.0);
+            let close_up = narrowest
+                .map(|peak| [low.max(peak.mass - 7.0 * peak.width), high.min(peak.mass + 7.0 * peak.width)]);
+            requests.push(Request { variable: variable.clone(), range: None, bins });
+            requests.extend(close_up.map(|range| Request {
+                variable,
+                range: Some(range),
+                bins: bins.min(60),
+            }));
+        }
+        // The axes are the two pairs that hold most of the peaks.
+        let mut pairs: Vec<Subset> =
+            decay.all().subsets().into_iter().filter(|subset| subset.size() == 2).collect();
+        pairs
+            .sort_by_key(|pair| std::cmp::Reverse(peaks.iter().filter(|(subset, _)| subset == pair).count()));
+        let dalitz_bins = ((events as f64 / 8.0).sqrt() as usize).clamp(12, 64);
+        Self {
+            requests,
+            dalitz: (pairs.len() == 3)
+                .then(|| ([pairs[0].min(pairs[1]), pairs[0].max(pairs[1])], dalitz_bins)),
+        }
+    }
+
+    /// A number of bins that suits so many events.
+    pub fn bins_for(events: u64) -> usize {
+        10 * (((events as f64).sqrt() / 12.0).round() as usize).clamp(2, 10)
+    }
+}
+
+/// Those of the requests, of any Dalitz plot, and of one bin that holds every event. `series` is as in [`Binning`].
+pub(crate) fn binnings(plan: &Plan, decay: &Decay, [varied, series]: [usize; 2]) -> Vec<Binning> {
+    let projection = |request: &Request| {
+        let (limits, range) = (request.variable.range, request.range.unwrap_or(request.variable.range));
+        let axis =
+            Axis { range, bins: request.bins, is_limit: [range[0] == limits[0], range[1] == limits[1]] };
+        Binning {
+            axes: vec![axis],
+            images: request.variable.images.iter().map(|image| vec![*image]).collect(),
+            varied,
+            series,
+        }
+    };
+    let dalitz = plan.dalitz.map(|(pairs, bins)| Binning {
+        axes: pairs
+            .map(|pair| Axis { range: Observable::MassSquared(pair).range(decay), bins, is_limit: [true; 2] })
+            .into(),
+        images: decay
+            .permutations()
+            .iter()
+            .map(|permutation| pairs.map(|pair| Observable::MassSquared(pair.permuted(permutation))).into())
+            .collect(),
+        varied,
+        series: varied,
+    });
+    let everything = Binning { axes: Vec::new(), images: vec![Vec::new()], varied, series: varied };
+    plan.requests.iter().map(projection).chain(dalitz).chain([everything]).collect()
+}
