@@ -177,7 +177,7 @@ fn faults_in_an_analysis_file_are_named_with_their_line() {
         (json!({"datasets": [{"mc": null}]}), &["datasets[0]", "`mc` is missing"]),
         (json!({"data": {"path": "gone.parquet"}}), &["data.path", "gone.parquet"]),
         (json!({"set": {"phi.mass": 1}}), &["no such parameter"]),
-        (json!({"datasets": [{"set": {phi: 1}}, {"set": {phi: 2}}]}), &["they share it"]),
+        (json!({"datasets": [{"set": {phi: 1}}, {}]}), &["they share it"]),
         (
             json!({"backgrounds": [{"model": KKPI, "fraction": 0.6}, {"model": KKPI, "fraction": 0.5}]}),
             &["leaves no signal"],
@@ -203,4 +203,37 @@ fn faults_in_an_analysis_file_are_named_with_their_line() {
         workspace.write("a.json", serde_json::to_string_pretty(&analysis).unwrap());
         workspace.run("fit a.json --out fit").says(2, &[&["a.json, line"], words].concat());
     }
+}
+
+#[test]
+fn a_constraint_on_a_phase_holds_after_any_number_of_turns() {
+    let workspace = Workspace::with_samples(KKPI, 2000, 20_000);
+    let nll = |mean: f64| {
+        let constraints = json!([{"parameters": ["phi(1020) pi+.phase"], "mean": [mean], "sigma": [0.05]}]);
+        number(
+            &fit(
+                &workspace,
+                &json!({"model": KKPI, "data": "data.parquet", "mc": "mc.parquet", "constraints": constraints}),
+            )["nll"],
+        )
+    };
+    assert_close(&[nll(-0.1)], &[nll(std::f64::consts::TAU - 0.1)], 1e-12);
+}
+
+#[test]
+fn a_sideband_that_two_data_sets_subtract_fluctuates_once() {
+    let workspace = Workspace::with_samples(KKPI, 3000, 20_000);
+    let data = workspace.table("data.parquet");
+    workspace.put("first", &data.select(0..1500));
+    workspace.put("second", &data.select(1500..3000));
+    workspace.put("sideband", &workspace.events(KKPI, 400, 7));
+    let errors = |sets: Value| {
+        let keys = json!({"model": KKPI, "mc": "mc.parquet", "background": "sideband.parquet", "background_method": "subtract", "purity": 0.8, "datasets": sets});
+        fit(&workspace, &keys)
+    };
+    let (whole, halves) = (
+        errors(json!([{"data": "data.parquet"}])),
+        errors(json!([{"data": "first.parquet"}, {"data": "second.parquet"}])),
+    );
+    assert_close(&column(&halves["parameters"], "error"), &column(&whole["parameters"], "error"), 1e-3);
 }

@@ -66,7 +66,8 @@ fn a_learned_shape_removes_the_bias_of_a_peaking_background_and_can_be_saved() {
     assert_eq!(sheets[1]["closure"], "Background");
     assert_eq!(workspace.json("project whole")["sheets"], sheets);
     workspace.json(&format!("fit {KKPI} --data data.parquet --mc mc.parquet --background whole/backgrounds/background.json --purity 0.75 --out whole --force"));
-    assert!(workspace.path("whole/backgrounds/background.json").exists());
+    workspace.json(&format!("background {KKPI} --sample data.parquet --mc mc.parquet --out whole/backgrounds/background.json --force"));
+    workspace.run("project whole").says(2, &["background.json", "not the shape that was fitted"]);
 }
 
 #[test]
@@ -185,6 +186,7 @@ fn impossible_backgrounds_are_refused_with_their_cause() {
         ("--background sideband.parquet --purity nan", &["cannot be read"]),
         ("--background sideband.parquet", &["--background", "add `--purity`"]),
         ("--purity 0.9", &["needs a background"]),
+        ("--background-method subtract", &["no background"]),
         ("--background sideband.parquet --background-column density --purity 0.9", &["cannot stand beside"]),
         (
             "--background sideband.parquet --background-method subtract --purity free",
@@ -223,4 +225,25 @@ fn background_where_the_mc_has_no_events_is_named() {
         ));
         outcome.says(code, &["sideband.parquet", "where the MC has no events", "m(Km,Kp)"]);
     }
+}
+
+#[test]
+fn a_classifier_from_xgboost_is_applied_up_to_its_best_iteration() {
+    let workspace = mixed(10_000);
+    let tree = |leaf: f64| json!({"left_children": [1, -1, -1], "right_children": [2, -1, -1], "split_indices": [0, 0, 0], "split_conditions": [1.0, leaf, 0.0]});
+    let booster = json!({"name": "gbtree", "model": {"trees": [tree(0.5), tree(3.0)]}});
+    let learner = json!({"attributes": {"best_iteration": "0"}, "feature_names": ["m(Km,pip)"], "objective": {"name": "binary:logistic"}, "gradient_booster": booster});
+    workspace.write("own.json", json!({"learner": learner}));
+    for name in ["data", "mc"] {
+        let events = workspace.table(&format!("{name}.parquet"));
+        workspace.put(
+            name,
+            &events
+                .clone()
+                .with("odds", |row| if events.mass(&["Km", "pip"], row) < 1.0 { 0.5f64.exp() } else { 1.0 }),
+        );
+    }
+    let [by_trees, by_column] = ["--background own.json", "--background-column odds"]
+        .map(|flag| number(&workspace.fit(&format!("{KKPI} {flag} --purity 0.75 --draws 0"))["nll"]));
+    assert_close(&[by_trees], &[by_column], 1e-12);
 }

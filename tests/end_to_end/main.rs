@@ -16,6 +16,8 @@ mod model_files;
 mod published;
 mod reports;
 mod resolution;
+mod semileptonic;
 mod shapes;
+mod sources;
 mod toys;
 mod workspace;

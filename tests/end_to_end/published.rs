@@ -22,7 +22,12 @@ fn points(reference: &Value) -> Table {
 
 #[test]
 fn every_model_gives_its_pinned_intensities_and_components() {
-    assert_eq!(references().len(), argand::Model::embedded_names().count());
+    assert_eq!(
+        references().len(),
+        argand::Model::embedded_names()
+            .filter(|name| argand::Model::embedded_text(name).unwrap().contains("\"isobar\""))
+            .count()
+    );
     for reference in references() {
         let found = Workspace::new().evaluate(reference["model"].as_str().unwrap(), &points(&reference));
         assert_close(&found["intensity"], &column(&reference["points"], "intensity"), 1e-9);

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use crate::analysis::{Analysis, Inputs};
 use crate::error::{Error, Result};
+use crate::model::Model;
 use crate::options::Options;
 use crate::output::{self, Existing, Replacement};
 use crate::plots::{self, Section};
@@ -29,6 +30,40 @@ pub struct Closure {
     pub chi2: f64,
     /// The bins in which anything is expected.
     pub bins: usize,
+}
+
+impl Closure {
+    fn of(sheet: &Sheet, model: &Model) -> Vec<Self> {
+        let closure = |projection: &argand_report::Projection| Self {
+            variable: projection.variable.clone()
+                + if plots::is_close_up(projection, model.source().decay()) { ", close-up" } else { "" },
+            chi2: projection.pulls.iter().flatten().map(|pull| pull * pull).sum(),
+            bins: projection.pulls.iter().flatten().count(),
+        };
+        sheet.projections.iter().map(closure).collect()
+    }
+
+    fn warning(&self) -> Option<String> {
+        (self.chi2 > self.bins as f64 + WORST_CLOSURE * (2.0 * self.bins as f64).sqrt()).then(|| format!(
+            "the learned shape does not follow the background in {} (χ² = {:.0} in {} bins); look at the closure plot, and give more MC, or a peak that is too narrow for the trees as a `model`",
+            self.variable, self.chi2, self.bins
+        ))
+    }
+}
+
+impl Analysis {
+    /// Says which of the backgrounds that were learned do not close.
+    pub(crate) fn closure_warnings(&self, options: &Options) -> Result<Vec<String>> {
+        let mut warnings = Vec::new();
+        for set in &self.datasets {
+            let closures = self
+                .closures(set, &Selection::default(), options)?
+                .into_iter()
+                .flat_map(|sheet| Closure::of(&sheet, self.model_of(set)));
+            warnings.extend(closures.filter_map(|own| Some(self.about(set, own.warning()?))));
+        }
+        Ok(warnings)
+    }
 }
 
 /// A background's density over that of the MC, learned by boosted trees.
@@ -61,20 +96,8 @@ impl LearnedBackground {
         let learned = sheet.zip(set.backgrounds.first().and_then(|own| own.density.shape()));
         let (sheet, shape) =
             learned.ok_or_else(|| Error::option("--sample", "give a file of background events"))?;
-        let closure = |projection: &argand_report::Projection| Closure {
-            variable: projection.variable.clone()
-                + if plots::is_close_up(projection, analysis.model_of(set).source().decay()) {
-                    ", close-up"
-                } else {
-                    ""
-                },
-            chi2: projection.pulls.iter().flatten().map(|pull| pull * pull).sum(),
-            bins: projection.pulls.iter().flatten().count(),
-        };
-        let closure: Vec<Closure> = sheet.projections.iter().map(closure).collect();
-        warnings.extend(closure.iter().filter(|own| own.chi2 > own.bins as f64 + WORST_CLOSURE * (2.0 * own.bins as f64).sqrt()).map(|own| {
-            format!("the shape does not follow the background in {} (χ² = {:.0} in {} bins); look at the closure plot, and give more MC, or a peak that is too narrow for the trees as a `model`", own.variable, own.chi2, own.bins)
-        }));
+        let closure = Closure::of(&sheet, analysis.model_of(set));
+        warnings.extend(closure.iter().filter_map(Closure::warning));
         warnings.extend(set.samples().skip(1).filter_map(|(_, sample)| sample.warning()));
         let (training, trees) = (shape.training(), shape.folds().iter().map(|fold| fold.trees).collect());
         Ok(Self {

@@ -24,7 +24,7 @@ pub enum InputColumns {
 }
 
 /// Writes a Parquet file with a row for each event of a sample file: its `intensity`, which is not normalised,
-/// and `NAME.re` and `NAME.im` of each component with its coupling. Returns the number of rows.
+/// and for a coherent model `NAME.re` and `NAME.im` of each component with its coupling. Returns the number of rows.
 pub fn evaluate(
     model: &Model,
     sample: &Sample,
@@ -45,6 +45,8 @@ pub fn evaluate(
         ));
     }
     let (basis, couplings) = (source.basis(), source.couplings(&point));
+    // With several incoherent terms a component has no one amplitude.
+    let coherent = if basis.terms.len() == 1 { basis.components.as_slice() } else { &[] };
     let compute = |events: &EventBlock| -> Result<Vec<Column>, StreamError> {
         let amplitudes = source.amplitudes(&source.prepare(events), &point);
         let mut columns = vec![basis.intensity(&couplings, &amplitudes).value().clone()];
@@ -56,7 +58,7 @@ pub fn evaluate(
                 })
                 .into());
         }
-        for members in basis.components.iter().map(|component| &component.amplitudes) {
+        for members in coherent.iter().map(|component| &component.amplitudes) {
             let sum = ComplexJet::dot(
                 members.iter().map(|n| &couplings[*n]),
                 members.iter().map(|n| &amplitudes[*n]),
@@ -66,8 +68,7 @@ pub fn evaluate(
         options.progress.advance(events.rows as u64);
         Ok(columns)
     };
-    let parts = basis
-        .components
+    let parts = coherent
         .iter()
         .flat_map(|component| ["re", "im"].map(|part| format!("{}.{part}", component.label.name)));
     let annotation = Annotation {

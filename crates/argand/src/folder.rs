@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::analysis::Density;
 use crate::error::{Error, Result};
+use crate::findings::Findings;
 use crate::fit::Fit;
 use crate::json::{self, JsonFile};
 use crate::options::Options;
@@ -17,6 +18,7 @@ use crate::result::FitResult;
 
 const RESULT: &str = "result.json";
 const MODEL: &str = "model.json";
+pub(crate) const TABLE: &str = "fitted_table.json";
 const REPORT: &str = "report.html";
 const HISTOGRAMS: &str = "histograms.json";
 const PLOTS: &str = "plots";
@@ -101,6 +103,14 @@ impl Folder {
         self.replace(&fit, replacement)
     }
 
+    /// Writes `result.json`, `plots/`, `report.html`, and the model or the table that was fitted.
+    pub fn write_findings(&self, findings: &Findings) -> Result<()> {
+        let outdated =
+            [self.earlier_parts(), self.earlier_report(), vec![MODEL.into(), TABLE.into()]].concat();
+        Replacement::new(&self.path, findings.files())?
+            .finish(self.existing, if self.path.join(RESULT).exists() { &outdated } else { &[] })
+    }
+
     /// Adds projections to those that the folder of `fit` has, replacing any of the same variable and
     /// extent, and draws the plots and the report again.
     pub fn update(&self, fit: &Fit, histograms: &Histograms) -> Result<()> {
@@ -139,11 +149,10 @@ impl Folder {
     }
 
     fn earlier_report(&self) -> Vec<PathBuf> {
-        let plots = self
-            .stored()
-            .into_iter()
-            .flat_map(|stored| stored.plots)
-            .filter_map(|name| Some(Path::new(PLOTS).join(Path::new(&name).file_name()?)));
+        let lists = [HISTOGRAMS, RESULT].into_iter().filter_map(|name| {
+            Vec::<PathBuf>::deserialize(&JsonFile::read(&self.path.join(name)).ok()?.value["plots"]).ok()
+        });
+        let plots = lists.flatten().filter_map(|name| Some(Path::new(PLOTS).join(name.file_name()?)));
         plots.chain([REPORT.into(), HISTOGRAMS.into()]).collect()
     }
 

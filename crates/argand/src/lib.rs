@@ -29,20 +29,25 @@ mod analysis;
 mod background;
 mod error;
 mod evaluate;
+mod findings;
 mod fit;
 mod folder;
 mod fractions;
 mod json;
+mod lattice;
 mod lineshape;
 mod model;
 mod options;
 mod output;
 mod plots;
 mod projections;
+mod rates;
 mod report;
 mod result;
 mod sample;
+mod spectra;
 mod tables;
+mod two_body;
 
 pub use analysis::{Analysis, AnalysisSummary, DataSetSummary, Inputs};
 pub use argand_background::Training;
@@ -53,16 +58,21 @@ pub use argand_samples::BadEvents;
 pub use background::{Closure, LearnedBackground};
 pub use error::{Error, Result};
 pub use evaluate::{InputColumns, evaluate};
+pub use findings::Findings;
 pub use fit::{Fit, fit};
 pub use folder::Folder;
 pub use fractions::{Fraction, Fractions, Integration, Interference, fractions};
+pub use lattice::{Synthesised, SyntheticCorrelators, lattice};
 pub use lineshape::Lineshape;
 pub use model::{ComponentSummary, Model, ModelSummary, ParameterSummary, allowed_chains};
 pub use options::Options;
 pub use output::Existing;
 pub use projections::{Histograms, Selection, Sheet};
+pub use rates::{ComponentRate, Rate, Rates};
 pub use result::{
     BackgroundResult, DataSetResult, FitResult, FittedParameter, GeneratorPull, LocalMinimum, Provenance,
     SampleRecord, SignalMcResult, Status,
 };
 pub use sample::{MedianMass, Sample, SampleAudit};
+pub use spectra::fit_spectra;
+pub use two_body::{TwoBodyOptions, TwoBodyTable};

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use argand_core::{BLOCK, Column, hint};
+use argand_isobar::Isobar;
 use argand_report::{WavePoint, argand_diagram};
 use ndarray::{Array1, Array2};
 use serde::Serialize;
@@ -69,8 +70,12 @@ impl Fit {
 }
 
 fn trace(model: &Model, name: &str, covariance: Option<&Array2<f64>>) -> Result<Lineshape> {
-    let (definition, point) =
-        (model.isobar().definition(), model.coordinates().jets(&model.coordinates().start()));
+    let definition = model.physics().isobar().ok_or_else(|| {
+        model.error(
+            "only an isobar model has lineshapes to draw; a fit's report has the plots of the other sources",
+        )
+    })?;
+    let point = model.coordinates().jets(&model.coordinates().start());
     let names: Vec<&String> = definition.resonances.iter().map(|resonance| &resonance.name).collect();
     let found = names
         .iter()
@@ -97,9 +102,9 @@ fn trace(model: &Model, name: &str, covariance: Option<&Array2<f64>>) -> Result<
     masses.extend(lineshape.knots());
     masses.sort_by(f64::total_cmp);
 
-    let mut points = Vec::new();
+    let (isobar, mut points) = (Isobar::new(definition.clone(), point.clone()), Vec::new());
     for masses in masses.chunks(BLOCK) {
-        let value = model.isobar().lineshape(index, split, &Column::from_slice(masses), &point);
+        let value = isobar.lineshape(index, split, &Column::from_slice(masses), &point);
         for (lane, mass) in masses.iter().enumerate().filter(|(lane, _)| value.get(*lane).is_finite()) {
             let gradients = [&value.re, &value.im].map(|part| {
                 let mut gradient = Array1::zeros(point.variables());

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use argand_core::{Progress, Silent};
 
+use crate::analysis::Channel;
 use crate::error::{Result, require_within};
 use crate::sample::Sample;
 
@@ -43,6 +44,23 @@ impl fmt::Debug for Options {
 }
 
 impl Options {
+    /// Its own generator-level sample if that is of the channel's decay, and otherwise the channel's.
+    pub(crate) fn gen_mc_of(&self, channel: &Channel) -> Option<Sample> {
+        self.gen_mc
+            .clone()
+            .filter(|sample| sample.require_decay_of(&channel.model).is_ok())
+            .or(channel.gen_mc.clone())
+    }
+
+    /// Refuses a generator-level sample that is of none of the channels' decays.
+    pub(crate) fn check_gen_mc(&self, channels: &[Channel]) -> Result<()> {
+        let checks = self
+            .gen_mc
+            .iter()
+            .flat_map(|sample| channels.iter().map(|channel| sample.require_decay_of(&channel.model)));
+        checks.reduce(Result::or).unwrap_or(Ok(()))
+    }
+
     /// Every draw keeps a number for each pair of components, so a large model allows fewer.
     pub(crate) fn check(&self, components: usize) -> Result<()> {
         require_within("--starts", self.starts, [1, 10_000])?;

@@ -153,26 +153,35 @@ impl Fit {
                 heading: titled("Interference", model, channel),
                 explanation: "",
                 narrow: Vec::new(),
-                wide: Some(interference),
+                wide: Some(interference).filter(|_| names.len() > 1),
             });
 
             let curves = model
+                .physics()
                 .isobar()
-                .definition()
-                .resonances
-                .iter()
+                .into_iter()
+                .flat_map(|own| &own.resonances)
                 .filter_map(|resonance| self.lineshape_in(index, &resonance.name).ok());
             let curves =
                 curves.filter(|curve| curve.points.iter().any(|point| (point.re, point.im) != (1.0, 0.0)));
             let narrow: Vec<Plot> =
                 curves.map(|curve| named(&format!("argand {}", curve.resonance), curve.to_svg())).collect();
-            sections.extend((!narrow.is_empty()).then(|| Section {
+            sections.push(Section {
                 heading: titled("Lineshapes", model, channel),
                 explanation: "",
                 narrow,
                 wide: None,
-            }));
+            });
+            let curves = model.form_factor_plots(self.covariances(index).as_ref().map(|[whole, _]| whole));
+            let narrow: Vec<Plot> = curves.into_iter().map(|(name, svg)| named(&name, svg)).collect();
+            sections.push(Section {
+                heading: titled("Form factors", model, channel),
+                explanation: "",
+                narrow,
+                wide: None,
+            });
         }
+        sections.retain(|section| section.wide.is_some() || !section.narrow.is_empty());
         sections
     }
 }

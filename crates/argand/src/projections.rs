@@ -157,7 +157,7 @@ impl Fit {
             || analysis.datasets.iter().zip(&self.result.datasets).filter(|(set, _)| set.channel == channel);
         let plan =
             selection.plan(model.frozen_source(), &point, sets().map(|(set, _)| set.data.events()).sum())?;
-        let (source, mut tallies) = (model.compiled(point.clone()), Vec::new());
+        let (source, mut tallies) = (model.physics().compiled(point.clone()), Vec::new());
         for (set, result) in sets() {
             let staged = analysis.stage(set, &source, &point, None, options)?;
             let backgrounds =

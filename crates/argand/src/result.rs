@@ -95,7 +95,7 @@ pub struct BackgroundResult {
     pub(crate) shape: Option<StoredShape>,
 }
 
-/// Where a fit's folder holds a shape that was learned, and the CRC-32 of that file.
+/// A shape's file, absolute or from the fit's folder, and the CRC-32 of its trees as argand writes them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct StoredShape {
     pub(crate) file: String,
@@ -117,7 +117,7 @@ pub struct SignalMcResult {
     pub pulls: Vec<GeneratorPull>,
 }
 
-/// A fitted value less the generating model's, in errors.
+/// A fitted value less the generating model's, in its two errors together.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct GeneratorPull {

@@ -189,7 +189,13 @@ pub(crate) fn signal_mc_lines(result: &FitResult) -> Vec<String> {
 
 /// One table for each model.
 fn write_fractions(f: &mut fmt::Formatter<'_>, fractions: &[Fraction]) -> fmt::Result {
-    fractions.chunk_by(|a, b| a.model == b.model).try_for_each(|own| writeln!(f, "{}", fraction_table(own)))
+    fractions.chunk_by(|a, b| a.model == b.model).try_for_each(|own| {
+        own[0]
+            .model
+            .iter()
+            .try_for_each(|name| writeln!(f, "Model of data set {}:", name.replace(char::is_control, " ")))?;
+        writeln!(f, "{}", fraction_table(own))
+    })
 }
 
 /// How the fit ended, in one line.
@@ -239,7 +245,12 @@ impl fmt::Display for Fractions {
             let decimals = decimals_for(term.error.map(|error| 100.0 * error), 3).min(5);
             let numbers =
                 std::iter::once(term.value).chain(term.error).map(|value| fixed(100.0 * value, decimals));
-            std::iter::once(term.names.join("  with  ")).chain(numbers).collect()
+            std::iter::once(
+                term.names.join("  with  ")
+                    + &term.model.as_ref().map_or(String::new(), |name| format!("  ({name})")),
+            )
+            .chain(numbers)
+            .collect()
         });
         if !largest.is_empty() {
             writeln!(f, "{}", Table { header, rows: rows.collect(), is_words: false })?;

@@ -5,13 +5,13 @@ use rayon::prelude::*;
 
 use crate::rows::Rows;
 
-/// A gap between neighbouring MC events counts if it holds so many background events,
-const FEWEST_EVENTS: usize = 10;
-/// such a share of them all,
+/// A gap between neighbouring MC events counts if it holds such a share of the background,
 const SMALLEST_SHARE: f64 = 0.002;
-/// and so many times what the gaps around it hold on average, which a narrow peak never does.
+/// and so many times what the gaps around it hold on average, which a narrow peak never does,
 const CONTRAST: f64 = 20.0;
 const NEIGHBOURS: usize = 10;
+/// and if chance is so unlikely to fill it that much more than them. There are millions of gaps to try.
+const CHANCE: f64 = 1e-11;
 /// The final state's mass may differ by this share of the parent's: resolution alone does that.
 const MASS_MARGIN: f64 = 0.0075;
 
@@ -42,12 +42,15 @@ fn in_gaps(
     let gaps: Vec<&[f32]> =
         lows.zip(highs).map(|(low, high)| background.get(low..high).unwrap_or_default()).collect();
     let is_hole = |(index, gap): &(usize, &&[f32])| {
-        let around = || &gaps[index.saturating_sub(NEIGHBOURS)..gaps.len().min(index + NEIGHBOURS + 1)];
-        let usual = || {
-            (around().iter().map(|gap| gap.len()).sum::<usize>() - gap.len()) as f64 / around().len() as f64
-        };
-        gap.len() >= FEWEST_EVENTS.max((SMALLEST_SHARE * background.len() as f64) as usize)
-            && gap.len() as f64 > CONTRAST * usual()
+        if gap.len() as f64 <= SMALLEST_SHARE * background.len() as f64 {
+            return false;
+        }
+        let around = &gaps[index.saturating_sub(NEIGHBOURS)..gaps.len().min(index + NEIGHBOURS + 1)];
+        let all: usize = around.iter().map(|gap| gap.len()).sum();
+        // At one density, every order of the background and the MC events is as likely as any other.
+        let chance: f64 =
+            (1..around.len()).map(|edge| (all - gap.len() + edge) as f64 / (all + edge) as f64).product();
+        (gap.len() * around.len()) as f64 > CONTRAST * (all - gap.len()) as f64 && chance < CHANCE
     };
     let holes: Vec<&[f32]> = gaps.iter().enumerate().filter(is_hole).map(|(_, gap)| *gap).collect();
     let fullest = holes.iter().max_by_key(|hole| hole.len())?;

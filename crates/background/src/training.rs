@@ -34,8 +34,9 @@ fn train(
 ) -> Result<Trained, LearningError> {
     let (features, mut sets) = (mc.features.observables.len(), [Set::default(), Set::default()]);
     for (is_background, rows) in [(true, background), (false, mc)] {
-        // Both kinds weigh as much as the scarcer one's events, so that limits on a leaf count those.
-        let scale = background.effective_events().min(mc.effective_events()) / rows.weight();
+        // Both kinds weigh as much as the scarcer one's events, so that limits on a leaf count those. The MC's
+        // effective size would not do: in signal MC a few events near the model's zeros decide it.
+        let scale = background.effective_events().min(mc.weights.len() as f64) / rows.weight();
         for (row, weight) in rows.iter().zip(&rows.weights) {
             sets[usize::from(fold_of(row, FOLDS) == fold)].push(cuts, row, is_background, scale * weight);
         }

@@ -180,8 +180,15 @@ impl Shape {
         let observables: Vec<Observable> =
             names.ok_or(ShapeFileError::Unnamed)?.into_iter().map(feature).collect::<Result<_, _>>()?;
 
-        let stored = Vec::<StoredTree>::deserialize(&learner["gradient_booster"]["model"]["trees"])
+        let mut stored = Vec::<StoredTree>::deserialize(&learner["gradient_booster"]["model"]["trees"])
             .map_err(malformed)?;
+        // Early stopping leaves the trees after the best iteration in the file.
+        if let Some(best) =
+            learner["attributes"]["best_iteration"].as_str().and_then(|best| best.parse::<u32>().ok())
+        {
+            let end = learner["gradient_booster"]["model"]["iteration_indptr"][best as usize + 1].as_u64();
+            stored.truncate(end.unwrap_or(u64::from(best) + 1) as usize);
+        }
         // A constant factor means nothing to the likelihood, so `base_score` is not needed.
         let folds =
             own.as_ref().map_or(vec![Fold { trees: stored.len(), offset: 0.0 }], |own| own.folds.clone());

@@ -1,5 +1,7 @@
 //! Gaussian penalties on parameters.
 
+use std::f64::consts::TAU;
+
 use nalgebra::DMatrix;
 
 use crate::events::StreamError;
@@ -33,7 +35,11 @@ impl Correlated {
 
 /// All the Gaussian penalties of a fit.
 #[derive(Clone, Debug)]
-pub struct Constraints(Vec<Correlated>);
+pub struct Constraints {
+    penalties: Vec<Correlated>,
+    /// The parameters whose distance is taken the short way round.
+    angles: Vec<ParameterId>,
+}
 
 impl Constraints {
     /// Those that single parameters carry, and the `correlated` ones.
@@ -43,17 +49,25 @@ impl Constraints {
             let whitening = DMatrix::from_element(1, 1, 1.0 / constraint.sigma);
             Some(Correlated { means: vec![(id, constraint.mean)], whitening })
         });
-        Self(single.chain(correlated.iter().cloned()).collect())
+        Self {
+            penalties: single.chain(correlated.iter().cloned()).collect(),
+            angles: parameters.iter().filter(|(_, parameter)| parameter.periodic).map(|(id, _)| id).collect(),
+        }
+    }
+
+    fn distance(&self, point: &Point, (id, mean): (ParameterId, f64)) -> Jet {
+        let turns = if self.angles.contains(&id) { ((point[id].number() - mean) / TAU).round() } else { 0.0 };
+        &point[id] - (mean + TAU * turns)
     }
 }
 
 impl Objective for Constraints {
     fn evaluate(&self, point: &Point, _: Order) -> Result<Evaluation, StreamError> {
         let mut penalty = Jet::default();
-        for Correlated { means, whitening } in &self.0 {
+        for Correlated { means, whitening } in &self.penalties {
             for row in whitening.row_iter() {
                 let terms =
-                    means.iter().zip(row.iter()).map(|((id, mean), factor)| (&point[*id] - *mean) * *factor);
+                    means.iter().zip(row.iter()).map(|(mean, factor)| self.distance(point, *mean) * *factor);
                 penalty.add_scaled(0.5, &terms.fold(Jet::default(), |pull, term| pull + term).square());
             }
         }

@@ -47,12 +47,23 @@ impl EventBlock {
 
     /// The first `rows` lanes, as events of weight 1.
     pub fn new(momenta: Vec<FourVector>, first_row: u64, rows: usize) -> Self {
-        let weight = if rows >= BLOCK {
+        Self {
+            momenta,
+            weight: Self::unit_weight(rows),
+            first_row,
+            rows,
+            columns: Vec::new(),
+            generated: None,
+        }
+    }
+
+    /// 1 in the first `rows` lanes, and 0 in the rest.
+    pub fn unit_weight(rows: usize) -> Column {
+        if rows >= BLOCK {
             Column::ONE
         } else {
             Column::Varying(Lanes::from_fn(|lane| f64::from(lane < rows)))
-        };
-        Self { momenta, weight, first_row, rows, columns: Vec::new(), generated: None }
+        }
     }
 
     /// The row and the value of the first event that has weight, and whose value fails `is_valid`.

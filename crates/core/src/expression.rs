@@ -1,61 +1,80 @@
-//! Arithmetic that users write, such as a parameter tied to others.
+//! Formulas that users write: tied parameters, derived quantities, cuts and weights.
 
-use std::num::ParseFloatError;
-use std::str::FromStr;
+mod operators;
+mod words;
 
-use exmex::{BinOp, Express, FlatEx, MakeOperators, MatchLiteral, Operator};
+use exmex::{Express, FlatEx};
 
+use crate::column::Column;
 use crate::jet::Jet;
 use crate::spelling::hint;
+use operators::{Literal, Operators, Tree};
+pub use words::Symbol;
+use words::{Piece, Resolver};
 
 const MAX_LENGTH: usize = 1000;
 const MAX_NESTING: usize = 32;
 
 /// Why an expression was refused.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum ExpressionError {
     #[error(
-        "the expression is longer than {MAX_LENGTH} characters or {MAX_NESTING} levels of brackets; split it over several parameters"
+        "the expression is longer than {MAX_LENGTH} characters or {MAX_NESTING} levels of brackets; split it into several"
     )]
     TooLarge,
     #[error("`{name}` is not a parameter or a function; {hint}")]
     UnknownName { name: String, hint: String },
     #[error(
-        "this is not arithmetic that can be read; use numbers, parameter names, + - * / ^, brackets, pi, and sqrt, exp, ln, sin, cos, tan, atan or abs"
+        "this is not arithmetic that can be read; use numbers with a decimal point, names, + - * / % ^, brackets, < <= > >= == !=, and, or, not, pi, and sqrt, exp, ln, log10, sin, cos, tan, atan, abs, min or max"
     )]
     Syntax,
     #[error("-a^b and a^b^c can each be read in two ways; write -(a^b) or a^(b^c)")]
     AmbiguousPower,
+    /// The caller's reason for refusing a [`Symbol`].
+    #[error("{0}")]
+    Refused(String),
 }
 
-/// A parsed formula in numbered inputs.
+/// A parsed formula in numbered inputs. A comparison is 1 or 0, and any value but 0 and NaN is true.
 #[derive(Clone, Debug)]
 pub struct Expression(Tree);
 
-#[derive(Clone, Debug, Default)]
-enum Tree {
-    #[default]
-    Empty,
-    Number(f64),
-    Input(usize),
-    Negated(Box<Tree>),
-    Power(Box<[Tree; 2]>),
-    Unary(fn(&Jet) -> Jet, Box<Tree>),
-    Binary(fn(Jet, Jet) -> Jet, Box<[Tree; 2]>),
-}
-
 impl Expression {
     /// Parses `text`, whose inputs are positions in `names`. A name may stand bare, even if it holds
-    /// brackets or signs, or in single quotes.
+    /// brackets or signs, or in quotes.
     pub fn parse(text: &str, names: &[&str]) -> Result<Self, ExpressionError> {
-        let depths = text.chars().scan(0usize, |depth, c| {
-            *depth = (*depth + usize::from(c == '(')).saturating_sub(usize::from(c == ')'));
-            Some(*depth)
-        });
-        if text.len() > MAX_LENGTH || depths.max().unwrap_or(0) > MAX_NESTING {
-            return Err(ExpressionError::TooLarge);
-        }
-        let numbered = number_the_names(text, names)?;
+        Self::parse_with(text, names, &mut |symbol| symbol.position_in(names))
+    }
+
+    /// Parses `text`, and asks `resolve` which input each name and each unknown function stands for.
+    /// `names` are those that may stand bare although they hold brackets or signs.
+    pub fn parse_with(
+        text: &str,
+        names: &[&str],
+        resolve: &mut Resolver<'_>,
+    ) -> Result<Self, ExpressionError> {
+        Self::from_pieces(&words::split(text, names, resolve)?)
+    }
+
+    /// Like [`Self::parse_with`], but gives `a and b and c` as its clauses, each with its own text.
+    pub fn parse_clauses<'a>(
+        text: &'a str,
+        names: &[&str],
+        resolve: &mut Resolver<'_>,
+    ) -> Result<Vec<(&'a str, Self)>, ExpressionError> {
+        let pieces = words::split(text, names, resolve)?;
+        let is_outer = |piece: &Piece, operator: &str| piece.depth == 0 && piece.text == operator;
+        let is_whole = pieces.iter().any(|piece| is_outer(piece, "||"));
+        let clause = |pieces: &[Piece]| {
+            let (first, last) = pieces.first().zip(pieces.last()).ok_or(ExpressionError::Syntax)?;
+            Ok((&text[first.place.start..last.place.end], Self::from_pieces(pieces)?))
+        };
+        pieces.split(|piece| !is_whole && is_outer(piece, "&&")).map(clause).collect()
+    }
+
+    fn from_pieces(pieces: &[Piece]) -> Result<Self, ExpressionError> {
+        let numbered = pieces.iter().map(|piece| piece.text.as_str()).collect::<Vec<_>>().join(" ");
         let parsed =
             FlatEx::<Tree, Operators, Literal>::parse(&numbered).map_err(|_| ExpressionError::Syntax)?;
         let inputs: Result<Vec<Tree>, _> =
@@ -78,7 +97,17 @@ impl Expression {
     }
 
     pub fn evaluate(&self, inputs: &[Jet]) -> Jet {
-        self.0.evaluate(inputs)
+        self.0.evaluate_with(&|index| inputs[index].clone())
+    }
+
+    /// The value for each event of a block.
+    pub fn evaluate_columns(&self, inputs: &[Column]) -> Column {
+        self.0.evaluate_with(&|index| inputs[index].clone().into()).value().clone()
+    }
+
+    /// 1 for each event of a block of which the formula is true, and 0 for the others.
+    pub fn holds(&self, inputs: &[Column]) -> Column {
+        self.evaluate_columns(inputs).map(|value| f64::from(operators::is_true(value)))
     }
 
     /// The same formula, reading input `position(i)` in place of input i.
@@ -94,141 +123,15 @@ impl Expression {
     }
 }
 
-impl Tree {
-    fn renumber(&mut self, position: &impl Fn(usize) -> usize) {
-        match self {
-            Self::Input(index) => *index = position(*index),
-            Self::Negated(inner) | Self::Unary(_, inner) => inner.renumber(position),
-            Self::Power(parts) | Self::Binary(_, parts) => {
-                parts.iter_mut().for_each(|part| part.renumber(position))
-            }
-            Self::Empty | Self::Number(_) => {}
+impl Symbol<'_> {
+    /// Where a plain name stands in `names`: what a resolver falls back on.
+    pub fn position_in(&self, names: &[&str]) -> Result<usize, ExpressionError> {
+        let (Self::Name { name, .. } | Self::Call { function: name, .. }) = self;
+        match (self, names.iter().rposition(|own| own == name)) {
+            (Self::Name { indices, .. }, Some(position)) if indices.is_empty() => Ok(position),
+            (_, Some(_)) => Err(ExpressionError::Syntax),
+            (_, None) => Err(ExpressionError::UnknownName { name: (*name).into(), hint: hint(name, names) }),
         }
-    }
-
-    fn nodes(&self) -> Vec<&Self> {
-        let mut nodes = vec![self];
-        match self {
-            Self::Negated(inner) | Self::Unary(_, inner) => nodes.extend(inner.nodes()),
-            Self::Power(parts) | Self::Binary(_, parts) => nodes.extend(parts.iter().flat_map(Self::nodes)),
-            Self::Empty | Self::Number(_) | Self::Input(_) => {}
-        }
-        nodes
-    }
-
-    fn evaluate(&self, inputs: &[Jet]) -> Jet {
-        match self {
-            Self::Empty => f64::NAN.into(),
-            Self::Number(value) => (*value).into(),
-            Self::Input(index) => inputs[*index].clone(),
-            Self::Negated(inner) => -inner.evaluate(inputs),
-            Self::Unary(function, inner) => function(&inner.evaluate(inputs)),
-            Self::Binary(function, parts) => function(parts[0].evaluate(inputs), parts[1].evaluate(inputs)),
-            Self::Power(parts) => {
-                let [base, exponent] = parts.each_ref().map(|part| part.evaluate(inputs));
-                if exponent.varies() { (base.ln() * exponent).exp() } else { base.powf(exponent.number()) }
-            }
-        }
-    }
-}
-
-impl FromStr for Tree {
-    type Err = ParseFloatError;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        text.parse().map(Self::Number)
-    }
-}
-
-fn is_word(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
-}
-
-/// Replaces each name by `{position}`, the parser's form for a variable.
-fn number_the_names(text: &str, names: &[&str]) -> Result<String, ExpressionError> {
-    let operators = Operators::make();
-    let mut numbered = String::new();
-    let mut rest = text;
-    while let Some(first) = rest.chars().next() {
-        let length_at_front = |name: &str| {
-            let quoted =
-                rest.strip_prefix('\'').and_then(|inner| inner.strip_prefix(name)?.strip_prefix('\''));
-            let bare = rest.strip_prefix(name).filter(|after| !after.starts_with(is_word));
-            quoted.or(bare).map(|after| rest.len() - after.len()).filter(|length| *length > 0)
-        };
-        let longest =
-            names.iter().enumerate().filter_map(|(index, name)| Some((length_at_front(name)?, index))).max();
-        let (length, piece) = if let Some((length, index)) = longest {
-            (length, format!("{{{index}}}"))
-        } else if let Some(number) = Literal::is_literal(rest) {
-            (number.len(), number.to_owned())
-        } else if is_word(first) || first == '\'' {
-            let word = match rest.strip_prefix('\'') {
-                Some(quoted) => quoted.split('\'').next(),
-                None => rest.split(|c| !is_word(c) && c != '.').next(),
-            };
-            let word = word.unwrap_or(rest);
-            if first == '\'' || operators.iter().all(|operator| operator.repr() != word) {
-                return Err(ExpressionError::UnknownName { name: word.into(), hint: hint(word, names) });
-            }
-            (word.len(), word.to_owned())
-        } else if first == '{' {
-            return Err(ExpressionError::Syntax);
-        } else {
-            (first.len_utf8(), if first.is_whitespace() { ' ' } else { first }.to_string())
-        };
-        numbered += &piece;
-        rest = &rest[length..];
-    }
-    Ok(numbered)
-}
-
-#[derive(Clone, Debug)]
-struct Literal;
-
-impl MatchLiteral for Literal {
-    fn is_literal(text: &str) -> Option<&str> {
-        text.starts_with(|c: char| c.is_ascii_digit() || c == '.').then_some(())?;
-        (1..=text.len().min(40))
-            .rev()
-            .filter_map(|end| text.get(..end))
-            .find(|front| front.parse::<f64>().is_ok())
-    }
-}
-
-#[derive(Clone, Debug)]
-struct Operators;
-
-impl MakeOperators<Tree> for Operators {
-    fn make<'a>() -> Vec<Operator<'a, Tree>> {
-        let binary = |prio, apply| BinOp { apply, prio, is_commutative: false };
-        let power = || binary(3, |a, b| Tree::Power(Box::new([a, b])));
-        vec![
-            Operator::make_bin_unary(
-                "+",
-                binary(1, |a, b| Tree::Binary(|a, b| a + b, Box::new([a, b]))),
-                |a| a,
-            ),
-            Operator::make_bin_unary(
-                "-",
-                binary(1, |a, b| Tree::Binary(|a, b| a - b, Box::new([a, b]))),
-                |a| Tree::Negated(Box::new(a)),
-            ),
-            Operator::make_bin("*", binary(2, |a, b| Tree::Binary(|a, b| a * b, Box::new([a, b])))),
-            Operator::make_bin("/", binary(2, |a, b| Tree::Binary(|a, b| a / b, Box::new([a, b])))),
-            Operator::make_bin("^", power()),
-            Operator::make_bin("**", power()),
-            Operator::make_unary("sqrt", |a| Tree::Unary(|x| x.powf(0.5), Box::new(a))),
-            Operator::make_unary("exp", |a| Tree::Unary(Jet::exp, Box::new(a))),
-            Operator::make_unary("ln", |a| Tree::Unary(Jet::ln, Box::new(a))),
-            Operator::make_unary("log", |a| Tree::Unary(Jet::ln, Box::new(a))),
-            Operator::make_unary("sin", |a| Tree::Unary(Jet::sin, Box::new(a))),
-            Operator::make_unary("cos", |a| Tree::Unary(Jet::cos, Box::new(a))),
-            Operator::make_unary("tan", |a| Tree::Unary(|x| x.sin() / x.cos(), Box::new(a))),
-            Operator::make_unary("atan", |a| Tree::Unary(Jet::atan, Box::new(a))),
-            Operator::make_unary("abs", |a| Tree::Unary(Jet::abs, Box::new(a))),
-            Operator::make_constant("pi", Tree::Number(std::f64::consts::PI)),
-        ]
     }
 }
 
@@ -261,6 +164,54 @@ mod tests {
     }
 
     #[test]
+    fn logic_reads_as_in_python_and_in_c() {
+        let cases = [
+            ("m < 3 && sin_x >= 5", 1.0),
+            ("m > 3 and sin_x >= 5 or m == 2", 1.0),
+            ("m == 2 || m > 3 && m > 4", 1.0),
+            ("not m > 3", 1.0),
+            ("m > 1 AND not not m != 2", 0.0),
+            ("not m > 3 and m > 3", 0.0),
+            ("!(m > 1) | (m % 2 == 1)", 0.0),
+            ("1 < m < 1.5", 0.0),
+            ("1 < m <= 2 < sin_x", 1.0),
+            ("m > -1", 1.0),
+            ("max(m, min(1 + sin_x, max(9, 8))) * 2", 12.0),
+            ("ln(-m) < 1 or ln(-m) >= 1 or ln(-m)", 0.0),
+        ];
+        for (text, expected) in cases {
+            assert_eq!(value(text).unwrap(), expected, "{text}");
+        }
+        for text in ["m = 2", "max(m)", "max(1, 2, 3)", "m max 2", "m not 2", "m and", "m[0]"] {
+            assert!(value(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_caller_resolves_calls_and_elements() {
+        let mut seen = Vec::new();
+        let text = "fraction('eta' K*(892), x') / m(pi+, eta') > p4[7][0] and (m or 'a b')";
+        let mut resolve = |symbol: Symbol<'_>| {
+            seen.push(match symbol {
+                Symbol::Call { function, arguments } => format!("{function}:{}", arguments.join("|")),
+                Symbol::Name { name, indices } => format!("{name}{indices:?}"),
+            });
+            Ok(seen.len() - 1)
+        };
+        let clauses = Expression::parse_clauses(text, &["m"], &mut resolve).unwrap();
+        assert_eq!(seen, ["fraction:eta' K*(892), x", "m:pi+|eta'", "p4[7, 0]", "m[]", "a b[]"]);
+        assert_eq!((clauses[1].0, clauses[1].1.inputs()), ("(m or 'a b')", vec![3, 4]));
+    }
+
+    #[test]
+    fn columns_are_evaluated_event_by_event() {
+        let inputs = [Column::from_slice(&[2.0, -3.0, 49.0]), Column::from_slice(&[3.0, 2.0, 1.0])];
+        let lanes = |text| Expression::parse(text, &["a", "b"]).unwrap().evaluate_columns(&inputs).lanes();
+        assert_eq!(lanes("a^b")[..3], [8.0, 9.0, 49.0]);
+        assert_eq!(lanes("a / 49 == 1 or max(a, b) == 2")[..3], [0.0, 1.0, 1.0]);
+    }
+
+    #[test]
     fn refuses_what_could_be_misread() {
         assert!(matches!(value("-m^2"), Err(ExpressionError::AmbiguousPower)));
         assert!(matches!(value("m^2^3"), Err(ExpressionError::AmbiguousPower)));
@@ -274,7 +225,7 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 5000, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
-        fn any_text_is_refused_or_reads_only_known_inputs(text in "(m|1|2\\.5|sqrt|pi|é|[-+*/^(),' .}]){0,9}") {
+        fn any_text_is_refused_or_reads_only_known_inputs(text in "(m|1|2\\.5|sqrt|pi|é|max|not|\\[0]|[-+*/^(),' .}<=&!]){0,9}") {
             if let Ok(expression) = Expression::parse(&text, &NAMES) {
                 prop_assert!(expression.inputs().iter().all(|input| *input == 0));
             }

@@ -36,7 +36,7 @@ pub use decay::{Decay, FinalParticle, Subset};
 pub use events::{
     BATCH, Batch, Dress, Dressed, EventBlock, EventStream, FourVector, StreamError, Visitor, fold_batches,
 };
-pub use expression::{Expression, ExpressionError};
+pub use expression::{Expression, ExpressionError, Symbol};
 pub use jet::{Jet, Term};
 pub use logarithm::sum_of_logarithms;
 pub use objective::{Evaluation, Objective, Order, Total};

@@ -20,13 +20,16 @@ pub enum Observable {
     CosHelicity { a: usize, b: usize, mother: Subset },
     /// `plane_angle(a,b,c,d)`: the angle from a × b to c × d about a + b, in the parent's rest frame.
     PlaneAngle([usize; 4]),
+    /// `chi(a,b,c,d)`: the azimuth of a minus that of c, about a + b in the parent's rest frame. This is the
+    /// χ of a semileptonic decay, and π minus the plane angle.
+    Chi([usize; 4]),
 }
 
 /// Why a variable's name was refused.
 #[derive(Debug, thiserror::Error)]
 pub enum ObservableError {
     #[error(
-        "write m(a,b), s(a,b) or cos_helicity(a,b) with different labels, or for four bodies also m(a,b,c), s(a,b,c), cos_helicity(a,b,c) or plane_angle(a,b,c,d)"
+        "write m(a,b), s(a,b) or cos_helicity(a,b) with different labels, or for four bodies also m(a,b,c), s(a,b,c), cos_helicity(a,b,c), plane_angle(a,b,c,d) or chi(a,b,c,d)"
     )]
     Syntax,
     #[error("`{label}` is not a label of this decay; {hint}")]
@@ -53,6 +56,7 @@ impl Observable {
             ("cos_helicity", &[a, b]) => Ok(Self::CosHelicity { a, b, mother: decay.all() }),
             ("cos_helicity", &[a, b, _]) => Ok(Self::CosHelicity { a, b, mother: subset }),
             ("plane_angle", &[a, b, c, d]) => Ok(Self::PlaneAngle([a, b, c, d])),
+            ("chi", &[a, b, c, d]) => Ok(Self::Chi([a, b, c, d])),
             _ => Err(ObservableError::Syntax),
         }
     }
@@ -67,6 +71,7 @@ impl Observable {
                 ("cos_helicity", [a, b].into_iter().chain(third).collect())
             }
             Self::PlaneAngle(members) => ("plane_angle", members.to_vec()),
+            Self::Chi(members) => ("chi", members.to_vec()),
         }
     }
 
@@ -83,7 +88,7 @@ impl Observable {
             Self::Mass(subset) => decay.mass_range(subset),
             Self::MassSquared(subset) => decay.mass_range(subset).map(|mass| mass * mass),
             Self::CosHelicity { .. } => [-1.0, 1.0],
-            Self::PlaneAngle(_) => [-PI, PI],
+            Self::PlaneAngle(_) | Self::Chi(_) => [-PI, PI],
         }
     }
 
@@ -97,6 +102,7 @@ impl Observable {
                 mother: mother.permuted(permutation),
             },
             Self::PlaneAngle(members) => Self::PlaneAngle(members.map(|member| permutation[member])),
+            Self::Chi(members) => Self::Chi(members.map(|member| permutation[member])),
         }
     }
 
@@ -132,6 +138,9 @@ impl Observable {
                     let (first, second, axis) = (cross(a, b), cross(c, d), [0, 1, 2].map(|i| a[i] + b[i]));
                     inner(cross(first, second), axis).atan2(inner(first, second) * inner(axis, axis).sqrt())
                 })
+            }
+            Self::Chi(members) => {
+                Self::PlaneAngle(members).evaluate(events).map(|angle| PI.copysign(angle) - angle)
             }
         }
     }
@@ -253,6 +262,7 @@ mod tests {
             ("cos_helicity(p0,p1)", 0.3),
             ("cos_helicity(p2,p3)", -0.6),
             ("plane_angle(p0,p1,p2,p3)", 0.9 - PI),
+            ("chi(p0,p1,p2,p3)", -0.9),
         ];
         for (name, expected) in expected {
             assert!((value(name) - expected).abs() < 1e-14, "{name} is {}", value(name));

@@ -67,23 +67,22 @@ impl Rule {
     }
 
     /// (channel, block) for the multiples of the basic allocation in `range`.
-    fn tasks(&self, range: std::ops::Range<usize>) -> Vec<(usize, usize)> {
+    pub(crate) fn tasks(&self, range: std::ops::Range<usize>) -> Vec<(usize, usize)> {
         let of_channel = |(channel, blocks): (usize, &usize)| {
             (range.start * blocks..range.end * blocks).map(move |block| (channel, block))
         };
         self.blocks.iter().enumerate().flat_map(of_channel).collect()
     }
 
-    fn block(
-        &self,
-        source: &dyn AmplitudeSource,
-        (channel, block): (usize, usize),
-        replica: usize,
-    ) -> CachedBlock {
+    pub(crate) fn events(&self, (channel, block): (usize, usize), replica: usize) -> EventBlock {
         // A sequence that has run out is followed by one with another scrambling.
         let seed = replica + REPLICAS * (block / SEQUENCE_BLOCKS);
         let events = self.mixture.quasi_random_block(channel, block % SEQUENCE_BLOCKS, seed as u32);
-        CachedBlock::new(source, &EventBlock { weight: self.mixture.weight(&events), ..events })
+        EventBlock { weight: self.mixture.weight(&events), ..events }
+    }
+
+    fn block(&self, source: &dyn AmplitudeSource, task: (usize, usize), replica: usize) -> CachedBlock {
+        CachedBlock::new(source, &self.events(task, replica))
     }
 
     /// The smallest complete set of points.

@@ -7,6 +7,7 @@ mod error;
 mod fractions;
 mod generator;
 mod integrals;
+mod means;
 mod mixture;
 mod sampler;
 
@@ -16,4 +17,5 @@ pub use error::SamplingError;
 pub use fractions::{FractionValues, component_pairs};
 pub use generator::{Density, Generated};
 pub use integrals::{Integrals, Precision};
+pub use means::Means;
 pub use mixture::ordinary_event;

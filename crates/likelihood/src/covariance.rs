@@ -32,6 +32,13 @@ pub struct Errors {
     pub signal_mc: Vec<Option<SignalMc>>,
 }
 
+/// Two data sets of one model that subtract the same sample, and its position among each one's.
+#[derive(Clone, Copy, Debug)]
+pub struct SharedSample {
+    pub sets: [usize; 2],
+    pub positions: [usize; 2],
+}
+
 /// (1 − `matrix`)⁻¹.
 fn resolvent(matrix: &Array2<f64>) -> Option<Array2<f64>> {
     let inverse = DMatrix::from_fn(matrix.nrows(), matrix.ncols(), |i, j| f64::from(i == j) - matrix[[i, j]])
@@ -43,6 +50,7 @@ fn resolvent(matrix: &Array2<f64>) -> Option<Array2<f64>> {
 /// The errors at the minimum `x` of the data sets' likelihoods and any constraints, whose inverse Hessian is given.
 pub fn errors<'a>(
     sets: &[(&'a EventLikelihood<'a>, Option<Generator>)],
+    shared: &[SharedSample],
     coordinates: &Coordinates,
     x: &[f64],
     inverse_hessian: &Array2<f64>,
@@ -68,6 +76,9 @@ pub fn errors<'a>(
         }
         signal_mc
             .push(comparison.map(|own| SignalMc { chi2: own.chi2, is_corrected: own.response.is_some() }));
+    }
+    for SharedSample { sets: [first, second], positions } in shared {
+        excess += &sets[*first].0.shared_variance(sets[*second].0, *positions, &jets)?.unwrap_or_else(zeros);
     }
     let correction = resolvent(&inverse_hessian.dot(&lost)).unwrap_or_else(|| {
         signal_mc.iter_mut().flatten().for_each(|own| own.is_corrected = false);

@@ -184,6 +184,37 @@ impl<'a> EventLikelihood<'a> {
         }
     }
 
+    /// One sample's part of the gradient's variance.
+    fn variance_from(&self, part: &Part, at: &Normalised, point: &Point) -> Array2<f64> {
+        let (products, slopes) = (self.pass(at, Order::Hessian), self.pass(at, Order::Gradient));
+        let sums = self.sum(&products, part, point, |weight| weight.product(1.0, weight));
+        let mut variance = products.score_products(&sums);
+        if self.parts.len() > 1 {
+            let mean =
+                slopes.finish(self.sum(&slopes, part, point, Column::clone)).gradient / part.totals.weight;
+            let rest = products.finish(sums).gradient - &mean * (0.5 * part.totals.squared_weight);
+            variance -= &(outer(&rest, &mean) + outer(&mean, &rest));
+        }
+        at.jacobian().t().dot(&variance).dot(&at.jacobian()) * self.alpha().powi(2)
+    }
+
+    /// What the gradient's variance gains because `other`, a data set of the same model, subtracts one of this
+    /// one's samples too. Its centred scores are then the same in both, but for the weights' scale.
+    pub(crate) fn shared_variance(
+        &self,
+        other: &Self,
+        positions: [usize; 2],
+        point: &Point,
+    ) -> Result<Option<Array2<f64>>, StreamError> {
+        let [own, theirs] = [(self, positions[0]), (other, positions[1])]
+            .map(|(set, index)| set.parts.iter().find(|part| part.role == SampleRole::Subtracted(index)));
+        let Some((own, theirs)) = own.zip(theirs) else { return Ok(None) };
+        let ratio = other.alpha() * theirs.totals.weight / (self.alpha() * own.totals.weight);
+        Ok(Some(
+            self.variance_from(own, &self.normalised(point, Order::Hessian, false)?, point) * (2.0 * ratio),
+        ))
+    }
+
     /// An event of negative weight at which the density vanishes, so that the objective falls without end.
     pub fn pole(&self, point: &Point) -> Result<Option<(SampleRole, u64)>, StreamError> {
         let at = self.normalised(point, Order::Value, false)?;
@@ -230,19 +261,9 @@ impl Objective for EventLikelihood<'_> {
             return Ok(None);
         }
         let at = self.normalised(point, Order::Hessian, false)?;
-        let (products, slopes) = (self.pass(&at, Order::Hessian), self.pass(&at, Order::Gradient));
-        let mut variance = Array2::zeros((at.variables, at.variables));
-        for part in self.parts.iter() {
-            let sums = self.sum(&products, part, point, |weight| weight.product(1.0, weight));
-            variance += &products.score_products(&sums);
-            if self.parts.len() > 1 {
-                let mean = slopes.finish(self.sum(&slopes, part, point, Column::clone)).gradient
-                    / part.totals.weight;
-                let rest = products.finish(sums).gradient - &mean * (0.5 * part.totals.squared_weight);
-                variance -= &(outer(&rest, &mean) + outer(&mean, &rest));
-            }
-        }
-        let variance = at.jacobian().t().dot(&variance).dot(&at.jacobian()) * self.alpha().powi(2);
-        Ok(Some(variance - self.evaluate(point, Order::Hessian)?.hessian))
+        let variance =
+            self.parts.iter().map(|part| self.variance_from(part, &at, point)).reduce(|sum, part| sum + part);
+        let hessian = self.evaluate(point, Order::Hessian)?.hessian;
+        Ok(variance.map(|variance| variance - hessian))
     }
 }

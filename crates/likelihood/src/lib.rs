@@ -23,7 +23,7 @@ mod signal_mc;
 mod tests;
 
 pub use cache::{CachedBlock, Totals};
-pub use covariance::{Errors, SignalMc, errors};
+pub use covariance::{Errors, SharedSample, SignalMc, errors};
 pub use data::Composition;
 pub use error::{LikelihoodError, SampleRole};
 pub use event_likelihood::EventLikelihood;

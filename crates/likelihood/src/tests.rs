@@ -310,7 +310,7 @@ fn the_finite_mc_term_is_the_sum_of_squares_of_what_each_mc_event_does_to_the_gr
             [(vec![&first], 1.0), (vec![&first, &sharing], 4.0), (vec![&first, &apart], 2.0)]
         {
             let sets: Vec<_> = sets.into_iter().map(|set| (set, None)).collect();
-            let found = errors(&sets, &case.coordinates, &x, &unit).unwrap().covariance_mc;
+            let found = errors(&sets, &[], &case.coordinates, &x, &unit).unwrap().covariance_mc;
             let gap = (found / factor - &expected).fold(0.0, |most: f64, gap| most.max(gap.abs()));
             assert!(gap < 1e-6 * expected.diag().sum(), "{kind:?}: off by {gap}");
         }

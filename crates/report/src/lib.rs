@@ -4,6 +4,8 @@
 
 mod argand_diagram;
 mod axes;
+mod chart;
+mod columns;
 mod dalitz_plot;
 mod fill;
 mod histograms;
@@ -20,6 +22,8 @@ mod tally;
 mod text;
 
 pub use argand_diagram::{WavePoint, argand_diagram};
+pub use chart::Chart;
+pub use columns::columns;
 pub use dalitz_plot::dalitz_plot;
 pub use histograms::{Dalitz, Projection, Series};
 pub use html::Page;

@@ -53,6 +53,7 @@ pub(crate) fn axis_title(observable: &Observable, decay: &Decay) -> Text {
             .then(", ")
             .then(particles(&members[2..]))
             .then(") [rad]"),
+        Observable::Chi(_) => symbol("χ").then(" [rad]"),
     }
 }
 
@@ -88,7 +89,7 @@ fn count_title(observable: &Observable, width: f64) -> Text {
         Observable::Mass(_) => (1e3 * width, Text::from(" MeV")),
         Observable::MassSquared(_) => (width, Text::from(" GeV").with("2", Style::SUPER)),
         Observable::CosHelicity { .. } => (width, Text::default()),
-        Observable::PlaneAngle(_) => (width, Text::from(" rad")),
+        Observable::PlaneAngle(_) | Observable::Chi(_) => (width, Text::from(" rad")),
     };
     let rounded = fixed(width, decimals_for(Some(width), 2) + 1);
     Text::from(format!(

@@ -5,6 +5,7 @@
 
 mod annotate;
 mod audit;
+mod condition;
 mod decode;
 mod error;
 mod layout;
@@ -13,6 +14,7 @@ mod writer;
 
 pub use annotate::Annotation;
 pub use audit::{Audit, MassCheck};
+pub use condition::Condition;
 pub use decode::BadEvents;
 pub use error::{Problem, SampleError, WriteError};
 pub use layout::Extras;

@@ -102,6 +102,10 @@ impl Density {
 fn kind_of(entry: &Entry) -> Result<&'static str> {
     let Some(name) = entry.value.as_str() else { return Ok("sample") };
     let path = entry.path()?;
+    entry.require(
+        path.extension().is_none_or(|own| own != "ubj"),
+        "this is XGBoost's binary form; save the classifier under a name that ends in .json",
+    )?;
     if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
         let file = JsonFile::read(&path).map_err(|error| entry.trail(error))?;
         return Ok(if file.value.get("learner").is_some() { "shape" } else { "model" });
@@ -120,7 +124,7 @@ impl Background {
             density: Density::read(kind, &source, scope, model)?,
             fraction: entry
                 .get("fraction")
-                .map_or(Ok(Share::Remainder), |own| Share::read(&own, Kind::Fraction))?,
+                .map_or(Ok(Share::Remainder), |own| Share::read(&own, Kind::Fraction, 1.0))?,
         })
     }
 
@@ -163,7 +167,7 @@ pub(super) fn read(scope: &Scope, model: &Model) -> Result<(Share, Vec<Backgroun
     let open = backgrounds.iter().filter(|own| own.fraction.given().is_none()).count();
     let Some((_, entry)) = given.filter(|_| !backgrounds.is_empty()) else {
         if let Some(entry) = purity {
-            let is_pure = Share::read(&entry, Kind::Purity)?
+            let is_pure = Share::read(&entry, Kind::Purity, 1.0)?
                 .given()
                 .is_some_and(|own| own.value == 1.0 && !own.is_free());
             entry.require(
@@ -178,7 +182,10 @@ pub(super) fn read(scope: &Scope, model: &Model) -> Result<(Share, Vec<Backgroun
     };
     // Fractions that are all given replace a purity that stands further out.
     let purity = purity.filter(|_| open > 0 || scope.depth(&["purity"]) <= scope.depth(&RIVALS));
-    let purity = purity.map_or(Ok(Share::Remainder), |own| Share::read(&own, Kind::Purity))?;
+    let room =
+        1.0 - backgrounds.iter().filter_map(|own| own.fraction.given()).map(|own| own.value).sum::<f64>();
+    let purity =
+        purity.map_or(Ok(Share::Remainder), |own| Share::read(&own, Kind::Purity, room.max(0.01)))?;
     let shares = || backgrounds.iter().map(|own| &own.fraction).chain([&purity]).filter_map(Share::given);
     let (sum, floats) = (shares().map(|own| own.value).sum::<f64>(), shares().any(|own| own.is_free()));
 

@@ -1,6 +1,6 @@
 //! One data set of an analysis: its samples, its backgrounds and its resolution.
 
-use argand_core::{Observable, Subset};
+use argand_core::{Observable, ObservableError, Subset};
 use argand_samples::Extras;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
@@ -87,12 +87,10 @@ impl Resolution {
         let (name, sigma) = pair.ok_or_else(|| {
             entry.error("write one mass and its resolution in GeV, as in \"m(Km,Kp)=0.0015\"")
         })?;
-        let Observable::Mass(subset) =
-            Observable::parse(&name, model.source().decay()).map_err(|error| entry.error(error))?
-        else {
-            return Err(entry.error(format!(
-                "a resolution is convolved in an invariant mass, such as m(a,b), and `{name}` is none"
-            )));
+        let subset = match Observable::parse(&name, model.source().decay()) {
+            Ok(Observable::Mass(subset)) => subset,
+            Err(error @ ObservableError::UnknownLabel { .. }) => return Err(entry.error(error)),
+            _ => return Err(entry.error(format!("a resolution is convolved in the invariant mass of some of the particles, such as m(a,b), and `{name}` is none"))),
         };
         entry.require(
             sigma > 0.0 && sigma <= LARGEST_RESOLUTION,

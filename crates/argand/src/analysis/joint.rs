@@ -91,7 +91,7 @@ impl Analysis {
                 .iter()
                 .map(|name| parameters.find(name).ok_or_else(|| unknown(name)))
                 .collect::<Result<_>>()?;
-            ids.iter().for_each(|id| (parameters[*id].verbatim, parameters[*id].periodic) = (true, false));
+            ids.iter().for_each(|id| parameters[*id].verbatim = true);
             correlated.extend(constraint.on(ids.into_iter()));
         }
         let constraints = Constraints::of(&parameters, &correlated);
@@ -103,7 +103,10 @@ impl Analysis {
     pub(crate) fn sources(&self, joint: &Joint) -> Vec<Arc<dyn AmplitudeSource>> {
         let point = joint.coordinates.jets(&joint.coordinates.start());
         let viewed = |(channel, view): (&super::Channel, &Arc<View>)| -> Arc<dyn AmplitudeSource> {
-            Arc::new(Viewed { source: channel.model.compiled(point.through(view)), view: view.clone() })
+            Arc::new(Viewed {
+                source: channel.model.physics().compiled(point.through(view)),
+                view: view.clone(),
+            })
         };
         self.channels.iter().zip(&joint.views).map(viewed).collect()
     }

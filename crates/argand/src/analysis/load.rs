@@ -97,6 +97,12 @@ fn read(name: &str, layers: Vec<Entry>) -> Result<Analysis> {
         }
     }
     share_samples(&mut datasets)?;
+    if let Some(method) = scopes.iter().find_map(|(_, scope)| scope.get("background_method")) {
+        method.require(
+            datasets.iter().any(|set| !set.backgrounds.is_empty()),
+            format!("there is no background to treat; add {} and a purity", method.spelled("background")),
+        )?;
+    }
 
     let entries = whole.get("constraints").map_or(Ok(Vec::new()), |list| list.items(MAX_CONSTRAINTS))?;
     let constraints: Vec<Constraint> = entries.iter().map(Constraint::read).collect::<Result<_>>()?;
@@ -134,29 +140,37 @@ fn with_set_values(mut analysis: Analysis, whole: &Scope, scopes: &[(String, Sco
     if let Some(entry) = whole.0.get(1).and_then(|top| top.get("set")) {
         analysis = analysis.with_values(values(&entry)?).map_err(|error| entry.trail(error))?;
     }
-    let mut inner: IndexMap<String, f64> = IndexMap::new();
-    for (index, (_, scope)) in
-        scopes.iter().enumerate().filter(|(_, (_, scope))| scope.0.len() > whole.0.len())
+    let (joint, mut inner) = (analysis.joint()?, Vec::new());
+    let parameters = joint.coordinates.parameters();
+    for ((_, scope), set) in
+        scopes.iter().zip(&analysis.datasets).filter(|((_, scope), _)| scope.0.len() > whole.0.len())
     {
-        let (Some(entry), set) = (scope.0[1].get("set"), &analysis.datasets[index]) else { continue };
-        let joint = analysis.joint()?;
         let full_name = |name: String| {
             let owners = [&set.name, &analysis.channels[set.channel].name];
             owners
                 .into_iter()
                 .map(|owner| format!("{owner}.{name}"))
-                .find(|full| joint.coordinates.parameters().find(full).is_some())
+                .find(|full| parameters.find(full).is_some())
                 .unwrap_or(name)
         };
-        let own: Vec<(String, f64)> =
-            values(&entry)?.into_iter().map(|(name, value)| (full_name(name), value)).collect();
-        for (name, value) in &own {
+        let own = scope.0[1].get("set").as_ref().map(values).transpose()?.unwrap_or_default();
+        inner.push((
+            set.channel,
+            scope.0[1].at("set"),
+            own.into_iter().map(|(name, value)| (full_name(name), value)).collect::<IndexMap<_, _>>(),
+        ));
+    }
+    for (_, entry, own) in inner.iter().filter(|(_, _, own)| !own.is_empty()) {
+        for (name, value) in own {
+            let mut sharing = inner.iter().filter(|(channel, ..)| {
+                parameters.find(name).is_some_and(|id| joint.views[*channel].reals.contains(&id))
+            });
             entry.require(
-                inner.insert(name.clone(), *value).is_none_or(|earlier| earlier == *value),
-                format!("an earlier data set gives `{name}` another value, but they share it; give each its own model file"),
+                sharing.all(|(_, _, theirs)| theirs.get(name) == Some(value)),
+                format!("another data set does not give `{name}` this value, but they share it; set it at the top, or give each its own model file"),
             )?;
         }
-        analysis = analysis.with_values(own).map_err(|error| entry.trail(error))?;
+        analysis = analysis.with_values(own.clone()).map_err(|error| entry.trail(error))?;
     }
     whole.0[0].get("set").map_or(Ok(analysis.clone()), |entry| analysis.with_values(values(&entry)?))
 }

@@ -135,7 +135,7 @@ impl Analysis {
 
     /// The choices that were made for the user while its models were loaded.
     pub fn notes(&self) -> Vec<String> {
-        self.of_each_model(|model| model.notes().to_vec())
+        self.of_each_model(Model::notes)
     }
 
     /// What is doubtful about the models, and about the samples as far as they have been read.

@@ -37,7 +37,7 @@ impl Kind {
     pub(crate) fn fault(self, value: f64) -> Option<String> {
         let (name, range) =
             if self == Self::Purity { ("purity", "(0, 1]") } else { ("background's fraction", "[0, 1)") };
-        let remedy = if value > 1.0 && value <= 100.0 {
+        let remedy = if (2.0..=100.0).contains(&value) {
             format!("for {value}% write {}", (value / 100.0) as f32)
         } else {
             "write it like 0.9".into()
@@ -68,7 +68,8 @@ impl Share {
         Self::Given { parameter: Parameter::new("", value, Role::Fixed), uncertainty: None }
     }
 
-    pub(crate) fn read(entry: &Entry, kind: Kind) -> Result<Self> {
+    /// `room` is what the shares that were read before leave; a free share without a value starts within it.
+    pub(crate) fn read(entry: &Entry, kind: Kind, room: f64) -> Result<Self> {
         let mut entry = entry.clone();
         entry.value = match &entry.value {
             Value::Object(_) => entry.value.clone(),
@@ -86,7 +87,7 @@ impl Share {
         let mean = entry.value.pointer("/constraint/mean").cloned();
         if entry.get("value").is_none() && entry.value["free"] == true {
             entry.value["value"] =
-                mean.clone().unwrap_or(json!(if kind == Kind::Purity { 0.8 } else { 0.1 }));
+                mean.clone().unwrap_or(json!(room * if kind == Kind::Purity { 0.8 } else { 0.04 }));
         }
         let values = [entry.value.get("value"), mean.as_ref()];
         if let Some(fault) = values.into_iter().find_map(|value| kind.fault(value?.as_f64()?)) {

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use argand::{BadEvents, Existing, Inputs, Model, Result};
 use clap::{Args, Parser, Subcommand};
 
+use crate::{Failure, sources};
+
 const OVERVIEW: &str = "\
 {about}
 
@@ -23,6 +25,12 @@ Fit:
   fractions   Fit and interference fractions of a model or a fit
   project     Make a fit's projections again, with other variables or bins
   lineshape   Draw a resonance's Argand diagram, magnitude and phase
+
+Other sources:
+  rate        Widths and branching fractions of a model or a fit
+  fit-spectra Fit a semileptonic model to published spectra and rates
+  two-body    Fit topological amplitudes to a table of branching fractions
+  lattice     From lattice correlators to the form factor and widths of Ds* -> Ds gamma
 
 Options:
 {options}
@@ -120,6 +128,26 @@ pub(crate) enum Command {
         after_help = "Examples:\n  argand lineshape babar_D0_KSpipi pipi_S --out s-wave.svg\n  argand lineshape fit 'phi(1020)' --json"
     )]
     Lineshape(Lineshape),
+    /// Widths and branching fractions of a model or a fit
+    #[command(
+        after_help = "Examples:\n  argand rate de4_Dp_Kpienu\n  argand rate fit --cut 'm(K,pi) > 0.8 and m(K,pi) < 1.0'"
+    )]
+    Rate(sources::Rate),
+    /// Fit a semileptonic model to published spectra and rates
+    #[command(
+        after_help = "Examples:\n  argand fit-spectra de4_Dp_Kpienu examples/Dp_Kpienu_pseudo_data.json --out spectra\n  argand rate spectra"
+    )]
+    FitSpectra(sources::FitSpectra),
+    /// Fit topological amplitudes to a table of branching fractions
+    #[command(
+        after_help = "Examples:\n  argand two-body two_body_pv --scheme zero_width --out pv\n  argand models two_body_pv > table.json\n  argand two-body table.json --carry fit --component 'K- rho+' --mode 'D0 -> K- rho+' --three-body 0.144+-0.005"
+    )]
+    TwoBody(sources::TwoBody),
+    /// From lattice correlators to the form factor and widths of Ds* -> Ds gamma
+    #[command(
+        after_help = "Examples:\n  argand lattice --out published\n  argand lattice --synthesise --out correlators\n  argand lattice correlators/ensembles.json --out result"
+    )]
+    Lattice(sources::Lattice),
 }
 
 #[derive(Args)]
@@ -137,12 +165,23 @@ impl ModelArgs {
         Model::load(&self.path)?.with_values(self.set.iter().cloned())
     }
 
+    /// Whether it names a fit's folder, which it does not if that is also an embedded model's name.
+    pub(crate) fn is_fit(&self) -> Result<bool, Failure> {
+        let is_fit = self.path.is_dir() && Model::embedded_names().all(|name| self.path.as_os_str() != name);
+        if is_fit && !self.set.is_empty() {
+            return Err(Failure::Usage(
+                "--set: a fit's errors belong to its own values; name its model.json instead of the folder",
+            ));
+        }
+        Ok(is_fit)
+    }
+
     pub(crate) fn inputs(&self) -> Inputs {
         Inputs::default().with("set", self.set.iter().cloned().collect::<serde_json::Value>())
     }
 }
 
-fn number(text: &str) -> Result<f64, String> {
+pub(crate) fn number(text: &str) -> Result<f64, String> {
     text.trim()
         .parse()
         .ok()
@@ -161,7 +200,7 @@ fn range(text: &str) -> Result<[f64; 2], String> {
 }
 
 /// Physicists write a million as 1e6.
-fn count(text: &str) -> Result<u64, String> {
+pub(crate) fn count(text: &str) -> Result<u64, String> {
     let whole = text.replace('_', "").parse::<f64>().ok().filter(|value| {
         *value >= 0.0 && value.fract() == 0.0 && (!text.contains('.') || text.contains(['e', 'E']))
     });
@@ -369,7 +408,7 @@ pub(crate) struct Project {
     #[arg(value_name = "DIR")]
     pub(crate) folder: PathBuf,
     /// m(a,b), s(a,b), cos_helicity(a,b), and for four bodies m(a,b,c), s(a,b,c),
-    /// cos_helicity(a,b,c) or plane_angle(a,b,c,d); may be repeated [default: the standard set]
+    /// cos_helicity(a,b,c), plane_angle(a,b,c,d) or chi(a,b,c,d); may be repeated [default: the standard set]
     #[arg(long, value_name = "VARIABLE", verbatim_doc_comment)]
     pub(crate) var: Vec<String>,
     /// The number of bins [default: 20 to 100, by the number of events]

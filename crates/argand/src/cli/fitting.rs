@@ -12,15 +12,18 @@ pub(crate) fn show(fit: &Fit, [opening, closing]: [&str; 2], context: &Context) 
     if fit.result().status.is_trusted() { Ok(()) } else { Err(Failure::Untrusted) }
 }
 
-fn fraction_options(
-    args: &args::FractionArgs,
-    model: &Model,
-    reading: &args::Reading,
+/// A generator-level sample is opened for the first of the `models` that it suits.
+fn fraction_options<'a>(
+    args: &args::Fractions,
+    models: impl Iterator<Item = &'a Model>,
     mut options: Options,
 ) -> Result<Options, Failure> {
-    options.draws = args.draws.unwrap_or(options.draws);
-    options.gen_mc =
-        args.gen_mc.as_ref().map(|path| Sample::open(path, model, reading.bad_events())).transpose()?;
+    options.draws = args.fractions.draws.unwrap_or(options.draws);
+    if let Some(path) = &args.fractions.gen_mc {
+        let samples = models.map(|model| Sample::open(path, model, args.reading.bad_events()));
+        options.gen_mc =
+            samples.reduce(|first, next| first.or_else(|error| next.map_err(|_| error))).transpose()?;
+    }
     Ok(options)
 }
 
@@ -53,16 +56,9 @@ pub(crate) fn background(args: &args::Background, context: &Context) -> Result<(
     Ok(())
 }
 
-/// The fit that a MODEL argument names, if it is a folder and not also an embedded model's name.
+/// The fit that a MODEL argument names, if it names one.
 fn fit_in(args: &args::ModelArgs) -> Result<Option<Fit>, Failure> {
-    let is_embedded = Model::embedded_names().any(|name| args.path.as_os_str() == name);
-    match (args.path.is_dir() && !is_embedded, args.set.is_empty()) {
-        (false, _) => Ok(None),
-        (true, true) => Ok(Some(Fit::open(&args.path)?)),
-        (true, false) => Err(Failure::Usage(
-            "--set: a fit's errors belong to its own values; name its model.json instead of the folder",
-        )),
-    }
+    Ok(args.is_fit()?.then(|| Fit::open(&args.path)).transpose()?)
 }
 
 /// Repeats the doubts about a fit whose folder is being used.
@@ -81,12 +77,12 @@ pub(crate) fn fractions(args: &args::Fractions, context: &Context) -> Result<(),
             let provenance = &fit.result().provenance;
             options.seed = context.common.seed.unwrap_or(provenance.seed);
             options.draws = if provenance.draws > 0 { provenance.draws } else { options.draws };
-            fit.fractions(&fraction_options(&args.fractions, fit.model(), &args.reading, options)?)?
+            fit.fractions(&fraction_options(args, fit.models().map(|(_, model)| model), options)?)?
         }
         None => {
             let model = args.model.load()?;
             context.terminal.warn(model.warnings());
-            argand::fractions(&model, &fraction_options(&args.fractions, &model, &args.reading, options)?)?
+            argand::fractions(&model, &fraction_options(args, std::iter::once(&model), options)?)?
         }
     };
     context.terminal.answer(&fractions, &fractions)?;
@@ -100,14 +96,17 @@ pub(crate) fn project(args: &args::Project, context: &Context) -> Result<(), Fai
     (selection.variables, selection.bins, selection.range) = (args.var.clone(), args.bins, args.range);
     let histograms = fit.project(&selection, &context.options())?;
     Folder::new(&args.folder, Existing::Replace)?.update(&fit, &histograms)?;
-    let names: Vec<&str> = histograms
+    let names: indexmap::IndexSet<&str> = histograms
         .sheets
         .iter()
-        .take(1)
         .flat_map(|sheet| &sheet.projections)
-        .map(|projection| projection.variable.as_str())
+        .map(|own| own.variable.as_str())
         .collect();
-    let text = format!("Projected {} into {}.\n", names.join(", "), args.folder.join("plots").display());
+    let text = format!(
+        "Projected {} into {}.\n",
+        Vec::from_iter(names).join(", "),
+        args.folder.join("plots").display()
+    );
     Ok(context.terminal.answer(&histograms, text)?)
 }
 

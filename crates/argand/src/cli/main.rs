@@ -2,6 +2,7 @@
 
 mod args;
 mod fitting;
+mod sources;
 mod start;
 mod terminal;
 
@@ -66,6 +67,10 @@ fn run(command: &Command, context: &Context) -> Result<(), Failure> {
         Command::Fractions(args) => fitting::fractions(args, context),
         Command::Project(args) => fitting::project(args, context),
         Command::Lineshape(args) => fitting::lineshape(args, context),
+        Command::Rate(args) => sources::rate(args, context),
+        Command::FitSpectra(args) => sources::fit_spectra(args, context),
+        Command::TwoBody(args) => sources::two_body(args, context),
+        Command::Lattice(args) => sources::lattice(args, context),
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use argand::{Analysis, Existing, Fit, Folder, InputColumns, Model, Sample, Selection};
+use argand::{Analysis, Existing, Fit, Folder, InputColumns, Model, Sample, Selection, TwoBodyTable};
 use serde_json::json;
 
 use crate::{Context, Failure, args, fitting};
@@ -42,14 +42,17 @@ pub(crate) fn demo(args: &args::Demo, context: &Context) -> Result<(), Failure> 
 
 pub(crate) fn models(args: &args::Models, context: &Context) -> Result<(), Failure> {
     if let Some(name) = &args.name {
-        return Ok(context.terminal.print(Model::embedded_text(name)?)?);
+        let table = TwoBodyTable::embedded().find(|(own, _)| own == name);
+        return Ok(context
+            .terminal
+            .print(table.map_or_else(|| Model::embedded_text(name), |(_, text)| Ok(text))?)?);
     }
     let (mut listed, mut text) = (Vec::new(), String::new());
     for name in Model::embedded_names() {
         let summary = Model::from_json(Model::embedded_text(name)?)?.summary();
         let _ = writeln!(
             text,
-            "{name:18}{:24}{:>2} components   {}",
+            "{name:22}{:32}{:>2} components   {}",
             summary.title,
             summary.components.len(),
             summary.reference.as_deref().unwrap_or("")
@@ -58,7 +61,7 @@ pub(crate) fn models(args: &args::Models, context: &Context) -> Result<(), Failu
     }
     Ok(context.terminal.answer(
         &json!({ "models": listed }),
-        text + "\nPrint one to start from with `argand models NAME > model.json`.\n",
+        text + "\nTables for `two-body`: two_body_pp, two_body_pv.\nPrint one to start from with `argand models NAME > model.json`.\n",
     )?)
 }
 
@@ -143,6 +146,6 @@ pub(crate) fn evaluate(args: &args::Evaluate, context: &Context) -> Result<(), F
     let out = args.out.display().to_string();
     Ok(context.terminal.answer(
         &json!({ "events": events, "out": out }),
-        format!("Wrote the intensity and the amplitudes of {events} events to {out}.\n"),
+        format!("Wrote the model's values at {events} events to {out}.\n"),
     )?)
 }

@@ -37,7 +37,8 @@ impl Finished<'_> {
             let gap = fitted.value - generating.model.point()[theirs.find(&own.name)?].number();
             Some(GeneratorPull {
                 name: fitted.name.clone(),
-                pull: if own.periodic { super::wrapped(gap) } else { gap } / fitted.error?,
+                pull: if own.periodic { super::wrapped(gap) } else { gap }
+                    / fitted.error?.hypot(fitted.error_mc?),
             })
         };
         coordinates.free().iter().filter_map(pull).collect()
@@ -113,7 +114,10 @@ impl Finished<'_> {
                 "the fitted peak is much narrower than the starting one, for which the resolution's masses were spaced; fit again from the fitted model.json".into()
             });
         }
-        let SignalMcResult { chi2, ndf, corrected, .. } = *result.signal_mc.as_ref()?;
+        let &SignalMcResult { chi2, ndf, corrected, ref pulls } = result.signal_mc.as_ref()?;
+        // χ² counts in the errors of pure signal and endless MC, so it must not be the only sign.
+        let is_far = chi2 * result.purity > ndf as f64 + 6.0 * (2.0 * ndf.max(1) as f64).sqrt()
+            && (pulls.len() < ndf || pulls.iter().any(|own| own.pull.abs() > 3.0));
         let again = "generate the MC again from the fitted model.json, and fit again";
         if corrected && matches!(set.generating, Some(Generating::Model(_))) {
             let sizes = self
@@ -127,7 +131,7 @@ impl Finished<'_> {
                 "the MC's generated momenta moved `{}` by {size:.1} errors, which is too far for a first-order correction to be exact; {again}",
                 worst.name
             ))
-        } else if chi2 > ndf as f64 + 6.0 * (2.0 * ndf.max(1) as f64).sqrt() {
+        } else if is_far {
             Some(format!(
                 "the fit lies far from the density that generated the signal MC (χ² = {chi2:.0} for {ndf} parameters), and the resolution is folded in exactly only where they agree; {again}"
             ))

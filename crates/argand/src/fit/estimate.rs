@@ -1,7 +1,7 @@
 //! A minimum as values and errors of the user's parameters.
 
 use argand_core::{Evaluation, StreamError};
-use argand_likelihood::{Errors, EventLikelihood, SignalMc, errors};
+use argand_likelihood::{Errors, EventLikelihood, SharedSample, SignalMc, errors};
 use ndarray::{Array1, Array2};
 
 use super::diagnosis::{Diagnosis, diagnose};
@@ -22,6 +22,25 @@ pub(super) struct Estimate {
     pub(super) signal_mc: Vec<Option<SignalMc>>,
 }
 
+fn shared_samples(analysis: &Analysis) -> Vec<SharedSample> {
+    let sets = analysis.datasets.iter().enumerate().filter(|(_, set)| set.subtracts());
+    let uses: Vec<_> = sets
+        .flat_map(|(index, set)| {
+            set.backgrounds.iter().enumerate().filter_map(move |(position, own)| {
+                Some((index, position, set.channel, own.density.sample()?))
+            })
+        })
+        .collect();
+    let pairs = uses
+        .iter()
+        .enumerate()
+        .flat_map(|(count, second)| uses[..count].iter().map(move |first| (first, second)));
+    pairs
+        .filter(|(a, b)| a.2 == b.2 && a.3.is_same(b.3))
+        .map(|(a, b)| SharedSample { sets: [a.0, b.0], positions: [a.1, b.1] })
+        .collect()
+}
+
 impl Estimate {
     pub(super) fn new(
         analysis: &Analysis,
@@ -37,7 +56,7 @@ impl Estimate {
             .collect();
         let Errors { shift, covariance, covariance_mc, signal_mc } =
             match best.inverse_hessian.as_ref().filter(|_| minimised.pole.is_none()) {
-                Some(inverse) => errors(&sets, coordinates, &best.x, inverse)?,
+                Some(inverse) => errors(&sets, &shared_samples(analysis), coordinates, &best.x, inverse)?,
                 None => Errors {
                     shift: Array1::zeros(size),
                     covariance: Array2::zeros((size, size)),

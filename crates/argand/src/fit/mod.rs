@@ -79,9 +79,7 @@ impl Analysis {
         self.channels
             .iter()
             .try_for_each(|channel| options.check(channel.model.source().basis().components.len()))?;
-        options.gen_mc.iter().try_for_each(|sample| {
-            self.channels.iter().try_for_each(|channel| sample.require_decay_of(&channel.model))
-        })?;
+        options.check_gen_mc(&self.channels)?;
         let opening = self
             .datasets
             .iter()
@@ -89,7 +87,8 @@ impl Analysis {
             .map(|(_, sample)| sample.opening_time.as_secs_f64())
             .sum();
         let mut watch = Stopwatch { lap: Instant::now(), stages: IndexMap::from([("read".into(), opening)]) };
-        let about_backgrounds = self.prepare_backgrounds(options)?;
+        let about_backgrounds =
+            [self.prepare_backgrounds(options)?, self.closure_warnings(options)?].concat();
         watch.finish("background");
 
         let joint = self.joint()?;
@@ -105,10 +104,7 @@ impl Analysis {
             Estimate::new(self, &joint, &likelihoods, &minimised).map_err(Error::from_stream)?,
         );
         let mut fitted = self.with_values(estimate.parameters.iter().map(|own| (&own.name, own.value)))?;
-        fitted
-            .channels
-            .iter_mut()
-            .for_each(|channel| channel.gen_mc = options.gen_mc.clone().or(channel.gen_mc.take()));
+        fitted.channels.iter_mut().for_each(|channel| channel.gen_mc = options.gen_mc_of(channel));
         let finished = Finished {
             analysis: self,
             joint: &joint,
@@ -216,10 +212,10 @@ impl Fit {
 
     /// The fractions again, with other draws or over a generator-level sample.
     pub fn fractions(&self, options: &Options) -> Result<Fractions> {
+        options.check_gen_mc(&self.channels)?;
         let mut all = Fractions::default();
         for (index, channel) in self.channels.iter().enumerate() {
-            let options =
-                Options { gen_mc: options.gen_mc.clone().or(channel.gen_mc.clone()), ..options.clone() };
+            let options = Options { gen_mc: options.gen_mc_of(channel), ..options.clone() };
             let own = fractions::with_errors(&channel.model, self.covariances(index).as_ref(), &options)?;
             all.append(
                 own,

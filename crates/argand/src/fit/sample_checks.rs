@@ -84,5 +84,10 @@ pub(super) fn warnings(
                 misplaced(set, || enrichment(analysis.model_of(set), likelihood, &joint.start()))?,
             ))
         });
-    too_few.into_iter().chain(misplaced).chain(thin_mc(parameters)).collect()
+    let twice =
+        analysis.datasets.iter().enumerate().find(|(index, set)| {
+            analysis.datasets[..*index].iter().any(|other| other.data.is_same(&set.data))
+        });
+    let twice = twice.map(|(_, set)| analysis.about(set, "an earlier data set has the same `data`, so its events count twice and the errors are too small; give each its own".into()));
+    too_few.into_iter().chain(twice).chain(misplaced).chain(thin_mc(parameters)).collect()
 }

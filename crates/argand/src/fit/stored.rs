@@ -23,6 +23,12 @@ impl FitResult {
             ));
         }
         let file = JsonFile::read(&path)?;
+        if file.value.get("plots").is_some() {
+            return Err(Error::file(
+                folder.display(),
+                "this folder holds no fit to events; give the `--out` folder of `argand fit`, or a model file",
+            ));
+        }
         file.require_format(FORMAT).and_then(|()| file.typed())
     }
 
@@ -69,12 +75,24 @@ impl Analysis {
         all().zip(distinct_stems(names.iter().map(String::as_str))).map(file).collect()
     }
 
+    /// For each background of each data set, where its trees are and their checksum.
     pub(super) fn shape_files(&self) -> Vec<Option<StoredShape>> {
+        let saved = |set: &analysis::DataSet, density: &Density| match density {
+            Density::Saved(path, shape) => {
+                Some((absolute(path), shape.to_json(self.model_of(set).source().decay())))
+            }
+            _ => None,
+        };
+        let saved = self
+            .datasets
+            .iter()
+            .flat_map(|set| set.backgrounds.iter().map(move |own| saved(set, &own.density)));
+        let stored =
+            |(file, text): (String, String)| StoredShape { file, checksum: crc32fast::hash(text.as_bytes()) };
         self.learned_shapes()
             .into_iter()
-            .map(|own| {
-                own.map(|(file, text)| StoredShape { file, checksum: crc32fast::hash(text.as_bytes()) })
-            })
+            .zip(saved)
+            .map(|(learned, saved)| learned.or(saved).map(stored))
             .collect()
     }
 }
@@ -204,6 +222,23 @@ impl Fit {
                 self.remedy(&then.role)
             );
             return Err(Error::sample(now.path.as_deref().unwrap_or_default(), message));
+        }
+        let fitted = self
+            .result
+            .datasets
+            .iter()
+            .flat_map(|set| &set.backgrounds)
+            .map(|own| own.shape.as_ref().map(|own| own.checksum));
+        if let Some((Some(now), _)) = analysis
+            .shape_files()
+            .into_iter()
+            .zip(fitted)
+            .find(|(now, then)| now.as_ref().is_some_and(|now| Some(now.checksum) != *then))
+        {
+            return Err(Error::file(
+                now.file,
+                format!("this is not the shape that was fitted; {}, or fit again", self.remedy("background")),
+            ));
         }
         self.restore_shapes(&analysis);
         Ok(analysis)

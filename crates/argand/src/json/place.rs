@@ -26,6 +26,16 @@ impl Place {
         keys.iter().fold(Self::default(), |place, key| place.key(key))
     }
 
+    /// From a path as it is displayed, such as `modes[3].error`, whose keys hold no dots or brackets.
+    pub(crate) fn parse(path: &str) -> Self {
+        let step = |step: &str| {
+            step.strip_suffix(']')
+                .and_then(|index| index.parse().ok())
+                .map_or_else(|| Step::Key(step.into()), Step::Index)
+        };
+        Self(path.split(['.', '[']).filter(|step| !step.is_empty()).map(step).collect())
+    }
+
     pub(crate) fn key(&self, key: &str) -> Self {
         Self([self.0.as_slice(), &[Step::Key(key.into())]].concat())
     }

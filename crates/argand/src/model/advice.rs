@@ -1,5 +1,7 @@
 //! Values that are legal but probably not what the user wants.
 
+use argand_core::Point;
+use argand_isobar::Definition;
 use argand_propagators::SubThreshold;
 
 use super::build::Built;
@@ -9,9 +11,7 @@ const BROADEST: f64 = 2.0;
 /// Nobody writes more than two turns in radians.
 const LARGEST_ANGLE: f64 = 4.0 * std::f64::consts::PI;
 
-pub(super) fn warnings(built: &Built) -> Vec<String> {
-    let (definition, point) =
-        (built.isobar.definition(), built.coordinates.values(&built.coordinates.start()));
+fn about_resonances(definition: &Definition, point: &Point) -> Vec<String> {
     let mut warnings = Vec::new();
     for (index, resonance) in definition.resonances.iter().enumerate() {
         let (name, lineshape) = (&resonance.name, &resonance.lineshape);
@@ -31,7 +31,7 @@ pub(super) fn warnings(built: &Built) -> Vec<String> {
                  and `width` is not a physical width; a `flatte` lineshape describes such a state better"
             ));
         }
-        if let Some(peak) = lineshape.peaks(&point).iter().find(|peak| peak.width > BROADEST) {
+        if let Some(peak) = lineshape.peaks(point).iter().find(|peak| peak.width > BROADEST) {
             warnings.push(format!(
                 "the width of `{name}` is {:.2} GeV, far too broad for a resonance; check that it is in GeV, and if a fit drove it there, \
                  bound it or use a nonresonant term",
@@ -39,6 +39,12 @@ pub(super) fn warnings(built: &Built) -> Vec<String> {
             ));
         }
     }
+    warnings
+}
+
+pub(super) fn warnings(built: &Built) -> Vec<String> {
+    let mut warnings =
+        built.physics.isobar().map_or_else(Vec::new, |own| about_resonances(own, &built.point()));
     let angles = built.coordinates.parameters().iter().filter(|(_, parameter)| parameter.periodic);
     warnings.extend(angles.filter(|(_, angle)| angle.value.abs() > LARGEST_ANGLE).map(|(_, angle)| {
         format!("`{}` is {}, which looks like degrees; phases are in radians", angle.name, angle.value)

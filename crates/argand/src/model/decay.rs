@@ -2,18 +2,27 @@
 
 use argand_core::{Decay, FinalParticle, nearest, particle, particles};
 
+use argand_semileptonic::Lepton;
+
 use super::spec::DecaySpec;
 use crate::json::{Fault, Place};
 
 /// A mass may differ from the table's by this share, to match a published model's.
 const MASS_TOLERANCE: f64 = 0.05;
 
-fn mass(name: &str, given: &mut Option<f64>, place: &Place) -> Result<f64, Fault> {
+/// The mass and the charge of a particle that a model may name without either.
+fn known(name: &str, with_leptons: bool) -> Option<(f64, i8)> {
+    let lepton = Lepton::named(&name.replace('-', "+")).filter(|_| with_leptons);
+    let lepton = lepton.map(|own| (own.mass, if name.ends_with('-') { -own.charge } else { own.charge }));
+    particle(name).map(|own| (own.mass, own.charge)).or(lepton)
+}
+
+fn mass(name: &str, given: &mut Option<f64>, with_leptons: bool, place: &Place) -> Result<f64, Fault> {
     place.key("particle").require(
         !name.is_empty() && name == name.trim() && !name.contains(['{', '}', '[', ']', ',']),
         "a particle's name cannot be empty, or hold `{}[],` or outer spaces",
     )?;
-    let known = particle(name).map(|known| known.mass);
+    let known = known(name, with_leptons).map(|(mass, _)| mass);
     let mass = given.or(known).ok_or_else(|| {
         let names: Vec<&str> = particles().iter().map(|particle| particle.name).collect();
         let guess =
@@ -21,25 +30,26 @@ fn mass(name: &str, given: &mut Option<f64>, place: &Place) -> Result<f64, Fault
         place.key("particle").fault(format!("`{name}` is not in the particle table; {guess}give its `mass`"))
     })?;
     place.key("mass").require(
-        mass > 0.0 && mass < 20.0,
+        (mass > 0.0 || known == Some(mass)) && mass < 20.0,
         format!("a mass of {mass} is impossible; write it in GeV, between 0 and 20"),
     )?;
     if let Some(known) = known {
         let message = format!(
             "{name} has a mass of {known} GeV, not {mass}; correct the mass or the particle, or leave the mass out"
         );
-        place.key("mass").require((mass / known - 1.0).abs() < MASS_TOLERANCE, message)?;
+        place.key("mass").require((mass - known).abs() <= MASS_TOLERANCE * known, message)?;
     }
     Ok(*given.insert(mass))
 }
 
-pub(super) fn build(spec: &mut DecaySpec) -> Result<Decay, Fault> {
+pub(super) fn build(spec: &mut DecaySpec, with_leptons: bool) -> Result<Decay, Fault> {
     let list = Place::of(&["decay", "final"]);
     list.require(
         (3..=4).contains(&spec.finals.len()),
-        format!("an isobar model needs 3 or 4 final-state particles, not {}", spec.finals.len()),
+        format!("a model needs 3 or 4 final-state particles, not {}", spec.finals.len()),
     )?;
-    let parent_mass = mass(&spec.parent.particle, &mut spec.parent.mass, &Place::of(&["decay", "parent"]))?;
+    let parent_mass =
+        mass(&spec.parent.particle, &mut spec.parent.mass, false, &Place::of(&["decay", "parent"]))?;
     let mut decay = Decay { parent: spec.parent.particle.clone(), parent_mass, finals: Vec::new() };
     for (index, spec) in spec.finals.iter_mut().enumerate() {
         let (place, label) = (list.index(index), &spec.label);
@@ -54,7 +64,7 @@ pub(super) fn build(spec: &mut DecaySpec) -> Result<Decay, Fault> {
             decay.position(label).is_none(),
             format!("two particles are labelled `{label}`; number them, as in `{label}1` and `{label}2`"),
         )?;
-        let mass = mass(&spec.particle, &mut spec.mass, &place)?;
+        let mass = mass(&spec.particle, &mut spec.mass, with_leptons, &place)?;
         let is_consistent =
             decay.finals.iter().all(|other| other.particle != spec.particle || other.mass == mass);
         place.require(
@@ -70,7 +80,8 @@ pub(super) fn build(spec: &mut DecaySpec) -> Result<Decay, Fault> {
             "the final state weighs {threshold:.4} GeV, more than the parent can give; check the particles"
         ),
     )?;
-    let charges: Option<i8> = decay.finals.iter().map(|own| Some(particle(&own.particle)?.charge)).sum();
+    let charges: Option<i8> =
+        decay.finals.iter().map(|own| Some(known(&own.particle, with_leptons)?.1)).sum();
     if let (Some(total), Some(parent)) = (charges, particle(&decay.parent)) {
         list.require(
             total == parent.charge,

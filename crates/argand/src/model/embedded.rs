@@ -7,8 +7,20 @@ macro_rules! models {
 }
 
 /// Each model's name and text.
-pub(super) const MODELS: [(&str, &str); 5] =
-    models!["besiii_Ds_KKpi", "besiii_Ds_Kpipi", "babar_D0_KSpipi", "e791_Dp_pipipi", "besiii_D0_K3pi"];
+pub(super) const MODELS: [(&str, &str); 12] = models![
+    "besiii_Ds_KKpi",
+    "besiii_Ds_Kpipi",
+    "babar_D0_KSpipi",
+    "e791_Dp_pipipi",
+    "besiii_D0_K3pi",
+    "de4_Dp_Kpienu",
+    "de4_D0_K0pienu",
+    "besiii_Dp_Kpienu",
+    "besiii_Dp_Kpimunu",
+    "besiii_Dp_pipienu",
+    "finite_width_D0_Krho",
+    "dsstar_Ds_ee"
+];
 
 pub(super) fn text(name: &str) -> Option<&'static str> {
     MODELS.iter().find(|(own, _)| *own == name).map(|(_, text)| *text)

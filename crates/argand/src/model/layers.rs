@@ -12,6 +12,8 @@ use crate::json::{Fault, JsonFile, Place, Step};
 /// The format of model files.
 pub(super) const FORMAT: u64 = 1;
 const MAX_LAYERS: usize = 16;
+/// The keys of the amplitude sources.
+pub(super) const SOURCES: [&str; 4] = ["isobar", "semileptonic", "finite_width", "radiative"];
 
 /// The files of a model, the one that was named first.
 #[derive(Debug)]
@@ -50,7 +52,7 @@ fn name_of(component: &Value) -> &Value {
 }
 
 pub(super) fn components_of(model: &Value) -> &[Value] {
-    model["isobar"]["components"].as_array().map_or(&[], Vec::as_slice)
+    SOURCES.iter().find_map(|key| model[key]["components"].as_array()).map_or(&[], Vec::as_slice)
 }
 
 /// Keys that cannot stand together, so that setting one removes the others from the base.

@@ -242,7 +242,7 @@ impl Builder<'_> {
                 .iter()
                 .enumerate()
                 .map(|(index, spec)| self.registry.real(&slot.index(index), spec, Domain::Any));
-            Ok(Production {
+            Ok::<_, Fault>(Production {
                 polynomial: coefficients.collect::<Result<_, Fault>>()?,
                 phase: self.real(&format!("gamma{number}"), phase, Domain::Angle)?,
             })

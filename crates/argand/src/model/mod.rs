@@ -8,12 +8,15 @@ mod decay;
 mod edit;
 mod embedded;
 mod intensity;
+mod isobar;
 mod layers;
 mod lineshape_spec;
 mod lineshapes;
 mod parameter_spec;
+mod physics;
 mod redundancy;
 mod registry;
+mod sections;
 mod sharing;
 mod slips;
 mod spec;
@@ -24,13 +27,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use argand_core::{AmplitudeSource, Coordinates, Point, Role, hint};
-use argand_isobar::Isobar;
 
 use self::build::Built;
 use self::edit::Edit;
 pub(crate) use self::intensity::Intensity;
 use self::layers::Layers;
 pub(crate) use self::layers::open;
+pub(crate) use self::physics::Physics;
 pub(crate) use self::registry::lone_parameter;
 pub use self::summary::{ComponentSummary, ModelSummary, ParameterSummary};
 use crate::error::{Error, Result};
@@ -50,7 +53,7 @@ pub struct Model {
     notes: Vec<String>,
     /// Those that loading raised; the ones about values are worked out when asked for.
     warnings: Vec<String>,
-    /// Warnings about the couplings that had to be fixed, and the model as it was before.
+    /// Remarks on the parameters that had to be fixed, and the model as it was before.
     fixed: Vec<String>,
     with_redundancy: Option<Arc<Built>>,
 }
@@ -60,18 +63,24 @@ pub struct Model {
 pub fn allowed_chains(path_or_name: impl AsRef<Path>) -> Result<Vec<String>> {
     let (file, folder) = layers::open(path_or_name.as_ref(), Path::new(""))?;
     let (layers, mut document) = Layers::new(file, folder)?;
-    let chains = if layers::components_of(&document).is_empty() {
+    let chains = if document.get("isobar").is_none()
+        && layers::SOURCES.iter().any(|key| document.get(key).is_some())
+    {
+        Err(json::Place::default().fault("only an isobar model has chains to add; leave `--allowed` out"))
+    } else if layers::components_of(&document).is_empty() {
         document["isobar"] = serde_json::json!({ "components": [] });
         json::typed::<spec::ModelSpec>(&document)
-            .and_then(|mut spec| Ok(allowed::chains(&decay::build(&mut spec.decay)?, &[])))
+            .and_then(|mut spec| Ok(allowed::chains(&decay::build(&mut spec.decay, false)?, &[])))
     } else {
         complete::complete(document).map(|completed| {
-            let definition = completed.built.isobar.definition();
-            let present: Vec<_> = definition
-                .chains()
-                .map(|chain| chain.root.text(&definition.decay, &definition.resonances))
-                .collect();
-            allowed::chains(&definition.decay, &present)
+            let of_definition = |definition: &argand_isobar::Definition| {
+                let present: Vec<_> = definition
+                    .chains()
+                    .map(|chain| chain.root.text(&definition.decay, &definition.resonances))
+                    .collect();
+                allowed::chains(&definition.decay, &present)
+            };
+            completed.built.physics.isobar().map_or_else(Vec::new, of_definition)
         })
     };
     chains.map_err(|fault| layers.error(fault))
@@ -166,21 +175,32 @@ impl Model {
         if edits.is_empty() {
             return Ok(self.clone());
         }
-        let built = self
-            .built
-            .edited(&edits)
-            .map_err(|fault| Error::option(format!("--set on {}", self.name()), fault.message))?;
-        Ok(Self { built: Arc::new(built), with_redundancy: None, ..self.clone() })
+        let edited = |built: &Arc<Built>| {
+            built
+                .edited(&edits)
+                .map(Arc::new)
+                .map_err(|fault| Error::option(format!("--set on {}", self.name()), fault.message))
+        };
+        Ok(Self {
+            built: edited(&self.built)?,
+            with_redundancy: self.with_redundancy.as_ref().map(edited).transpose()?,
+            ..self.clone()
+        })
     }
 
     /// Choices that were made for the user, such as which coupling is the reference.
-    pub fn notes(&self) -> &[String] {
-        &self.notes
+    pub fn notes(&self) -> Vec<String> {
+        self.notes
+            .iter()
+            .chain(self.fixed.iter().filter(|_| self.physics().isobar().is_none()))
+            .cloned()
+            .collect()
     }
 
     /// What is legal but doubtful, such as a pole below its threshold or a coupling that had to be fixed.
     pub fn warnings(&self) -> Vec<String> {
-        [self.warnings.clone(), self.fixed.clone(), advice::warnings(&self.built)].concat()
+        let fixed = self.fixed.iter().filter(|_| self.physics().isobar().is_some());
+        self.warnings.iter().chain(fixed).cloned().chain(advice::warnings(&self.built)).collect()
     }
 
     /// The path or the embedded name that it was loaded by.
@@ -195,7 +215,7 @@ impl Model {
     }
 
     pub(crate) fn source(&self) -> &dyn AmplitudeSource {
-        &self.built.isobar
+        &*self.built.source
     }
 
     /// For work at the model's own values, where it is cheaper than [`Self::source`].
@@ -203,13 +223,8 @@ impl Model {
         self.built.frozen()
     }
 
-    /// The source for points like this one, whose variables need not be the model's own.
-    pub(crate) fn compiled(&self, point: Point) -> Arc<dyn AmplitudeSource> {
-        Arc::new(Isobar::new(self.built.isobar.definition().clone(), point))
-    }
-
-    pub(crate) fn isobar(&self) -> &Isobar {
-        &self.built.isobar
+    pub(crate) fn physics(&self) -> &Physics {
+        &self.built.physics
     }
 
     pub(crate) fn coordinates(&self) -> &Coordinates {
@@ -218,7 +233,7 @@ impl Model {
 
     /// The parameters' own values, without derivatives.
     pub(crate) fn point(&self) -> Point {
-        self.coordinates().values(&self.coordinates().start())
+        self.built.point()
     }
 
     /// An error about the model as a whole.

@@ -1,11 +1,14 @@
 //! Couplings that no data could determine: the overall scale and phase, and factors that only appear together.
 
-use argand_core::{AmplitudeSource, CouplingForm, CouplingId, ParameterId};
+use argand_core::{CouplingForm, CouplingId, ParameterId};
+use argand_isobar::{Definition, Isobar};
 use ndarray::Array1;
 use num_complex::Complex64;
 
-use super::build::{Built, component_place};
+use super::build::Built;
 use super::edit::Edit;
+use super::isobar::component_place;
+use super::spec::IsobarSpec;
 use crate::json::{Fault, Step};
 
 /// An orthonormal set of directions in the space of the amplitude's coefficients.
@@ -29,54 +32,63 @@ impl Span {
     }
 }
 
+/// A model whose source is an isobar model.
+pub(super) struct Isobaric<'a> {
+    pub(super) built: &'a Built,
+    pub(super) definition: &'a Definition,
+    pub(super) spec: &'a IsobarSpec,
+}
+
 impl Built {
+    pub(super) fn isobaric(&self) -> Option<Isobaric<'_>> {
+        Some(Isobaric { built: self, definition: self.physics.isobar()?, spec: self.spec.isobar.as_ref()? })
+    }
+}
+
+impl Isobaric<'_> {
     /// The couplings of components and of `isobar.couplings`, as opposed to those inside lineshapes.
     fn outer_couplings(&self) -> Vec<CouplingId> {
-        let mut couplings: Vec<CouplingId> = self
-            .isobar
-            .definition()
-            .components
-            .iter()
-            .flat_map(|component| component.factors.clone())
-            .collect();
+        let mut couplings: Vec<CouplingId> =
+            self.definition.components.iter().flat_map(|component| component.factors.clone()).collect();
         couplings.sort_by_key(|id| (!self.is_component_coupling(*id), *id));
         couplings.dedup();
         couplings
     }
 
     fn is_component_coupling(&self, id: CouplingId) -> bool {
-        self.coordinates.parameters()[id]
+        self.built.coordinates.parameters()[id]
             .parts
             .iter()
-            .any(|part| matches!(self.places[part.0].0.get(2), Some(Step::Index(_))))
+            .any(|part| matches!(self.built.places[part.0].0.get(2), Some(Step::Index(_))))
     }
 
     fn is_zero(&self, id: CouplingId) -> bool {
-        self.coordinates.values(&self.coordinates.start())[id].number().norm() == 0.0
+        self.built.coordinates.values(&self.built.coordinates.start())[id].number().norm() == 0.0
     }
 
     /// If no coupling outside the lineshapes is fixed, the first, which becomes the reference.
     pub(super) fn missing_reference(&self) -> Option<CouplingId> {
         let (parameters, outer, point) = (
-            self.coordinates.parameters(),
+            self.built.coordinates.parameters(),
             self.outer_couplings(),
-            self.coordinates.jets(&self.coordinates.start()),
+            self.built.coordinates.jets(&self.built.coordinates.start()),
         );
         outer.iter().flat_map(|id| parameters[*id].parts).all(|part| point[part].varies()).then_some(())?;
-        let is_plain = |part: &ParameterId| self.is_own(*part) && parameters[*part].is_free();
+        let is_plain = |part: &ParameterId| self.built.is_own(*part) && parameters[*part].is_free();
         outer.into_iter().find(|id| parameters[*id].parts.iter().all(is_plain) && !self.is_zero(*id))
     }
 
     /// What to fix so that every remaining coupling changes the intensity's shape in its own way.
     /// Parameters that a constraint or another model determines are left alone.
     pub(super) fn redundant(&self, is_determined: &dyn Fn(&str) -> bool) -> Vec<Edit> {
-        let (coordinates, parameters) = (&self.coordinates, self.coordinates.parameters());
+        let (coordinates, parameters) = (&self.built.coordinates, self.built.coordinates.parameters());
         // A point with no accidental zeros.
         let x: Vec<f64> = (1..)
             .zip(coordinates.start())
             .map(|(index, x)| if x == 0.0 { 0.5 + 0.3 * f64::from(index).sin() } else { x })
             .collect();
-        let products = self.isobar.measurable_products(&coordinates.jets(&x));
+        let products = Isobar::new(self.definition.clone(), coordinates.jets(&coordinates.start()))
+            .measurable_products(&coordinates.jets(&x));
         let products: Vec<_> = products.iter().filter(|product| product.number().norm() > 0.0).collect();
         let slopes: Vec<Vec<Complex64>> = products
             .iter()
@@ -103,19 +115,21 @@ impl Built {
         order.reverse();
         order.sort_by_cached_key(|id| !self.is_zero(*id));
         let in_coupling = |id: &ParameterId| {
-            self.is_own(*id) && parameters.couplings().iter().any(|coupling| coupling.parts.contains(id))
+            self.built.is_own(*id)
+                && parameters.couplings().iter().any(|coupling| coupling.parts.contains(id))
         };
         for variable in
             coordinates.free().iter().filter(|id| !in_coupling(id)).filter_map(|id| unconstrained(*id))
         {
-            if !self.isobar.basis().shape_variables.contains(&variable) {
+            if !self.built.source.basis().shape_variables.contains(&variable) {
                 span.absorbs(direction(variable));
             }
         }
         let mut edits = Vec::new();
         for id in order {
             let coupling = &parameters[id];
-            let variables = coupling.parts.map(|part| unconstrained(part).filter(|_| self.is_own(part)));
+            let variables =
+                coupling.parts.map(|part| unconstrained(part).filter(|_| self.built.is_own(part)));
             let directions = match variables {
                 // Variables that are Cartesian only while the coupling is whole are judged as magnitude and phase.
                 [Some(re), Some(im)]
@@ -144,12 +158,12 @@ impl Built {
 
     /// Refuses two floating components that are one amplitude.
     pub(super) fn refuse_duplicates(&self) -> Result<(), Fault> {
-        let (definition, parameters) = (self.isobar.definition(), self.coordinates.parameters());
+        let (definition, parameters) = (self.definition, self.built.coordinates.parameters());
         let forms: Vec<_> = (definition.components.iter().enumerate())
             .filter_map(|(position, component)| {
                 match (component.chains.as_slice(), component.factors.as_slice()) {
                     ([chain], [own])
-                        if self.spec.isobar.components[self.component_indices[position]].times.is_empty() =>
+                        if self.spec.components[self.spec.enabled()[position]].times.is_empty() =>
                     {
                         let is_free = parameters[*own].parts.iter().all(|part| {
                             parameters[*part].is_free() && parameters[*part].constraint.is_none()
@@ -171,7 +185,7 @@ impl Built {
             {
                 let [first, second] =
                     [twin, position].map(|position| &definition.components[*position].label.name);
-                return Err(component_place(self.component_indices[*position]).fault(format!(
+                return Err(component_place(self.spec.enabled()[*position]).fault(format!(
                     "`{first}` and `{second}` are one amplitude, since their chains differ at most by the order of daughters or by identical particles, \
                      so no fit could tell their couplings apart; remove one (identical particles are summed over for you)"
                 )));

@@ -136,7 +136,7 @@ impl Registry {
                 "this part is free, but its coupling says \"fixed\": true; remove one of the two",
             )?;
             self.restrict(id, domain);
-            Ok(id)
+            Ok::<_, Fault>(id)
         });
         Ok(self.parameters.add_coupling(Coupling { name: slot.name.clone(), form, parts: [first?, second?] }))
     }

@@ -28,7 +28,14 @@ impl Model {
     pub(crate) fn offered_coupling(&self, name: &str) -> Option<CouplingId> {
         let position =
             self.coordinates().parameters().couplings().iter().position(|coupling| coupling.name == name);
-        position.filter(|_| self.built.spec.isobar.couplings.contains_key(name)).map(CouplingId)
+        position
+            .filter(|_| self.built.spec.isobar.iter().any(|own| own.couplings.contains_key(name)))
+            .map(CouplingId)
+    }
+
+    /// With the parameters free again that only scale the rate.
+    pub(crate) fn with_scale(&self) -> Result<Self> {
+        self.determined_elsewhere(&|_| true)
     }
 
     /// The model as it would have been loaded, had it been known that something else determines some parameters.

@@ -4,8 +4,8 @@ use argand_core::hint;
 use argand_isobar::ChainText;
 use serde_json::{Map, Value};
 
-use super::build::component_place;
-use super::spec::ModelSpec;
+use super::isobar::component_place;
+use super::spec::IsobarSpec;
 use crate::json::{Fault, Place};
 
 fn floats_something(value: &Value) -> bool {
@@ -20,8 +20,8 @@ fn floats_something(value: &Value) -> bool {
 
 /// Refuses changes to a component or a resonance that does not exist. Returns a warning for each whole
 /// resonance that floats a parameter but is in no chain.
-pub(super) fn check(spec: &ModelSpec, resonances: &Map<String, Value>) -> Result<Vec<String>, Fault> {
-    let (components, mut used) = (&spec.isobar.components, Vec::new());
+pub(super) fn check(spec: &IsobarSpec, resonances: &Map<String, Value>) -> Result<Vec<String>, Fault> {
+    let (components, mut used) = (&spec.components, Vec::new());
     for (index, component) in components.iter().enumerate() {
         let chains: Vec<&String> =
             component.chain.iter().chain(component.chains.iter().map(|chain| &chain.chain)).collect();

@@ -2,6 +2,9 @@
 
 use argand_isobar::SpinFactor;
 use argand_propagators::{BarrierForm, SubThreshold};
+use argand_radiative::RadiativeSpec;
+use argand_semileptonic::SemileptonicSpec;
+use argand_two_body::FiniteWidthSpec;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
@@ -24,7 +27,14 @@ pub(crate) struct ModelSpec {
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub(super) parameters: IndexMap<String, ParameterSpec>,
     pub(super) decay: DecaySpec,
-    pub(super) isobar: IsobarSpec,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) isobar: Option<IsobarSpec>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) semileptonic: Option<SemileptonicSpec<ParameterSpec>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) finite_width: Option<FiniteWidthSpec<ParameterSpec>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) radiative: Option<RadiativeSpec<ParameterSpec>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

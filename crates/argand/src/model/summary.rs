@@ -29,7 +29,7 @@ pub struct ModelSummary {
 pub struct ComponentSummary {
     /// Its name.
     pub name: String,
-    /// Its chains, with the wave of every vertex written out.
+    /// Its chains, with the wave of every vertex written out; for other sources than isobars, what it is.
     pub chains: Vec<String>,
 }
 
@@ -54,16 +54,12 @@ pub struct ParameterSummary {
 impl Model {
     /// The chains, waves and parameters.
     pub fn summary(&self) -> ModelSummary {
-        let (definition, decay, point) =
-            (self.built.isobar.definition(), self.source().decay(), self.point());
+        let (decay, point) = (self.source().decay(), self.point());
         let label = |index: usize| decay.finals[index].label.clone();
-        let components = definition.components.iter().map(|component| ComponentSummary {
-            name: component.label.name.clone(),
-            chains: component
-                .chains
-                .iter()
-                .map(|chain| chain.root.text(decay, &definition.resonances).to_string())
-                .collect(),
+        let components = self.source().basis().components.iter().enumerate();
+        let components = components.map(|(index, own)| ComponentSummary {
+            name: own.label.name.clone(),
+            chains: self.physics().describe(index),
         });
         let parameters = self.coordinates().parameters().iter().map(|(id, parameter)| {
             let tied = matches!(parameter.role, Role::Tied(_));

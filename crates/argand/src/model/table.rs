@@ -8,9 +8,9 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::build::written_chains;
+use super::isobar::written_chains;
 use super::layers::merge;
-use super::spec::ModelSpec;
+use super::spec::IsobarSpec;
 use crate::json::{Fault, Place};
 
 /// An isospin multiplet.
@@ -143,7 +143,7 @@ fn look_up(
 }
 
 /// Calls `visit` on every resonance of every chain, and writes back those chains that it changes.
-fn rewrite_chains(spec: &mut ModelSpec, mut visit: impl FnMut(&mut ChainText)) {
+fn rewrite_chains(spec: &mut IsobarSpec, mut visit: impl FnMut(&mut ChainText)) {
     fn descend(text: &mut ChainText, visit: &mut impl FnMut(&mut ChainText)) {
         for daughter in text
             .daughters
@@ -155,7 +155,7 @@ fn rewrite_chains(spec: &mut ModelSpec, mut visit: impl FnMut(&mut ChainText)) {
             descend(daughter, visit);
         }
     }
-    for component in spec.isobar.components.iter_mut().filter(|component| component.is_enabled()) {
+    for component in spec.components.iter_mut().filter(|component| component.is_enabled()) {
         component.name = Some(component.name().into());
         for written in
             component.chain.iter_mut().chain(component.chains.iter_mut().map(|chain| &mut chain.chain))
@@ -171,7 +171,7 @@ fn rewrite_chains(spec: &mut ModelSpec, mut visit: impl FnMut(&mut ChainText)) {
 }
 
 /// Where one name from the table stands for a neutral and a charged state, which differ, each gets its charge.
-pub(super) fn separate_charges(spec: &mut ModelSpec, decay: &Decay, written: &Map<String, Value>) {
+pub(super) fn separate_charges(spec: &mut IsobarSpec, decay: &Decay, written: &Map<String, Value>) {
     let state = |text: &ChainText| {
         let (multiplet, ending) = find(&text.name)?;
         let is_open = ending.is_empty()
@@ -194,11 +194,11 @@ pub(super) fn separate_charges(spec: &mut ModelSpec, decay: &Decay, written: &Ma
 
 /// Gives every resonance of the chains a whole entry: the table's, with what the user wrote laid over it.
 pub(super) fn complete(
-    spec: &ModelSpec,
+    spec: &IsobarSpec,
     decay: &Decay,
     written: &Map<String, Value>,
 ) -> Result<Map<String, Value>, Fault> {
-    let enabled = spec.isobar.components.iter().enumerate().filter(|(_, component)| component.is_enabled());
+    let enabled = spec.components.iter().enumerate().filter(|(_, component)| component.is_enabled());
     let chains =
         enabled.map(|(index, component)| written_chains(index, component)).collect::<Result<Vec<_>, _>>()?;
     let uses: Vec<_> = chains

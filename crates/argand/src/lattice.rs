@@ -1,0 +1,80 @@
+//! From lattice correlators of Ds* → Ds γ* to its form factor and widths.
+
+use std::path::{Path, PathBuf};
+
+use argand_lattice::{Problem, Recipe, Truth};
+use serde::Serialize;
+
+use crate::error::{Error, Result};
+use crate::findings::Findings;
+use crate::json::{JsonFile, Place};
+use crate::options::Options;
+use crate::output::Existing;
+
+/// Analyses the correlators that a manifest lists. Without one it starts from the published plateaus.
+pub fn lattice(manifest: Option<&Path>, options: &Options) -> Result<Findings> {
+    let from_files = |path: &Path| {
+        let path = if path.is_dir() { path.join("ensembles.json") } else { path.into() };
+        let file = JsonFile::read(&path)?;
+        let analysis =
+            argand_lattice::from_files(&file.typed()?, path.parent().unwrap_or(&path), &*options.progress);
+        analysis.map_err(|error| file.error(Place::parse(&error.path).fault(error.problem)))
+    };
+    let analysis = manifest.map_or_else(|| Ok(argand_lattice::from_tables()), from_files)?;
+    Ok(Findings::new(&analysis, analysis.to_string(), analysis.trusted, analysis.report(), analysis.plots()))
+}
+
+/// Correlators to make, whose form factor is known. Start from the default and set the fields that matter.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct SyntheticCorrelators {
+    /// Among `C24P29`, `C32P30` and `C48P32`; by default the first.
+    pub ensembles: Vec<String>,
+    /// By default 50.
+    pub configurations: Option<u64>,
+    /// The box's side; by default 3.4 fm.
+    pub box_fm: Option<f64>,
+    /// Whether the form factor is a φ and a J/ψ pole, and not the published polynomial.
+    pub poles: bool,
+}
+
+/// What [`SyntheticCorrelators::write`] made.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Synthesised {
+    /// The file to give to [`lattice`].
+    pub manifest: PathBuf,
+    /// Of each ensemble.
+    pub true_v_eff_0: Vec<f64>,
+}
+
+impl SyntheticCorrelators {
+    /// Writes the correlators and their manifest into a folder, with the seed of `options`.
+    pub fn write(
+        &self,
+        folder: impl AsRef<Path>,
+        existing: Existing,
+        options: &Options,
+    ) -> Result<Synthesised> {
+        let mut recipe = Recipe::default();
+        if !self.ensembles.is_empty() {
+            recipe.ensembles = self.ensembles.clone();
+        }
+        recipe.configurations = self.configurations.map_or(recipe.configurations, |count| count as usize);
+        (recipe.box_fm, recipe.seed, recipe.overwrite) =
+            (self.box_fm.unwrap_or(recipe.box_fm), options.seed, existing == Existing::Replace);
+        recipe.truth = if self.poles { Truth::Pole } else { Truth::Polynomial };
+        let made =
+            argand_lattice::synthesise(&recipe, folder.as_ref(), &*options.progress).map_err(|error| {
+                match error.problem {
+                    Problem::Exists { file } => Error::destination(
+                        &file,
+                        "exists already; choose another `--out`, or replace it with `--force`",
+                    ),
+                    Problem::Unwritable { file, cause } => Error::write(&file, std::io::Error::other(cause)),
+                    other => Error::option("--synthesise", other),
+                }
+            })?;
+        Ok(Synthesised { manifest: made.path, true_v_eff_0: made.true_v_eff_0 })
+    }
+}

@@ -1,0 +1,275 @@
+//! From the `isobar` section to the definition of its chains.
+
+use argand_core::{CouplingId, Decay, Label, Point, hint};
+use argand_isobar::{
+    Barrier, ChainText, ComponentDefinition, Definition, Isobar, Resonance, SpinFactor, Split, WeightedChain,
+};
+use argand_propagators::LineshapeError;
+use indexmap::IndexMap;
+
+use super::lineshape_spec::resonance_radius;
+use super::lineshapes;
+use super::registry::{Domain, Registry, Slot};
+use super::spec::{BarrierSpec, ChainSpec, ComponentSpec, GroupSpec, IsobarSpec};
+use crate::json::{Fault, Place};
+
+const MAX_COMPONENTS: usize = 200;
+const MAX_TERMS: usize = 4000;
+const PARENT_RADIUS: f64 = 5.0;
+
+impl IsobarSpec {
+    /// The position of each enabled component.
+    pub(super) fn enabled(&self) -> Vec<usize> {
+        (0..self.components.len()).filter(|index| self.components[*index].is_enabled()).collect()
+    }
+}
+
+pub(super) struct WrittenChain {
+    pub(super) text: ChainText,
+    pub(super) place: Place,
+    weight: f64,
+    spin_factor: Option<SpinFactor>,
+}
+
+pub(super) fn component_place(index: usize) -> Place {
+    Place::of(&["isobar", "components"]).index(index)
+}
+
+/// The chains of component number `index`.
+pub(super) fn written_chains(index: usize, component: &ComponentSpec) -> Result<Vec<WrittenChain>, Fault> {
+    let place = component_place(index);
+    place.require(
+        component.chain.is_some() == component.chains.is_empty(),
+        "a component needs either a `chain` or a list of `chains`",
+    )?;
+    let single = component
+        .chain
+        .clone()
+        .map(|chain| (place.clone(), ChainSpec { chain, weight: None, spin_factor: None }));
+    let listed = component
+        .chains
+        .iter()
+        .enumerate()
+        .map(|(index, chain)| (place.key("chains").index(index), chain.clone()));
+    let parse = |(place, chain): (Place, ChainSpec)| {
+        Ok(WrittenChain {
+            text: chain.chain.parse().map_err(|error| place.key("chain").fault(error))?,
+            place: place.key("chain"),
+            weight: chain.weight.unwrap_or(1.0) * component.weight.unwrap_or(1.0),
+            spin_factor: chain.spin_factor.or(component.spin_factor),
+        })
+    };
+    single.into_iter().chain(listed).map(parse).collect()
+}
+
+pub(super) fn check_size(spec: &IsobarSpec) -> Result<(), Fault> {
+    let (components, place) = (&spec.components, Place::of(&["isobar", "components"]));
+    place.require(
+        components.iter().any(ComponentSpec::is_enabled),
+        "the model has no enabled component; add one (`argand check MODEL --allowed` lists chains to choose from)",
+    )?;
+    let chains: usize = components.iter().map(|component| component.chains.len()).sum();
+    place.require(
+        components.len() <= MAX_COMPONENTS && chains <= MAX_TERMS,
+        format!("a model may have at most {MAX_COMPONENTS} components and {MAX_TERMS} chains; remove some"),
+    )?;
+    Place::of(&["isobar", "groups"]).require(
+        spec.groups.len() <= MAX_COMPONENTS,
+        format!("a model may have at most {MAX_COMPONENTS} groups; remove some"),
+    )
+}
+
+pub(super) fn check_expansion(definition: &Definition, point: &Point) -> Result<(), Fault> {
+    let message = format!(
+        "with the floating coefficients of its lineshapes, the model expands to more than {MAX_TERMS} terms; fix some of them"
+    );
+    Place::of(&["isobar"]).require(Isobar::expanded_size(definition, point) <= MAX_TERMS, message)
+}
+
+fn barrier(
+    registry: &mut Registry,
+    owner: &str,
+    spec: &mut BarrierSpec,
+    default: f64,
+) -> Result<Barrier, Fault> {
+    let slot = Slot {
+        name: format!("{owner}_radius"),
+        place: Place::of(&["isobar", "conventions", &format!("{owner}_barrier"), "radius"]),
+    };
+    Ok(Barrier {
+        form: spec.form,
+        radius: registry.real(&slot, spec.radius.get_or_insert(default.into()), Domain::NotNegative)?,
+    })
+}
+
+/// Those resonances that the chains use.
+fn resonances(
+    registry: &mut Registry,
+    spec: &mut IsobarSpec,
+    chains: &[&WrittenChain],
+) -> Result<Vec<Resonance>, Fault> {
+    let common = barrier(registry, "resonance", &mut spec.conventions.resonance_barrier, resonance_radius())?;
+    let used: Vec<&String> =
+        chains.iter().flat_map(|chain| chain.text.resonances()).map(|text| &text.name).collect();
+    let mut resonances = Vec::new();
+    for (name, spec) in spec.resonances.iter_mut().filter(|(name, _)| used.contains(name)) {
+        let slot = Slot { name: name.clone(), place: Place::of(&["isobar", "resonances", name]) };
+        let spin_parity = spec.jp.parse().map_err(|error| slot.place.key("jp").fault(error))?;
+        let lineshape = lineshapes::build(registry, name, &slot.place.key("lineshape"), &mut spec.lineshape)?;
+        let radius = spec
+            .radius
+            .as_ref()
+            .map(|radius| registry.real(&slot.key("radius"), radius, Domain::NotNegative))
+            .transpose()?;
+        resonances.push(Resonance {
+            name: name.clone(),
+            spin_parity,
+            lineshape,
+            barrier: Barrier { radius: radius.unwrap_or(common.radius), ..common },
+        });
+    }
+    Ok(resonances)
+}
+
+fn resolve(
+    registry: &mut Registry,
+    written: &WrittenChain,
+    default: SpinFactor,
+    decay: &Decay,
+    resonances: &[Resonance],
+) -> Result<WeightedChain, Fault> {
+    let root =
+        Split::resolve(&written.text, decay, resonances).map_err(|error| written.place.fault(error))?;
+    for (index, split) in root.resonances() {
+        let resonance = &resonances[index];
+        let limits = resonance.lineshape.admit(&split.site(decay)).map_err(|error| match error {
+            LineshapeError::KnotsTooNarrow { .. } => {
+                Place::of(&["isobar", "resonances", &resonance.name, "lineshape", "spline", "knots"])
+                    .fault(error)
+            }
+            _ => written.place.fault(format!("`{}`: {error}", resonance.name)),
+        })?;
+        limits.into_iter().for_each(|limit| registry.restrict(limit.parameter, Domain::Within(limit.range)));
+    }
+    let chain =
+        WeightedChain { root, spin_factor: written.spin_factor.unwrap_or(default), weight: written.weight };
+    chain.check(resonances).map_err(|error| written.place.fault(error))?;
+    Ok(chain)
+}
+
+/// A component's own coupling, if it has one, and those of `times`. Each of the latter is registered at its first use.
+fn factors(
+    registry: &mut Registry,
+    spec: &mut IsobarSpec,
+    index: usize,
+    named: &mut IndexMap<String, CouplingId>,
+) -> Result<Vec<CouplingId>, Fault> {
+    let (component, place) = (&mut spec.components[index], component_place(index));
+    let (mut own, mut factors) = (component.coupling(), Vec::new());
+    if component.times.is_empty() || own.is_polar() || own.is_cartesian() {
+        factors.push(
+            registry.coupling(&Slot { name: component.name().into(), place: place.clone() }, &mut own)?,
+        );
+        component.set_coupling(own);
+    }
+    for (position, name) in component.times.iter().enumerate() {
+        if !named.contains_key(name) {
+            let unknown = place.key("times").index(position).fault(format!(
+                "`{name}` is not an entry of `isobar.couplings`; {}",
+                hint(name, &spec.couplings.keys().collect::<Vec<_>>())
+            ));
+            let slot = Slot { name: name.clone(), place: Place::of(&["isobar", "couplings", name]) };
+            named.insert(
+                name.clone(),
+                registry.coupling(&slot, spec.couplings.get_mut(name).ok_or(unknown)?)?,
+            );
+        }
+        factors.push(named[name]);
+    }
+    Ok(factors)
+}
+
+/// For a component that is named by its chain: the parent's daughters as a paper writes them.
+fn caption(chain: &ChainText, decay: &Decay) -> Option<String> {
+    let daughter = |daughter: &ChainText| match caption(daughter, decay) {
+        Some(products) => format!("{}(-> {products})", daughter.name),
+        None => decay
+            .position(&daughter.name)
+            .map_or(&daughter.name, |index| &decay.finals[index].particle)
+            .clone(),
+    };
+    let wave = chain.wave.map_or(String::new(), |l| format!(" [{}]", argand_isobar::WAVES[l]));
+    Some(chain.daughters.as_ref()?.each_ref().map(daughter).join(" ") + &wave)
+}
+
+/// A group whose components are all disabled is left out with them.
+fn groups(spec: &IsobarSpec, components: &[ComponentDefinition]) -> Result<Vec<(Label, Vec<usize>)>, Fault> {
+    let names: Vec<&str> = spec.components.iter().map(ComponentSpec::name).collect();
+    let mut groups = Vec::new();
+    for (name, group) in &spec.groups {
+        let (place, (members, latex)) = (
+            Place::of(&["isobar", "groups", name]),
+            match group {
+                GroupSpec::Members(members) => (members, None),
+                GroupSpec::Typeset { components, latex } => (components, latex.clone()),
+            },
+        );
+        place.require(!members.is_empty(), "a group needs at least one component")?;
+        place.require(
+            !names.contains(&name.as_str()),
+            format!("a component is called `{name}` too; rename the group"),
+        )?;
+        for (position, member) in members.iter().enumerate() {
+            place.index(position).require(
+                names.contains(&member.as_str()),
+                format!("`{member}` is not a component; {}", hint(member, &names)),
+            )?;
+            place.index(position).require(
+                !members[..position].contains(member),
+                format!("`{member}` is listed twice; keep one"),
+            )?;
+        }
+        let enabled: Vec<usize> =
+            (0..components.len()).filter(|index| members.contains(&components[*index].label.name)).collect();
+        groups.extend(
+            (!enabled.is_empty()).then(|| (Label { name: name.clone(), latex, caption: None }, enabled)),
+        );
+    }
+    Ok(groups)
+}
+
+pub(super) fn define(
+    isobar: &mut IsobarSpec,
+    decay: Decay,
+    registry: &mut Registry,
+) -> Result<Definition, Fault> {
+    // Couplings come first, so that they lead the list of results.
+    let (mut components, mut written, mut named) =
+        (Vec::<ComponentDefinition>::new(), Vec::new(), IndexMap::new());
+    for index in isobar.enabled() {
+        let component = &mut isobar.components[index];
+        written.push(written_chains(index, component)?);
+        let caption = component.name().parse().ok().and_then(|chain| caption(&chain, &decay));
+        let label = Label { name: component.name().into(), latex: component.latex.clone(), caption };
+        let is_new = components.iter().all(|other| other.label.name != label.name);
+        component_place(index)
+            .key("name")
+            .require(is_new, format!("two components are called `{}`; rename one", label.name))?;
+        component.name = Some(label.name.clone());
+        components.push(ComponentDefinition {
+            label,
+            chains: Vec::new(),
+            factors: factors(registry, isobar, index, &mut named)?,
+        });
+    }
+    let resonances = resonances(registry, isobar, &written.iter().flatten().collect::<Vec<_>>())?;
+    let parent_barrier = barrier(registry, "parent", &mut isobar.conventions.parent_barrier, PARENT_RADIUS)?;
+    for (component, written) in components.iter_mut().zip(&written) {
+        let chains = written
+            .iter()
+            .map(|chain| resolve(registry, chain, isobar.conventions.spin_factor, &decay, &resonances));
+        component.chains = chains.collect::<Result<_, _>>()?;
+    }
+    let (groups, sub_threshold) = (groups(isobar, &components)?, isobar.conventions.negative_q0_squared);
+    Ok(Definition { decay, parent_barrier, sub_threshold, resonances, components, groups })
+}

@@ -1,0 +1,223 @@
+//! Widths and branching fractions, whole and within a cut.
+
+mod windows;
+
+use std::fmt;
+use std::path::Path;
+
+use argand_core::{Column, Evaluation, Jet, Point, Subset};
+use argand_fractions::Means;
+use argand_samples::Condition;
+use argand_semileptonic::{Semileptonic, Window};
+use ndarray::Array2;
+use serde::Serialize;
+
+use crate::error::{Error, Result};
+use crate::fit::Fit;
+use crate::model::{Model, Physics};
+use crate::spectra;
+use crate::tables::Table;
+
+/// One rate. It has errors if it comes from a fit; they leave out whatever that held fixed.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Rate {
+    /// In GeV; `None` for a model without an absolute scale.
+    pub width: Option<f64>,
+    /// Its error.
+    pub width_error: Option<f64>,
+    /// From 0 to 1; it needs the parent's lifetime too.
+    pub branching_fraction: Option<f64>,
+    /// Its error.
+    pub branching_fraction_error: Option<f64>,
+    /// Of the whole model's rate over all of phase space.
+    pub share: f64,
+    /// Its error.
+    pub share_error: Option<f64>,
+}
+
+/// The rate of a component alone, or of a group's coherent sum.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ComponentRate {
+    /// The component's or group's name.
+    pub name: String,
+    /// Its rate.
+    #[serde(flatten)]
+    pub rate: Rate,
+}
+
+/// A model's rates.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Rates {
+    /// Of the whole model.
+    #[serde(flatten)]
+    pub total: Rate,
+    /// For a radiative model, the width over that of the decay to a real photon.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ratio_to_photon: Option<f64>,
+    /// The components, and then the groups.
+    pub components: Vec<ComponentRate>,
+    /// What is doubtful about them.
+    pub warnings: Vec<String>,
+}
+
+/// Within the cut, the shares of the whole and of each part; and the whole's width and branching fraction without it.
+struct Integrated {
+    shares: Vec<Jet>,
+    width: Option<Jet>,
+    branching_fraction: Option<Jet>,
+}
+
+/// The cut as windows in the hadron pair's mass and in q², if it is no more than that.
+fn windows(model: &Model, cut: Option<&Condition>) -> Option<Vec<Window>> {
+    let Some(cut) = cut else { return Some(vec![Window::ALL]) };
+    let pairs = [Subset::of([0, 1]), Subset::of([2, 3])];
+    let rectangles = windows::rectangles(
+        &cut.on_masses(pairs)?,
+        pairs.map(|pair| model.source().decay().mass_range(pair)),
+    )?;
+    Some(rectangles.into_iter().map(|[mass, q]| Window { mass, q2: q.map(|q| q * q) }).collect())
+}
+
+fn integrated(model: &Model, cut: Option<&Condition>, point: &Point) -> Result<Integrated> {
+    let sampled = || {
+        let source = model.physics().compiled(point.clone());
+        let means = Means::new(&*source, [&model.point(), point], &|events| {
+            cut.map_or(Column::ONE, |cut| cut.holds(events))
+        });
+        let Means { everywhere, inside } = means.map_err(|error| model.error(error))?;
+        Ok::<_, Error>((
+            inside.iter().map(|part| part / &everywhere[0]).collect::<Vec<Jet>>(),
+            everywhere[0].clone(),
+        ))
+    };
+    Ok(match model.physics() {
+        Physics::Semileptonic(definition) => {
+            let source = Semileptonic::new((**definition).clone(), point.clone());
+            let add = |sums: Vec<Jet>, window: &Window| {
+                let more = source.shares(window, point).map_err(|error| model.error(error))?;
+                Ok(sums.into_iter().zip([more.total].into_iter().chain(more.parts)).map(|(sum, part)| sum + part).collect())
+            };
+            let zeros = vec![Jet::default(); 1 + model.source().basis().reported().count()];
+            Integrated {
+                shares: windows(model, cut).map_or_else(|| Ok(sampled()?.0), |windows| windows.iter().try_fold(zeros, add))?,
+                width: source.widths(&Window::ALL, point).ok().map(|rates| rates.total),
+                branching_fraction: source.branching_fractions(&Window::ALL, point).ok().map(|rates| rates.total),
+            }
+        }
+        Physics::FiniteWidth(definition) => {
+            let (source, (shares, mean)) = (definition.source(point), sampled()?);
+            let width = mean * source.width_per_mean_intensity();
+            Integrated { shares, branching_fraction: source.parent_width().map(|total| &width / total), width: Some(width) }
+        }
+        Physics::Radiative(source) => Integrated { shares: sampled()?.0, width: Some(source.width(point)), branching_fraction: None },
+        Physics::Isobar(_) if cut.is_some() => Integrated { shares: sampled()?.0, width: None, branching_fraction: None },
+        Physics::Isobar(_) => return Err(model.error("an isobar model has no absolute scale, and so no width; ask for its `fractions`, or with `--cut` for the share of a region")),
+    })
+}
+
+/// `covariance` is that of the model's variables.
+fn rates(model: &Model, covariance: Option<&Array2<f64>>, cut: Option<&str>) -> Result<Rates> {
+    let cut = cut
+        .map(|text| Condition::parse(text, model.source().decay()))
+        .transpose()
+        .map_err(|error| Error::option("--cut", error))?;
+    let point = covariance
+        .map_or_else(|| model.point(), |_| model.coordinates().slopes(&model.coordinates().start()));
+    let Integrated { shares, width, branching_fraction } = integrated(model, cut.as_ref(), &point)?;
+    let error = |jet: &Jet| {
+        let gradient = Evaluation::from_jet(jet, point.variables()).gradient;
+        covariance.map(|covariance| gradient.dot(&covariance.dot(&gradient)).max(0.0).sqrt())
+    };
+    let rate = |share: &Jet| {
+        let [width, branching] =
+            [&width, &branching_fraction].map(|whole| whole.as_ref().map(|whole| whole * share));
+        Rate {
+            width: width.as_ref().map(Jet::number),
+            width_error: width.as_ref().and_then(error),
+            branching_fraction: branching.as_ref().map(Jet::number),
+            branching_fraction_error: branching.as_ref().and_then(error),
+            share: share.number(),
+            share_error: error(share),
+        }
+    };
+    let parts = model.source().basis().reported().zip(&shares[1..]);
+    let unscaled = (width.is_none() && model.physics().isobar().is_none())
+        .then(|| "the model has no absolute scale, so only shares are given; add its `ckm`".to_owned());
+    Ok(Rates {
+        total: rate(&shares[0]),
+        ratio_to_photon: if let Physics::Radiative(source) = model.physics() {
+            Some(source.ratio_to_photon(&point).number() * shares[0].number())
+        } else {
+            None
+        },
+        components: parts
+            .map(|(own, share)| ComponentRate { name: own.label.name.clone(), rate: rate(share) })
+            .collect(),
+        warnings: unscaled
+            .into_iter()
+            .chain(
+                (shares[0].number() == 0.0)
+                    .then(|| "no part of phase space passes the cut; its masses are in GeV".into()),
+            )
+            .collect(),
+    })
+}
+
+impl Model {
+    /// The rates at the model's values. `cut` is a condition on the momenta, such as `abs(m(K,pi) - 0.9) < 0.1`.
+    pub fn rates(&self, cut: Option<&str>) -> Result<Rates> {
+        rates(self, None, cut)
+    }
+}
+
+impl Fit {
+    /// As [`Model::rates`], for the first model, with errors from the data and the MC.
+    pub fn rates(&self, cut: Option<&str>) -> Result<Rates> {
+        let mut rates = rates(self.model(), self.covariances(0).as_ref().map(|[whole, _]| whole), cut)?;
+        rates.warnings.extend(rates.total.width.map(|_| "events do not measure the overall scale, so the width and its error take the model's as exact".into()));
+        rates
+            .warnings
+            .extend(self.result.warnings.iter().filter(|_| !self.result.status.is_trusted()).cloned());
+        Ok(rates)
+    }
+}
+
+impl Rates {
+    /// Of the fit in a folder, be that a fit to events or to spectra.
+    pub fn of_folder(folder: impl AsRef<Path>, cut: Option<&str>) -> Result<Self> {
+        let Some(stored) = spectra::stored(folder.as_ref())? else { return Fit::open(folder)?.rates(cut) };
+        let mut rates = rates(&stored.model, stored.covariance.as_ref(), cut)?;
+        rates.warnings.extend(stored.warnings);
+        Ok(rates)
+    }
+}
+
+impl fmt::Display for Rates {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let cell = |value: Option<f64>, error: Option<f64>| match (value, error) {
+            (Some(value), Some(error)) => format!("{value:.4e} ± {error:.1e}"),
+            (value, _) => value.map_or(String::new(), |value| format!("{value:.5e}")),
+        };
+        let row = |name: &str, own: &Rate| {
+            vec![
+                name.into(),
+                cell(own.width, own.width_error),
+                cell(own.branching_fraction, own.branching_fraction_error),
+                cell(Some(own.share), own.share_error),
+            ]
+        };
+        let rows = std::iter::once(row("Total", &self.total))
+            .chain(self.components.iter().map(|own| row(&own.name, &own.rate)));
+        write!(
+            f,
+            "{}",
+            Table::of_numbers(vec!["Rate", "Width [GeV]", "Branching fraction", "Share of the whole"], rows)
+        )?;
+        self.ratio_to_photon.map_or(Ok(()), |ratio| {
+            writeln!(f, "\nThe width is {ratio:.4e} times that of the decay to a real photon.")
+        })
+    }
+}

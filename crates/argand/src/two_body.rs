@@ -1,0 +1,122 @@
+//! Tables of two-body branching fractions, and their fit by topological amplitudes.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use argand_core::hint;
+use argand_two_body::{EMBEDDED_TABLES, Measured, QuasiTwoBody, Scheme, Settings, Status, Table};
+
+use crate::error::{Error, Result};
+use crate::findings::Findings;
+use crate::fit::Fit;
+use crate::json::{JsonFile, pretty};
+use crate::options::Options;
+
+/// How a [`TwoBodyTable`] is fitted. Start from the default and set the fields that matter.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct TwoBodyOptions {
+    /// `zero_width`, `loop`, `spectral_fixed`, `spectral_barrier`, or by default `spectral_running`.
+    pub scheme: Option<String>,
+    /// Of the loop scheme, in GeV; by default 1.
+    pub scale: Option<f64>,
+    /// Random starts; by default 500.
+    pub starts: Option<u64>,
+    /// Refits of fluctuated tables, for the spread of the predictions; by default 200.
+    pub draws: Option<u64>,
+}
+
+/// D → PP, PV and VV modes, their decompositions into amplitudes, and what is measured of them.
+#[derive(Clone, Debug)]
+pub struct TwoBodyTable {
+    file: Arc<JsonFile>,
+    table: Table,
+}
+
+impl TwoBodyTable {
+    /// The name and the text of each table that the program carries.
+    pub fn embedded() -> impl Iterator<Item = (&'static str, &'static str)> {
+        EMBEDDED_TABLES.into_iter()
+    }
+
+    /// Reads a table's file, or the embedded table of that name.
+    pub fn load(path_or_name: impl AsRef<Path>) -> Result<Self> {
+        let path = path_or_name.as_ref();
+        let file = match Self::embedded().find(|(name, _)| path == Path::new(name) && !path.is_file()) {
+            Some((name, text)) => JsonFile::parse(name, text)?,
+            None if !path.exists() => {
+                let known = hint(&path.to_string_lossy(), &EMBEDDED_TABLES.map(|(name, _)| name));
+                return Err(Error::file(
+                    path.display(),
+                    format!("no such file; give the path of a table, or an embedded one: {known}"),
+                ));
+            }
+            None => JsonFile::read(path)?,
+        };
+        Ok(Self { table: file.typed()?, file: Arc::new(file) })
+    }
+
+    fn error(&self, error: argand_two_body::Error) -> Error {
+        if error.path.is_empty() {
+            Error::file(&self.file.name, error.problem)
+        } else {
+            self.file.error(error.into())
+        }
+    }
+
+    /// Makes the measurement of `mode`, such as `D0 -> K- rho+`, from a component of a Dalitz fit: its fraction
+    /// times the three-body branching fraction, over that of the vector's decay. Those two are a value and an
+    /// error, from 0 to 1.
+    pub fn carry(
+        mut self,
+        mode: &str,
+        fit: &Fit,
+        component: &str,
+        three_body: [f64; 2],
+        vector_decay: [f64; 2],
+    ) -> Result<Self> {
+        let (fractions, measured) =
+            (&fit.result().fractions, |[value, error]: [f64; 2]| Measured { value, error });
+        let fraction = fractions.iter().find(|own| own.name == component).ok_or_else(|| {
+            Error::option(
+                "--component",
+                format!(
+                    "the fit has no `{component}`; {}",
+                    hint(component, &fractions.iter().map(|own| &own.name).collect::<Vec<_>>())
+                ),
+            )
+        })?;
+        let error = fraction.error.filter(|_| fit.result().status.is_trusted());
+        let error = error.ok_or_else(|| Error::option("--carry", "the fit cannot be trusted, or its fractions have no errors; fit again, with `--draws` above 0"))?;
+        let result = QuasiTwoBody {
+            fit_fraction: measured([fraction.value, error]),
+            three_body: measured(three_body),
+            vector_decay: measured(vector_decay),
+        };
+        self.table.carry(mode, &result).map_err(|error| self.error(error))?;
+        Ok(self)
+    }
+
+    /// Fits the amplitudes from random starts, with the seed of `options`. The findings hold the table too.
+    pub fn fit(&self, how: &TwoBodyOptions, options: &Options) -> Result<Findings> {
+        let scheme = how
+            .scheme
+            .as_deref()
+            .map_or(Ok(Scheme::SpectralRunning), str::parse)
+            .map_err(|error| Error::option("--scheme", error))?;
+        if how.scale.is_some() && scheme != Scheme::Loop {
+            return Err(Error::option(
+                "--scale",
+                "only the loop scheme has a scale; add `--scheme loop`, or leave it out",
+            ));
+        }
+        let mut settings = Settings::new(scheme);
+        (settings.scale, settings.seed) = (how.scale.unwrap_or(settings.scale), options.seed);
+        (settings.starts, settings.draws) =
+            (how.starts.unwrap_or(settings.starts), how.draws.unwrap_or(settings.draws));
+        let fit = argand_two_body::fit(&self.table, &settings, &*options.progress)
+            .map_err(|error| self.error(error))?;
+        Ok(Findings::new(&fit, fit.to_string(), fit.status == Status::Converged, fit.report(), fit.plots())
+            .with_file(crate::folder::TABLE, pretty(&self.table)))
+    }
+}

@@ -1,0 +1,206 @@
+//! From what a user wrote to the parser's own spelling, in which inputs are numbered.
+
+use std::ops::Range;
+
+use exmex::MatchLiteral;
+
+use super::operators::Literal;
+use super::{ExpressionError, MAX_LENGTH, MAX_NESTING};
+
+const FUNCTIONS: [&str; 10] = ["sqrt", "exp", "ln", "log", "log10", "sin", "cos", "tan", "atan", "abs"];
+const QUOTES: [char; 3] = ['\'', '"', '`'];
+/// Longer ones first.
+const SIGNS: [&str; 16] =
+    ["**", "<=", ">=", "==", "!=", "&&", "||", "+", "-", "*", "/", "%", "^", "<", ">", "!"];
+
+/// Something in an expression whose meaning only the caller knows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Symbol<'a> {
+    /// `chi2`, or `p4[7][0]` with its indices.
+    Name { name: &'a str, indices: Vec<usize> },
+    /// `m(a, b)` or `fraction('name')`. The arguments are names, without their quotes.
+    Call { function: &'a str, arguments: Vec<&'a str> },
+}
+
+pub(super) type Resolver<'r> = dyn FnMut(Symbol<'_>) -> Result<usize, ExpressionError> + 'r;
+
+pub(super) struct Piece {
+    pub(super) text: String,
+    pub(super) place: Range<usize>,
+    /// The brackets that are open after it.
+    pub(super) depth: usize,
+}
+
+/// What an open bracket still waits for. `max(a, b)` becomes `((a) max (b))`.
+enum Bracket {
+    Plain,
+    Comma(&'static str),
+    SecondArgument,
+}
+
+fn is_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+pub(super) fn split(
+    text: &str,
+    names: &[&str],
+    resolve: &mut Resolver<'_>,
+) -> Result<Vec<Piece>, ExpressionError> {
+    let (mut pieces, mut open, mut rest) = (Vec::<Piece>::new(), Vec::new(), text.trim_start());
+    while !rest.is_empty() {
+        if text.len() > MAX_LENGTH || open.len() > MAX_NESTING {
+            return Err(ExpressionError::TooLarge);
+        }
+        let (piece, after) = next(rest, names, &mut open, resolve)?;
+        let place = text.len() - rest.len()..text.len() - after.len();
+        pieces.push(Piece { text: piece, place, depth: open.len() });
+        rest = after.trim_start();
+    }
+    if open.is_empty() && alternates(&pieces) { Ok(pieces) } else { Err(ExpressionError::Syntax) }
+}
+
+/// Whether values and operators take turns. The parser would also accept `* a b`.
+fn alternates(pieces: &[Piece]) -> bool {
+    let after = |has_value: bool, piece: &Piece| match piece.text.as_str() {
+        "+" | "-" => Some(false),
+        ")" | "))" => has_value.then_some(true),
+        text if matches!(text, "(" | "((" | "!" | "0 ~") || FUNCTIONS.contains(&text) => {
+            (!has_value).then_some(false)
+        }
+        text if SIGNS.contains(&text) || text.starts_with(')') => has_value.then_some(false),
+        _ => (!has_value).then_some(true),
+    };
+    let is_loose = |pair: &[Piece]| {
+        pair[1].text != "0 ~"
+            || pair[0].text.ends_with('(')
+            || matches!(pair[0].text.as_str(), "&&" | "||" | "0 ~")
+    };
+    pieces.iter().try_fold(false, after) == Some(true) && pieces.windows(2).all(is_loose)
+}
+
+/// The first piece of `text`, and what follows it.
+fn next<'a>(
+    text: &'a str,
+    names: &[&str],
+    open: &mut Vec<Bracket>,
+    resolve: &mut Resolver<'_>,
+) -> Result<(String, &'a str), ExpressionError> {
+    let number = Literal::is_literal(text).unwrap_or("");
+    let (word, after_word) = text.split_at(text.find(|c| !is_word(c) && c != '.').unwrap_or(text.len()));
+    let arguments =
+        after_word.trim_start().strip_prefix('(').filter(|_| number.is_empty() && !word.is_empty());
+    let known = names.iter().filter_map(|name| known_name(text, name)).min_by_key(|(_, after)| after.len());
+    let known = known.filter(|(_, after)| {
+        text.len() - after.len() > if arguments.is_some() { word.len() } else { number.len() }
+    });
+    let mut name = |name: &str, after: &'a str| {
+        let (indices, after) = indices(after)?;
+        Ok((format!("{{{}}}", resolve(Symbol::Name { name, indices })?), after))
+    };
+    if let Some((known, after)) = known {
+        return name(known, after);
+    }
+    if !number.is_empty() {
+        return Ok((number.into(), &text[number.len()..]));
+    }
+    if let Some(quote) = text.chars().next().filter(|first| QUOTES.contains(first)) {
+        let (quoted, after) = text[1..].split_once(quote).ok_or(ExpressionError::Syntax)?;
+        return name(quoted, after);
+    }
+    match (word.to_lowercase().as_str(), arguments) {
+        ("", _) => sign(text, open),
+        ("and", _) => Ok(("&&".into(), after_word)),
+        ("or", _) => Ok(("||".into(), after_word)),
+        ("not", _) => Ok(("0 ~".into(), after_word)),
+        ("pi", None) => Ok(("pi".into(), after_word)),
+        ("true", None) => Ok(("1".into(), after_word)),
+        ("false", None) => Ok(("0".into(), after_word)),
+        ("fabs", Some(_)) => Ok(("abs".into(), after_word)),
+        (function, _) if FUNCTIONS.contains(&function) => Ok((function.into(), after_word)),
+        (function @ ("min" | "max"), Some(inside)) => {
+            open.push(Bracket::Comma(if function == "min" { ") min (" } else { ") max (" }));
+            Ok(("((".into(), inside))
+        }
+        (_, Some(inside)) => {
+            let (arguments, after) = call_arguments(inside).ok_or(ExpressionError::Syntax)?;
+            Ok((format!("{{{}}}", resolve(Symbol::Call { function: word, arguments })?), after))
+        }
+        (_, None) => name(word, after_word),
+    }
+}
+
+/// `name`, if `text` starts with it, bare or quoted, and what follows.
+fn known_name<'a, 'n>(text: &'a str, name: &'n str) -> Option<(&'n str, &'a str)> {
+    let quoted =
+        QUOTES.iter().find_map(|quote| text.strip_prefix(*quote)?.strip_prefix(name)?.strip_prefix(*quote));
+    let is_whole = |after: &&str| !after.strip_prefix('.').unwrap_or(after).starts_with(is_word);
+    let bare = text.strip_prefix(name).filter(is_whole).filter(|_| name.contains(is_word));
+    Some((name, quoted.or(bare)?))
+}
+
+fn indices(mut text: &str) -> Result<(Vec<usize>, &str), ExpressionError> {
+    let mut indices = Vec::new();
+    while let Some(inside) = text.strip_prefix('[') {
+        let (index, after) = inside.split_once(']').ok_or(ExpressionError::Syntax)?;
+        indices.push(index.trim().parse().map_err(|_| ExpressionError::Syntax)?);
+        text = after;
+    }
+    Ok((indices, text))
+}
+
+/// The names up to a call's closing bracket, and what follows that.
+fn call_arguments(mut text: &str) -> Option<(Vec<&str>, &str)> {
+    let mut arguments = Vec::new();
+    loop {
+        text = text.trim_start();
+        let after = if let Some(quote) = text.chars().next().filter(|first| QUOTES.contains(first)) {
+            // A name such as eta' holds a quote of its own.
+            let inner = &text[1..];
+            let closes = |end: &usize| inner[end + 1..].trim_start().starts_with([',', ')']);
+            let end = inner.match_indices(quote).map(|(end, _)| end).find(closes)?;
+            arguments.push(&inner[..end]);
+            inner[end + 1..].trim_start()
+        } else {
+            let mut depth = 0;
+            let end = text.find(|c| {
+                depth += i32::from(c == '(') - i32::from(c == ')');
+                depth < 0 || (depth == 0 && c == ',')
+            })?;
+            arguments.extend(Some(text[..end].trim()).filter(|argument| !argument.is_empty()));
+            &text[end..]
+        };
+        match after.strip_prefix(')') {
+            Some(after) => return Some((arguments, after)),
+            None => text = &after[1..],
+        }
+    }
+}
+
+fn sign<'a>(text: &'a str, open: &mut Vec<Bracket>) -> Result<(String, &'a str), ExpressionError> {
+    if let Some(sign) = SIGNS.iter().find(|sign| text.starts_with(**sign)) {
+        return Ok(((*sign).into(), &text[sign.len()..]));
+    }
+    let mut rest = text.chars();
+    let piece = match rest.next() {
+        Some('&') => "&&",
+        Some('|') => "||",
+        Some('~') => "!",
+        Some('−') => "-",
+        Some('(') => {
+            open.push(Bracket::Plain);
+            "("
+        }
+        Some(mark @ (')' | ',')) => match (mark, open.pop()) {
+            (')', Some(Bracket::Plain)) => ")",
+            (')', Some(Bracket::SecondArgument)) => "))",
+            (',', Some(Bracket::Comma(operator))) => {
+                open.push(Bracket::SecondArgument);
+                operator
+            }
+            _ => return Err(ExpressionError::Syntax),
+        },
+        _ => return Err(ExpressionError::Syntax),
+    };
+    Ok((piece.into(), rest.as_str()))
+}

@@ -1,0 +1,72 @@
+//! The mean intensity over flat phase space and over a part of it, with derivatives.
+
+use argand_core::{AmplitudeSource, Column, EventBlock, Jet, Point, Term, tree_reduce};
+use ndarray::Array3;
+
+use crate::error::SamplingError;
+use crate::integrals::Rule;
+
+/// So many times the smallest rule, which makes about two million points.
+const MULTIPLES: usize = 256;
+
+/// Means of the whole intensity, and then of each component's and each group's alone.
+pub struct Means {
+    pub everywhere: Vec<Jet>,
+    /// Of the intensity times the region's indicator.
+    pub inside: Vec<Jet>,
+}
+
+impl Means {
+    /// `region` is 1 for events inside it, and otherwise 0. Second derivatives in `point` are ignored.
+    pub fn new(
+        source: &dyn AmplitudeSource,
+        [values, point]: [&Point; 2],
+        region: &(dyn Fn(&EventBlock) -> Column + Sync),
+    ) -> Result<Self, SamplingError> {
+        let (basis, rule, couplings) = (source.basis(), Rule::new(source, values)?, source.couplings(point));
+        let sum_tasks = |tasks: &[(usize, usize)]| {
+            let (mut sums, mut weight) =
+                (Array3::<f64>::zeros((2, 1 + basis.reported().count(), 1 + point.variables())), 0.0);
+            for events in tasks.iter().map(|task| rule.events(*task, 0)) {
+                let (amplitudes, weights) = (
+                    source.amplitudes(&source.prepare(&events), point),
+                    [events.weight.clone(), events.weight.product(1.0, &region(&events))],
+                );
+                let parts = basis
+                    .reported()
+                    .map(|component| basis.partial_intensity(component, &couplings, &amplitudes));
+                for (row, intensity) in
+                    std::iter::once(basis.intensity(&couplings, &amplitudes)).chain(parts).enumerate()
+                {
+                    for (column, values) in intensity
+                        .slopes()
+                        .map(|(variable, slope)| (1 + variable, slope))
+                        .chain([(0, intensity.value())])
+                    {
+                        weights.iter().enumerate().for_each(|(kind, weight)| {
+                            sums[[kind, row, column]] += values.product(1.0, weight).sum()
+                        });
+                    }
+                }
+                weight += events.weight.sum();
+            }
+            (sums, weight)
+        };
+        let (sums, weight) =
+            tree_reduce(&rule.tasks(0..MULTIPLES), 8, &sum_tasks, &|(a, x), (b, y)| (a + b, x + y));
+        let means = sums / weight;
+        if !means.iter().all(|mean| mean.is_finite()) {
+            return Err(SamplingError::NotFinite);
+        }
+        let jet = |row: ndarray::ArrayView1<'_, f64>| {
+            let mut jet = Jet::from(row[0]);
+            (0..)
+                .zip(row.iter().skip(1))
+                .for_each(|(variable, slope)| jet.set_term(Term::First(variable), *slope));
+            jet
+        };
+        let [everywhere, inside] =
+            [0, 1].map(|kind| means.index_axis(ndarray::Axis(0), kind).rows().into_iter().map(jet).collect());
+        Ok(Self { everywhere, inside })
+    }
+}

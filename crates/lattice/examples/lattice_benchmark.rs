@@ -1,0 +1,34 @@
+//! Streams a 48³ × 96 ensemble of 200 configurations, and prints the time and the peak memory (on Linux).
+//! It needs 4.3 GB in the temporary folder. Given a folder, it leaves the plots there.
+
+use std::error::Error;
+use std::fs;
+use std::io::{Write, stdout};
+use std::path::Path;
+use std::time::Instant;
+
+use argand_core::Silent;
+use argand_lattice::{Recipe, from_files, synthesise};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let (folder, mut recipe) = (tempfile::tempdir()?, Recipe::default());
+    (recipe.ensembles, recipe.box_fm, recipe.configurations) = (vec!["C32P30".into()], 3.72, 200);
+    let made = synthesise(&recipe, folder.path(), &Silent)?;
+    let start = Instant::now();
+    let analysis = from_files(&made.manifest, folder.path(), &Silent)?;
+    let (seconds, status) = (start.elapsed().as_secs_f64(), fs::read_to_string("/proc/self/status")?);
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap_or_default().trim();
+    writeln!(
+        stdout(),
+        "{analysis}\nTrue V_eff(0): {}\nRead in {seconds:.1} s; peak memory {peak}",
+        made.true_v_eff_0[0]
+    )?;
+    analysis.warnings.iter().try_for_each(|warning| writeln!(stdout(), "warning: {warning}"))?;
+    if let Some(out) = std::env::args_os().nth(1) {
+        analysis
+            .plots()
+            .iter()
+            .try_for_each(|(stem, svg)| fs::write(Path::new(&out).join(format!("{stem}.svg")), svg))?;
+    }
+    Ok(())
+}

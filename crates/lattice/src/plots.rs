@@ -1,0 +1,148 @@
+//! A plot of each step.
+
+use argand_report::{Chart, Text};
+
+use crate::correlators::CURRENTS;
+use crate::result::{Analysis, Ensemble, Estimate, Polynomial};
+
+/// Adds points with the line and the band of their fit, which reach x = 0. Each axis is drawn times its `stretch`.
+fn add_fit(chart: &mut Chart, name: &str, points: &[(f64, Estimate)], fit: &Polynomial, stretch: [f64; 2]) {
+    let [low, high] = points.iter().fold([0.0f64; 2], |[low, high], (x, _)| [low.min(*x), high.max(*x)]);
+    let place = |x: f64, y: Estimate| [x * stretch[0], y.value * stretch[1], y.error * stretch[1]];
+    let line =
+        || (0..=40).map(|step| low + (high - low) * f64::from(step) / 40.0).map(|x| place(x, fit.at(x)));
+    chart
+        .band(name, line().map(|[x, y, error]| [x, y - error, y + error]))
+        .curve(name, line().map(|[x, y, _]| [x, y]));
+    chart.points(name, points.iter().map(|(x, y)| place(*x, *y)));
+}
+
+/// Adds points against the time slice, with a constant over its window.
+fn add_level(
+    chart: &mut Chart,
+    name: &Text,
+    points: &[(usize, Estimate)],
+    level: Estimate,
+    window: [usize; 2],
+) {
+    let (Estimate { value, error }, ends) = (level, [window[0] as f64 - 0.3, window[1] as f64 + 0.3]);
+    chart
+        .band(name.clone(), ends.map(|t| [t, value - error, value + error]))
+        .curve(name.clone(), ends.map(|t| [t, value]));
+    chart.points(name.clone(), points.iter().map(|(t, own)| [*t as f64, own.value, own.error]));
+}
+
+fn momentum_name(n2: usize, is_flat: bool) -> Text {
+    Text::latex("n^2").then(format!(" = {n2}{}", if is_flat { "" } else { " (not flat)" }))
+}
+
+/// The steps that start from correlators.
+fn against_time(ensemble: &Ensemble) -> Vec<(String, Chart)> {
+    let (mut charts, name, time) = (Vec::new(), &ensemble.name, Text::latex("t/a"));
+    if !ensemble.two_point.is_empty() {
+        let mut chart =
+            Chart::new(format!("{name}: two-point fits"), time.clone(), Text::latex(r"aE_\mathrm{eff}"));
+        for fit in &ensemble.two_point {
+            let name = Text::particles(fit.hadron).then(", ").then(momentum_name(fit.n2, fit.is_flat));
+            add_level(&mut chart, &name, &fit.effective_energies, fit.energy, fit.window);
+        }
+        charts.push(("two_point".into(), chart));
+    }
+    for current in
+        CURRENTS.iter().filter(|current| ensemble.plateaus.iter().any(|own| own.current == **current))
+    {
+        let title = Text::latex(&format!("V_{{{current}}}(q^2, t)"));
+        let mut chart = Chart::new(format!("{name}: plateaus of the current {current}"), time.clone(), title);
+        for plateau in ensemble.plateaus.iter().filter(|own| own.current == *current) {
+            add_level(
+                &mut chart,
+                &momentum_name(plateau.n2, plateau.is_flat),
+                &plateau.points,
+                plateau.value,
+                plateau.window,
+            );
+        }
+        charts.push((format!("plateau_{current}"), chart));
+    }
+    charts
+}
+
+impl Analysis {
+    fn against_spacing(title: &str, y_title: &str) -> Chart {
+        let mut chart = Chart::new(title, Text::latex(r"a^2 [\mathrm{fm}^2]"), Text::latex(y_title));
+        chart.guide_at_x(0.0);
+        chart
+    }
+
+    fn over_ensembles(&self, quantity: impl Fn(&Ensemble) -> Option<Estimate>) -> Vec<(f64, Estimate)> {
+        self.ensembles.iter().filter_map(|own| Some((own.spacing_fm.powi(2), quantity(own)?))).collect()
+    }
+
+    /// File stems and SVG, in the order of the analysis. Plots of one ensemble end with its number, from 1.
+    pub fn plots(&self) -> Vec<(String, String)> {
+        let mut charts = Vec::new();
+        let mut dispersion = Chart::new(
+            "Dispersion relation",
+            Text::latex(r"4 \Sigma \mathrm{sin}^2(ap_i/2)"),
+            Text::latex(r"4 \mathrm{sinh}^2(aE/2) - \mathrm{intercept}"),
+        );
+        let v_eff = r"V_\mathrm{eff}";
+        let mut q2 = Chart::new(
+            "Form factor",
+            Text::latex(r"q^2 [\mathrm{GeV}^2]"),
+            Text::latex(&format!("{v_eff}(q^2)")),
+        );
+        q2.guide_at_x(0.0);
+        for (number, ensemble) in (1..).zip(&self.ensembles) {
+            charts.extend(
+                against_time(ensemble).into_iter().map(|(stem, chart)| (format!("{stem}_{number}"), chart)),
+            );
+            let (mut line, mut points) =
+                (ensemble.dispersion.line.clone(), ensemble.dispersion.points.clone());
+            let intercept = std::mem::take(&mut line.coefficients[0].value);
+            points.iter_mut().for_each(|(_, y)| y.value -= intercept);
+            add_fit(&mut dispersion, &ensemble.name, &points, &line, [1.0; 2]);
+            let square = ensemble.vector_mass.value.powi(2);
+            let points: Vec<_> =
+                ensemble.form_factor.iter().map(|own| (own.q2 / square, own.v_eff)).collect();
+            add_fit(&mut q2, &ensemble.name, &points, &ensemble.q2_fit, [square, 1.0]);
+        }
+        let furthest = self
+            .ensembles
+            .iter()
+            .flat_map(|own| &own.dispersion.points)
+            .fold(0.0, |most, (x, _)| x.max(most));
+        dispersion.curve("slope 1", [[0.0; 2], [furthest; 2]]);
+
+        let mut continuum = Self::against_spacing("Continuum limit", &format!("{v_eff}(0)"));
+        let on_shell = self.over_ensembles(|own| own.coefficients().first().copied());
+        add_fit(&mut continuum, "ensembles", &on_shell, &self.continuum[0], [1.0; 2]);
+        continuum.points("result", [[0.0, self.v_eff_0.value, self.v_eff_0.error]]);
+        let mut ratio = Self::against_spacing("Dalitz decay", r"R_{ee} [10^{-3}]");
+        add_fit(
+            &mut ratio,
+            "lattice masses",
+            &self.over_ensembles(|own| Some(own.r_ee)),
+            &self.r_ee.continuum,
+            [1.0, 1e3],
+        );
+        if let Some(line) = &self.r_ee.printed_continuum {
+            add_fit(
+                &mut ratio,
+                "printed",
+                &self.over_ensembles(|own| Some(own.printed.as_ref()?.r_ee)),
+                line,
+                [1.0, 1e3],
+            );
+        }
+        ratio.points(
+            "physical masses",
+            [[0.0, 1e3 * self.r_ee.physical.value, 1e3 * self.r_ee.physical.error]],
+        );
+
+        let shared =
+            [("dispersion", dispersion), ("form_factor", q2), ("continuum", continuum), ("r_ee", ratio)];
+        charts.extend(shared.map(|(stem, chart)| (stem.into(), chart)));
+        charts.into_iter().map(|(stem, chart)| (stem, chart.to_svg())).collect()
+    }
+}

@@ -1,0 +1,161 @@
+//! What the analysis gives. Quantities are in GeV unless they are said to be in lattice units or fm.
+
+use serde::Serialize;
+
+/// A value and its statistical error.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Estimate {
+    pub value: f64,
+    pub error: f64,
+}
+
+impl Estimate {
+    pub(crate) fn times(self, factor: f64) -> Self {
+        Self { value: factor * self.value, error: factor.abs() * self.error }
+    }
+}
+
+/// A polynomial fitted with independent weights.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Polynomial {
+    /// The constant first.
+    pub coefficients: Vec<Estimate>,
+    pub covariance: Vec<Vec<f64>>,
+    pub chi2: f64,
+    pub ndf: usize,
+}
+
+/// A ground-state fit of one two-point function, in lattice units.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct TwoPointFit {
+    pub hadron: &'static str,
+    pub n2: usize,
+    pub window: [usize; 2],
+    pub energy: Estimate,
+    pub overlap: Estimate,
+    pub chi2: f64,
+    pub ndf: usize,
+    /// Whether one state describes the window.
+    pub is_flat: bool,
+    /// Against the time slice.
+    pub effective_energies: Vec<(usize, Estimate)>,
+}
+
+/// 4 sinh²(aE/2) against 4 Σ sin²(a pᵢ/2). The line's slope is 1 if the dispersion relation holds.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Dispersion {
+    pub points: Vec<(f64, Estimate)>,
+    pub line: Polynomial,
+}
+
+/// A correlated fit of V(q², t) to a constant.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Plateau {
+    pub current: &'static str,
+    pub n2: usize,
+    pub window: [usize; 2],
+    pub value: Estimate,
+    pub chi2: f64,
+    pub ndf: usize,
+    /// Whether it passes the tests of χ² and of a drift.
+    pub is_flat: bool,
+    /// Against the separation in lattice units.
+    pub points: Vec<(usize, Estimate)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct FormFactorPoint {
+    pub n2: usize,
+    pub q2: f64,
+    pub v_eff: Estimate,
+}
+
+/// What the box does to V_eff(0), from noise-free correlators with the fitted masses and form factor.
+/// It is an estimate, and is not subtracted.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct FiniteVolume {
+    pub separation_fm: f64,
+    pub shift: f64,
+}
+
+/// An ensemble's published results.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Printed {
+    /// Their errors hold correlations that a refit cannot know, so the continuum limit uses these.
+    pub coefficients: Vec<Estimate>,
+    pub dispersion_slope: Estimate,
+    pub v_eff: Vec<Estimate>,
+    pub r_ee: Estimate,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Ensemble {
+    pub name: String,
+    pub spacing_fm: f64,
+    pub extent: usize,
+    /// `None`, with no two-point fits or plateaus, for published tables.
+    pub configurations: Option<usize>,
+    pub vector_mass: Estimate,
+    pub pseudoscalar_mass: Estimate,
+    pub two_point: Vec<TwoPointFit>,
+    pub dispersion: Dispersion,
+    pub plateaus: Vec<Plateau>,
+    pub form_factor: Vec<FormFactorPoint>,
+    /// In z = q²/M².
+    pub q2_fit: Polynomial,
+    pub finite_volume: Option<FiniteVolume>,
+    /// With this ensemble's masses; the error is that of their splitting.
+    pub r_ee: Estimate,
+    pub printed: Option<Printed>,
+}
+
+/// What follows from V_eff(0) at the physical masses.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Widths {
+    /// Γ(Ds* → Ds γ).
+    pub photon: Estimate,
+    pub total: Estimate,
+    /// f |V_cs|, with the error from the total width and the systematic error of B(Ds* → e ν).
+    pub f_vcs: Estimate,
+    /// From the statistical error of that branching fraction, below and above.
+    pub f_vcs_statistical: [f64; 2],
+}
+
+/// R_ee = Γ(Ds e⁺e⁻) / Γ(Ds γ).
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct DalitzRatio {
+    /// With the physical masses and the continuum form factor, and the errors of both.
+    pub physical: Estimate,
+    /// The ensembles' own ratios against a² in fm².
+    pub continuum: Polynomial,
+    /// The same for the published ratios.
+    pub printed_continuum: Option<Polynomial>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Analysis {
+    pub format: u64,
+    /// False if a two-point fit or a plateau fails its tests.
+    pub trusted: bool,
+    pub warnings: Vec<String>,
+    pub v_eff_0: Estimate,
+    /// With the photon's exact momentum.
+    pub widths: Widths,
+    /// With the mass splitting δm in its place, as published.
+    pub widths_delta_m: Widths,
+    pub r_ee: DalitzRatio,
+    /// Each coefficient of the q² fit against a² in fm²: a line, or a constant if there is one spacing.
+    pub continuum: Vec<Polynomial>,
+    pub ensembles: Vec<Ensemble>,
+}

@@ -1,0 +1,124 @@
+//! Variables and conditions that need only an event's momenta.
+
+use argand_core::kinematics::in_rest_frame;
+use argand_core::{Column, Decay, EventBlock, Expression, ExpressionError, Observable, Subset, Symbol, hint};
+
+const FUNCTIONS: [&str; 7] = ["m", "s", "p", "p_lab", "cos_helicity", "plane_angle", "chi"];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Kinematic {
+    Observable(Observable),
+    /// The size of some particles' total momentum, in the parent's rest frame or else as stored.
+    Momentum {
+        of: Subset,
+        parent: Option<Subset>,
+    },
+}
+
+impl Kinematic {
+    pub(crate) fn parse(function: &str, labels: &[&str], decay: &Decay) -> Result<Self, ExpressionError> {
+        let (function, refuse) = (function.to_lowercase(), ExpressionError::Refused);
+        if !FUNCTIONS.contains(&function.as_str()) {
+            return Err(refuse(format!("`{function}` is not a function; {}", hint(&function, &FUNCTIONS))));
+        }
+        let position = |label: &&str| {
+            let unknown = || {
+                refuse(format!("`{label}` is not a label of this decay; {}", hint(label, &decay.labels())))
+            };
+            decay.position(label).ok_or_else(unknown)
+        };
+        let of = Subset::of(labels.iter().map(position).collect::<Result<Vec<_>, _>>()?);
+        Ok(match function.as_str() {
+            _ if of.size() < labels.len().max(1) => {
+                return Err(refuse(format!("`{function}` takes labels, each of them once")));
+            }
+            "p" => Self::Momentum { of, parent: Some(decay.all()) },
+            "p_lab" => Self::Momentum { of, parent: None },
+            "m" if of == decay.all() => Self::Observable(Observable::Mass(of)),
+            "s" if of == decay.all() => Self::Observable(Observable::MassSquared(of)),
+            _ => {
+                let observable = Observable::parse(&format!("{function}({})", labels.join(",")), decay);
+                Self::Observable(observable.map_err(|error| refuse(error.to_string()))?)
+            }
+        })
+    }
+
+    pub(crate) fn evaluate(&self, events: &EventBlock) -> Column {
+        match *self {
+            // Rounding can put two massless particles that fly together below s = 0.
+            Self::Observable(Observable::Mass(of)) => {
+                Observable::MassSquared(of).evaluate(events).map(|s| if s < 0.0 { 0.0 } else { s.sqrt() })
+            }
+            Self::Observable(observable) => observable.evaluate(events),
+            Self::Momentum { of, parent } => {
+                let own = events.momentum(of);
+                let [_, x, y, z] = match parent.map(|parent| events.momentum(parent)) {
+                    Some(parent) => in_rest_frame(&own, &parent),
+                    None => own,
+                };
+                Column::combine([&x, &y, &z], |[x, y, z]| (x * x + y * y + z * z).sqrt())
+            }
+        }
+    }
+}
+
+/// A condition on the momenta alone, which can therefore be put to events from any source.
+#[derive(Clone, Debug)]
+pub struct Condition {
+    expression: Expression,
+    inputs: Vec<Kinematic>,
+}
+
+impl Condition {
+    /// Reads an expression in `m(a,b)`, `s(a,b)`, `p(a)`, `cos_helicity(a,b)` and so on.
+    pub fn parse(text: &str, decay: &Decay) -> Result<Self, ExpressionError> {
+        let mut inputs = Vec::new();
+        let expression = Expression::parse_with(text, &[], &mut |symbol| match symbol {
+            Symbol::Call { function, arguments } => {
+                inputs.push(Kinematic::parse(function, &arguments, decay)?);
+                Ok(inputs.len() - 1)
+            }
+            Symbol::Name { name, .. } => Err(ExpressionError::Refused(format!(
+                "`{name}` is not a kinematic variable, and generated events have no columns; use m(a,b), s(a,b), p(a) or cos_helicity(a,b)"
+            ))),
+        })?;
+        Ok(Self { expression, inputs })
+    }
+
+    /// 1 for each event that meets the condition, and 0 for the others.
+    pub fn holds(&self, events: &EventBlock) -> Column {
+        self.expression.holds(&self.inputs.iter().map(|input| input.evaluate(events)).collect::<Vec<_>>())
+    }
+
+    /// The condition as a function of the masses of two sub-systems, if it reads nothing else.
+    pub fn on_masses(&self, subsets: [Subset; 2]) -> Option<impl Fn([f64; 2]) -> bool> {
+        let place = |input: &Kinematic| match *input {
+            Kinematic::Observable(Observable::Mass(of)) => {
+                Some((subsets.iter().position(|own| *own == of)?, 1))
+            }
+            Kinematic::Observable(Observable::MassSquared(of)) => {
+                Some((subsets.iter().position(|own| *own == of)?, 2))
+            }
+            _ => None,
+        };
+        let places: Vec<(usize, i32)> = self.inputs.iter().map(place).collect::<Option<_>>()?;
+        Some(move |masses: [f64; 2]| {
+            let inputs: Vec<Column> =
+                places.iter().map(|(index, power)| Column::Uniform(masses[*index].powi(*power))).collect();
+            self.expression.holds(&inputs).get(0) != 0.0
+        })
+    }
+
+    /// As a cut: events that do not meet the condition get weight 0.
+    pub fn keep(&self, events: &EventBlock) -> EventBlock {
+        EventBlock { weight: events.weight.product(1.0, &self.holds(events)), ..events.clone() }
+    }
+
+    /// As a veto: events that meet the condition get weight 0.
+    pub fn remove(&self, events: &EventBlock) -> EventBlock {
+        EventBlock {
+            weight: events.weight.product(1.0, &self.holds(events).map(|holds| 1.0 - holds)),
+            ..events.clone()
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! The χ² of a table over the engine's parameters, and the symmetries that it cannot see.
+
+use argand_core::{Coordinates, Coupling, CouplingForm, Evaluation, Parameter, ParameterSet, Role};
+use ndarray::{Array1, Array2};
+use num_complex::Complex64;
+
+use crate::error::{Error, Problem, invalid};
+use crate::modes::Mode;
+
+/// Variables, each with its coefficient.
+type LinearForm = Vec<(usize, f64)>;
+
+/// A branching fraction as Σ weight · (linear form)², two terms for each wave.
+pub(crate) struct Quadratic(Vec<(f64, LinearForm)>);
+
+impl Quadratic {
+    /// The value and the gradient.
+    pub(crate) fn at(&self, x: &[f64]) -> (f64, Vec<f64>) {
+        let (mut value, mut gradient) = (0.0, vec![0.0; x.len()]);
+        for (weight, form) in &self.0 {
+            let part: f64 = form.iter().map(|(i, coefficient)| coefficient * x[*i]).sum();
+            value += weight * part * part;
+            form.iter().for_each(|(i, coefficient)| gradient[*i] += 2.0 * weight * part * coefficient);
+        }
+        (value, gradient)
+    }
+}
+
+/// A mode's position in the table, and its value and error.
+pub(crate) type Datum = (usize, f64, f64);
+
+pub(crate) struct Chi2 {
+    pub(crate) coordinates: Coordinates,
+    /// For each amplitude, the variables that are its real part and, unless it is kept real, its imaginary part.
+    pub(crate) parts: Vec<(usize, Option<usize>)>,
+    /// For each amplitude, the first of its family: those that measured modes make interfere, directly or
+    /// through others. Each family has an overall phase and a complex conjugation that no rate shows.
+    pub(crate) leaders: Vec<usize>,
+    pub(crate) rates: Vec<Quadratic>,
+    pub(crate) data: Vec<Datum>,
+}
+
+fn leaders(names: &[String], modes: &[Mode]) -> Result<Vec<usize>, Error> {
+    let (mut leaders, mut is_measured): (Vec<usize>, _) =
+        ((0..names.len()).collect(), vec![false; names.len()]);
+    for wave in modes.iter().filter(|mode| mode.measurement().is_some()).flat_map(|mode| &mode.waves) {
+        let members = (0..names.len()).filter(|n| wave.coefficients[*n] != 0.0);
+        members.clone().for_each(|n| is_measured[n] = true);
+        let joined: Vec<usize> = members.map(|n| leaders[n]).collect();
+        let first = joined.iter().copied().min().unwrap_or(0);
+        leaders.iter_mut().filter(|leader| joined.contains(leader)).for_each(|leader| *leader = first);
+    }
+    match is_measured.iter().position(|is_measured| !is_measured) {
+        Some(n) => Err(Problem::UnmeasuredAmplitude(names[n].clone()).at(format!("amplitudes[{n}]"))),
+        None => Ok(leaders),
+    }
+}
+
+impl Chi2 {
+    pub(crate) fn new(names: &[String], modes: &[Mode]) -> Result<Self, Error> {
+        let (leaders, mut set) = (leaders(names, modes)?, ParameterSet::default());
+        for (n, name) in names.iter().enumerate() {
+            let role = if leaders[n] == n { Role::Fixed } else { Role::Free };
+            let parts = [
+                set.add(Parameter::new(format!("{name}.magnitude"), 1.0, Role::Free)),
+                set.add(Parameter { periodic: true, ..Parameter::new(format!("{name}.phase"), 0.0, role) }),
+            ];
+            set.add_coupling(Coupling { name: name.clone(), form: CouplingForm::Polar, parts });
+        }
+        // Free polar couplings are moved in their real and imaginary parts, so amplitudes are linear in the variables.
+        let coordinates = Coordinates::new(set).map_err(|error| invalid("amplitudes", error.to_string()))?;
+        let parts: Vec<(usize, Option<usize>)> = (coordinates.parameters().couplings().iter())
+            .filter_map(|own| Some((coordinates.variable(own.parts[0])?, coordinates.variable(own.parts[1]))))
+            .collect();
+        let rate = |mode: &Mode| {
+            let terms = mode.waves.iter().flat_map(|wave| {
+                let used = || parts.iter().zip(wave.coefficients.iter().copied()).filter(|(_, c)| *c != 0.0);
+                let real = used().map(|((re, _), c)| (*re, c)).collect();
+                let imaginary = used().filter_map(|((_, im), c)| Some(((*im)?, c))).collect();
+                [(wave.weight, real), (wave.weight, imaginary)]
+            });
+            Quadratic(terms.collect())
+        };
+        let rates = modes.iter().map(rate).collect();
+        let data: Vec<Datum> = (modes.iter().enumerate())
+            .filter_map(|(index, mode)| mode.measurement().map(|(value, error)| (index, value, error)))
+            .collect();
+        let (parameters, measured) = (coordinates.free().len(), data.len());
+        if parameters > measured {
+            return Err(Problem::MoreParametersThanData { parameters, measured }.at("amplitudes"));
+        }
+        Ok(Self { coordinates, parts, leaders, rates, data })
+    }
+
+    /// Half the χ² against `data`. The derivatives are written out, since a fit takes tens of thousands of steps.
+    pub(crate) fn evaluate(&self, data: &[Datum], x: &[f64]) -> Evaluation {
+        let size = x.len();
+        let (mut value, mut gradient, mut hessian) = (0.0, Array1::zeros(size), Array2::zeros((size, size)));
+        for &(mode, measured, error) in data {
+            let (predicted, slopes) = self.rates[mode].at(x);
+            let (residual, precision) = (predicted - measured, error.powi(-2));
+            value += 0.5 * precision * residual * residual;
+            let moving = || slopes.iter().copied().enumerate().filter(|(_, slope)| *slope != 0.0);
+            for (i, slope) in moving() {
+                gradient[i] += precision * residual * slope;
+                moving().for_each(|(j, other)| hessian[[i, j]] += precision * slope * other);
+            }
+            for (weight, form) in &self.rates[mode].0 {
+                for (i, a) in form {
+                    form.iter()
+                        .for_each(|(j, b)| hessian[[*i, *j]] += 2.0 * precision * residual * weight * a * b);
+                }
+            }
+        }
+        Evaluation { value, gradient, hessian }
+    }
+
+    pub(crate) fn amplitude(&self, n: usize, x: &[f64]) -> Complex64 {
+        let (re, im) = self.parts[n];
+        Complex64::new(x[re], im.map_or(0.0, |im| x[im]))
+    }
+
+    /// The sign for each variable that makes each family's leader positive, and the phase of its first
+    /// complex member negative.
+    pub(crate) fn folding(&self, x: &[f64]) -> Vec<f64> {
+        let mut signs = vec![1.0; x.len()];
+        for (&leader, &(re, im)) in self.leaders.iter().zip(&self.parts) {
+            let family = (0..self.parts.len()).filter(|n| self.leaders[*n] == leader);
+            let complex = family.map(|n| self.amplitude(n, x)).find(|own| own.im.abs() > 1e-3 * own.norm());
+            signs[re] = self.amplitude(leader, x).re.signum();
+            im.into_iter().for_each(|im| signs[im] = complex.map_or(1.0, |first| -first.im.signum()));
+        }
+        signs
+    }
+}

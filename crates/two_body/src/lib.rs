@@ -1,0 +1,31 @@
+//! Two-body decays of charm with finite widths. Programs should depend on `argand`, not on this crate.
+//!
+//! [`fit`] fits topological amplitudes to a [`Table`] of branching fractions, with the rates of one
+//! [`Scheme`]. [`FiniteWidth`] is the same P V amplitude as a model of events, with its vector decaying.
+
+mod carry;
+mod chi2;
+mod complex_mass;
+mod decomposition;
+mod doubts;
+mod error;
+mod fit;
+mod mesons;
+mod modes;
+mod presentation;
+mod rates;
+mod result;
+mod source;
+mod spectral;
+mod table;
+
+#[cfg(test)]
+mod tests;
+
+pub use carry::{Measured, QuasiTwoBody};
+pub use error::{Error, Problem};
+pub use fit::{Settings, fit};
+pub use rates::Scheme;
+pub use result::{Amplitude, Estimate, Fit, ModeInput, Prediction, Solution, Status};
+pub use source::{FiniteWidth, FiniteWidthDefinition, FiniteWidthSpec};
+pub use table::{EMBEDDED_TABLES, Table};

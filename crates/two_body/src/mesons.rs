@@ -1,0 +1,159 @@
+//! The particles of a table: the built-in ones, with the table's changes and additions.
+//!
+//! Vectors, widths and lifetimes are those of the 2025 Review of Particle Physics.
+
+use argand_core::{hint, particle, particles};
+use indexmap::IndexMap;
+
+use crate::error::{Error, Problem, invalid, require};
+use crate::table::ParticleSpec;
+
+/// In GeV s.
+pub(crate) const HBAR: f64 = 6.582_119_569e-25;
+
+/// Masses and widths are in GeV, the lifetime in seconds.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Meson {
+    pub(crate) is_vector: bool,
+    pub(crate) mass: f64,
+    pub(crate) width: f64,
+    pub(crate) charge: Option<i8>,
+    pub(crate) lifetime: Option<f64>,
+    /// The lowest mass of its spectral function.
+    pub(crate) threshold: f64,
+    /// The masses of the pair with whose momentum its width runs, if it does.
+    pub(crate) daughters: Option<[f64; 2]>,
+}
+
+/// Names, mass, width, the charge under the first name, and decay products.
+type Vector = (&'static [&'static str], f64, f64, i8, &'static [&'static str]);
+
+const RUNNING: [Vector; 4] = [
+    (&["rho0"], 0.77526, 0.1474, 0, &["pi+", "pi-"]),
+    (&["rho+", "rho-"], 0.77511, 0.1491, 1, &["pi+", "pi0"]),
+    (&["K*0", "K*0bar"], 0.89555, 0.0473, 0, &["K+", "pi-"]),
+    (&["K*+", "K*-"], 0.89167, 0.0514, 1, &["K0", "pi+"]),
+];
+const FIXED: [Vector; 2] = [
+    (&["omega"], 0.78266, 0.00868, 0, &["pi+", "pi-", "pi0"]),
+    (&["phi"], 1.01946, 0.004249, 0, &["K+", "K-"]),
+];
+
+/// Of a charmed pseudoscalar, in seconds.
+pub(crate) fn lifetime(name: &str) -> Option<f64> {
+    match name {
+        "D0" | "D0bar" => Some(410.3e-15),
+        "D+" | "D-" => Some(1033e-15),
+        "Ds+" | "Ds-" => Some(501.2e-15),
+        _ => None,
+    }
+}
+
+fn built_in(name: &str) -> Option<Meson> {
+    if let Some(known) = particle(name) {
+        let width = match name {
+            "eta" => 1.31e-6,
+            "eta'" => 1.88e-4,
+            _ => 0.0,
+        };
+        let (mass, charge) = (known.mass, Some(known.charge));
+        return Some(Meson { mass, width, charge, lifetime: lifetime(name), ..Meson::default() });
+    }
+    let &(names, mass, width, charge, products) =
+        RUNNING.iter().chain(&FIXED).find(|vector| vector.0.contains(&name))?;
+    let masses: Vec<f64> = products.iter().filter_map(|name| Some(particle(name)?.mass)).collect();
+    Some(Meson {
+        is_vector: true,
+        mass,
+        width,
+        charge: Some(if names[0] == name { charge } else { -charge }),
+        lifetime: None,
+        threshold: masses.iter().sum(),
+        daughters: RUNNING.iter().any(|vector| vector.0 == names).then(|| [masses[0], masses[1]]),
+    })
+}
+
+/// How the antiparticle would be spelt.
+fn conjugate(name: &str) -> String {
+    let swaps = [("+", "-"), ("-", "+"), ("bar", ""), ("", "bar")];
+    swaps
+        .iter()
+        .find_map(|(end, other)| Some(format!("{}{other}", name.strip_suffix(end)?)))
+        .unwrap_or_default()
+}
+
+/// A table's `particles`, checked.
+pub(crate) struct Mesons(IndexMap<String, Meson>);
+
+impl Mesons {
+    pub(crate) fn new(specs: &IndexMap<String, ParticleSpec>) -> Result<Self, Error> {
+        let mut this = Self(IndexMap::new());
+        // A vector's daughters may be defined after it.
+        let mut ordered: Vec<_> = specs.iter().collect();
+        ordered.sort_by_key(|(_, spec)| spec.daughters.is_some());
+        for (name, spec) in ordered {
+            require(
+                !name.is_empty() && !name.contains(|c: char| c.is_whitespace() || ".[]>".contains(c)),
+                "particles",
+                format!("`{name}` cannot name a particle; write one word without `.[]>`"),
+            )?;
+            let (meson, other) = (this.changed(name, spec)?, conjugate(name));
+            if !specs.contains_key(&other) && built_in(name).is_none_or(|_| built_in(&other).is_some()) {
+                this.0.insert(other, Meson { charge: meson.charge.map(|charge| -charge), ..meson });
+            }
+            this.0.insert(name.clone(), meson);
+        }
+        Ok(this)
+    }
+
+    pub(crate) fn get(&self, name: &str, path: &str) -> Result<Meson, Error> {
+        self.0.get(name).copied().or_else(|| built_in(name)).ok_or_else(|| {
+            let vectors = RUNNING.iter().chain(&FIXED).flat_map(|vector| vector.0.iter().copied());
+            let own = self.0.keys().map(String::as_str);
+            let known: Vec<&str> = own.chain(vectors).chain(particles().iter().map(|p| p.name)).collect();
+            Problem::UnknownParticle { name: name.into(), hint: hint(name, &known) }.at(path)
+        })
+    }
+
+    fn changed(&self, name: &str, spec: &ParticleSpec) -> Result<Meson, Error> {
+        let at = |key: &str| format!("particles.{name}.{key}");
+        let mut meson = match (built_in(name), spec.mass.and(spec.spin)) {
+            (None, Some(_)) => Meson::default(),
+            _ => self.get(name, &format!("particles.{name}"))?,
+        };
+        require(spec.spin.is_none_or(|spin| spin <= 1), at("spin"), "write a spin of 0 or 1")?;
+        meson.is_vector = spec.spin.map_or(meson.is_vector, |spin| spin == 1);
+        meson.mass = spec.mass.unwrap_or(meson.mass);
+        meson.width = spec.width.unwrap_or(meson.width);
+        meson.lifetime = spec.lifetime.or(meson.lifetime);
+        require((1e-3..20.0).contains(&meson.mass), at("mass"), "write the mass in GeV, from 0.001 to 20")?;
+        require(
+            meson.width == 0.0 || (1e-9..meson.mass).contains(&meson.width),
+            at("width"),
+            "write the width in GeV, as 0 or from 1e-9 up to the mass",
+        )?;
+        require(
+            meson.lifetime.is_none_or(|lifetime| (1e-24..1e-6).contains(&lifetime)),
+            at("lifetime"),
+            "write the lifetime in seconds, such as 4.103e-13",
+        )?;
+        match (&spec.daughters, spec.threshold) {
+            (Some(_), Some(_)) => {
+                let message = "give `daughters` for a running width or `threshold` for a fixed one, not both";
+                return Err(invalid(at("threshold"), message));
+            }
+            (Some([a, b]), None) => {
+                let masses = [self.get(a, &at("daughters[0]"))?.mass, self.get(b, &at("daughters[1]"))?.mass];
+                (meson.daughters, meson.threshold) = (Some(masses), masses[0] + masses[1]);
+            }
+            (None, Some(threshold)) => (meson.daughters, meson.threshold) = (None, threshold),
+            (None, None) => {}
+        }
+        require(
+            !meson.is_vector || meson.width == 0.0 || (1e-3..meson.mass).contains(&meson.threshold),
+            format!("particles.{name}"),
+            "a vector with a width needs `daughters`, or a positive `threshold` in GeV, below its mass",
+        )?;
+        Ok(meson)
+    }
+}

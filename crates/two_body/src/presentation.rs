@@ -1,0 +1,110 @@
+//! A fit as text for a terminal, as plots, and as a page.
+
+use std::fmt;
+
+use argand_report::{Chart, Page, Text, decimals_for, fixed};
+
+use crate::result::{Estimate, Fit, ModeInput, Prediction, Solution};
+
+/// The minima whose amplitudes are drawn, and whose pulls share a plot.
+const DRAWN_PLANES: usize = 9;
+const DRAWN_PULLS: usize = 3;
+
+fn with_error(value: f64, error: Option<f64>) -> String {
+    let decimals = decimals_for(error, 4);
+    fixed(value, decimals) + &error.map_or(String::new(), |error| format!(" ± {}", fixed(error, decimals)))
+}
+
+/// `T_V` with its subscript.
+fn symbol(name: &str) -> Text {
+    Text::latex(&name.split_once('_').map_or(name.into(), |(base, script)| format!("{base}_{{{script}}}")))
+}
+
+impl Fit {
+    fn summary(&self) -> String {
+        let scale = self.scale.map_or(String::new(), |scale| format!(" at {scale} GeV"));
+        let Self { scheme, chi2, ndf, starts, .. } = self;
+        format!("Scheme {scheme}{scale}: χ² = {chi2:.3}, ndf = {ndf}, from {starts} starts")
+    }
+
+    /// Each table's header and rows.
+    fn tables(&self) -> [(&'static [&'static str], Vec<Vec<String>>); 3] {
+        let parameter = |own: &Estimate| {
+            let (factor, unit) =
+                if own.name.ends_with(".phase") { (1f64.to_degrees(), "°") } else { (1.0, "1e-6") };
+            vec![
+                format!("{} [{unit}]", own.name),
+                with_error(factor * own.value, own.error.map(|e| factor * e)),
+            ]
+        };
+        let mode = |(input, prediction): (&ModeInput, &Prediction)| {
+            let percent =
+                |value: f64, error: Option<f64>| with_error(100.0 * value, error.map(|e| 100.0 * e));
+            let limit = input.limit.map(|limit| format!("< {}", (100.0 * limit) as f32));
+            vec![
+                input.decay.clone(),
+                input.value.map(|value| percent(value, input.error)).or(limit).unwrap_or_default(),
+                percent(prediction.value, prediction.error),
+                prediction.pull.map_or(String::new(), |pull| fixed(pull, 2)),
+            ]
+        };
+        let minimum = |(number, own): (usize, &Solution)| {
+            vec![number.to_string(), fixed(own.chi2, 3), fixed(own.delta_chi2, 3), own.count.to_string()]
+        };
+        [
+            (&["Parameter", "Value"], self.parameters.iter().map(parameter).collect()),
+            (
+                &["Mode", "Measured [%]", "Predicted [%]", "Pull"],
+                self.modes.iter().zip(&self.predictions).map(mode).collect(),
+            ),
+            (&["Minimum", "χ²", "Δχ²", "Starts"], (1..).zip(&self.minima).map(minimum).collect()),
+        ]
+    }
+
+    /// File stems and SVG: `pulls`, then `amplitudes_1` and so on for the lowest minima.
+    pub fn plots(&self) -> Vec<(String, String)> {
+        let name = |own: &Solution| Text::latex(r"\chi^2").then(format!(" = {:.3}", own.chi2));
+        let mut pulls = Chart::new(Text::particles(&self.title), "(measured − predicted) / error", "");
+        pulls.guide_at_x(-1.0).guide_at_x(1.0);
+        for minimum in self.minima.iter().take(DRAWN_PULLS) {
+            let bar = |own: &Prediction| Some((Text::particles(&own.decay), own.pull?));
+            pulls.bars(name(minimum), minimum.predictions.iter().filter_map(bar));
+        }
+        let plane = |(number, minimum): (usize, &Solution)| {
+            let [re, im] = ["Re ", "Im "].map(|part| Text::from(part).then(Text::latex("A [10^{-6}]")));
+            let points =
+                minimum.amplitudes.iter().map(|own| (symbol(&own.name), [own.re, own.im], own.covariance));
+            let mut chart = Chart::new(Text::from(format!("Minimum {number}, ")).then(name(minimum)), re, im);
+            (
+                format!("amplitudes_{number}"),
+                chart.guide_at_x(0.0).guide_at_y(0.0).ellipses("", points).to_svg(),
+            )
+        };
+        let planes = (1..).zip(&self.minima).take(DRAWN_PLANES).map(plane);
+        [("pulls".into(), pulls.to_svg())].into_iter().chain(planes).collect()
+    }
+
+    /// The tables and the plots as one HTML page.
+    pub fn report(&self) -> String {
+        let mut page = Page::new(&self.title);
+        page.paragraph(&self.summary());
+        self.warnings.iter().for_each(|warning| page.warning(warning));
+        for (header, rows) in self.tables() {
+            let typeset =
+                |cell: &String| if header[0] == "Mode" { Text::particles(cell) } else { cell.into() };
+            page.table(header, rows.iter().map(|row| row.iter().map(typeset).collect()));
+        }
+        page.figures(self.plots().iter().map(|(_, svg)| svg.as_str()));
+        page.finish()
+    }
+}
+
+/// The tables, without the warnings.
+impl fmt::Display for Fit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}\n{}", self.title, self.summary())?;
+        self.tables()
+            .iter()
+            .try_for_each(|(header, rows)| write!(f, "\n{}", argand_report::columns(header, rows)))
+    }
+}

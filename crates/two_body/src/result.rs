@@ -1,0 +1,106 @@
+//! What a fit of a table gives. Branching fractions run from 0 to 1, whatever the table's unit.
+
+use argand_fractions::Distribution;
+use serde::Serialize;
+
+use crate::rates::Scheme;
+
+/// How far the lowest minimum can be trusted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    Converged,
+    /// No start converged to the lowest χ² that was seen.
+    NotConverged,
+    /// The data leave a combination of the parameters open.
+    Undetermined,
+}
+
+/// `NAME.magnitude` in units of 10⁻⁶, or `NAME.phase` in radians.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Estimate {
+    pub name: String,
+    pub value: f64,
+    /// `None` where none would be valid.
+    pub error: Option<f64>,
+}
+
+/// An amplitude in the complex plane, in units of 10⁻⁶.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Amplitude {
+    pub name: String,
+    pub re: f64,
+    pub im: f64,
+    /// Of the real and the imaginary part.
+    pub covariance: [[f64; 2]; 2],
+}
+
+/// What the table and the scheme say of a mode.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ModeInput {
+    pub decay: String,
+    pub value: Option<f64>,
+    pub error: Option<f64>,
+    pub limit: Option<f64>,
+    /// Γ/|A|² of each partial wave.
+    pub rate_factors: Vec<f64>,
+}
+
+/// A mode's branching fraction at a minimum.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Prediction {
+    pub decay: String,
+    pub value: f64,
+    /// From the full covariance; `None` where the data do not fix the value.
+    pub error: Option<f64>,
+    /// (measured − predicted) / the measurement's error.
+    pub pull: Option<f64>,
+    pub exceeds_limit: bool,
+    /// Over refits of fluctuated tables; for the lowest minimum only.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub distribution: Option<Distribution>,
+}
+
+/// One minimum, with its ambiguities folded.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Solution {
+    pub chi2: f64,
+    /// Above the lowest.
+    pub delta_chi2: f64,
+    /// The starts that ended here.
+    pub count: usize,
+    pub parameters: Vec<Estimate>,
+    pub amplitudes: Vec<Amplitude>,
+    /// In the table's order.
+    pub predictions: Vec<Prediction>,
+}
+
+/// A fit of a table. `chi2` to `prediction_covariance` describe the lowest minimum.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Fit {
+    pub format: u64,
+    pub title: String,
+    pub status: Status,
+    pub warnings: Vec<String>,
+    pub scheme: Scheme,
+    /// Of the loop scheme, in GeV.
+    pub scale: Option<f64>,
+    pub starts: u64,
+    pub seed: u64,
+    pub ndf: usize,
+    pub chi2: f64,
+    pub parameters: Vec<Estimate>,
+    pub covariance: Vec<Vec<f64>>,
+    pub predictions: Vec<Prediction>,
+    pub prediction_covariance: Vec<Vec<f64>>,
+    pub modes: Vec<ModeInput>,
+    /// Every distinct minimum, the lowest first; never empty.
+    pub minima: Vec<Solution>,
+}

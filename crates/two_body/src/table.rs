@@ -1,0 +1,90 @@
+//! The keys of a table of branching fractions. `docs/two-body.md` says what they mean.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+/// The name and the text, JSON with comments, of each table that the program carries.
+pub const EMBEDDED_TABLES: [(&str, &str); 2] = [
+    ("two_body_pp", include_str!("../../../models/two_body_pp.json")),
+    ("two_body_pv", include_str!("../../../models/two_body_pv.json")),
+];
+
+/// Modes, their decompositions into amplitudes, and what is measured of them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Table {
+    pub(crate) format: u64,
+    #[serde(rename = "$schema", default, skip_serializing_if = "Option::is_none")]
+    schema: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) title: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    reference: Option<String>,
+    pub(crate) unit: Unit,
+    pub(crate) amplitudes: Vec<String>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub(crate) particles: IndexMap<String, ParticleSpec>,
+    pub(crate) modes: Vec<ModeSpec>,
+}
+
+/// Of the values, errors and limits.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Unit {
+    Percent,
+    Fraction,
+}
+
+impl Unit {
+    /// What a branching fraction of 1 is written as.
+    pub(crate) fn whole(self) -> f64 {
+        match self {
+            Self::Percent => 100.0,
+            Self::Fraction => 1.0,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct ParticleSpec {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) spin: Option<u8>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) mass: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) width: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) lifetime: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) daughters: Option<[String; 2]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) threshold: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ModeSpec {
+    pub(crate) decay: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) amplitude: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) waves: Option<WavesSpec>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) value: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) error: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) limit: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default, rename_all = "UPPERCASE")]
+pub(crate) struct WavesSpec {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) s: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) p: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) d: Option<String>,
+}
