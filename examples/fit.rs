@@ -4,7 +4,7 @@
 
 #![allow(clippy::print_stdout)]
 
-use argand::{BadEvents, Existing, Folder, Model, Options, Sample, Selection};
+use argand::{Existing, Folder, Inputs, Model, Options, Sample, Selection};
 
 const MODEL: &str = r#"{
   "extends": "besiii_Ds_KKpi",
@@ -19,7 +19,7 @@ fn main() -> argand::Result<()> {
     let data = Sample::open(
         concat!(env!("CARGO_MANIFEST_DIR"), "/samples/Ds_KKpi_data.parquet"),
         &model,
-        BadEvents::Error,
+        &Inputs::default(),
     )?;
     let mc = Sample::generate_flat(&model, 200_000, &options)?;
     let fit = argand::fit(&model, &data, &mc, &options)?;

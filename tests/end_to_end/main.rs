@@ -11,6 +11,7 @@ mod errors;
 mod events;
 mod fitting;
 mod folders;
+mod formats;
 mod generation;
 mod model_files;
 mod published;

@@ -111,3 +111,20 @@ fn faults_in_a_semileptonic_model_are_named() {
     workspace.write("m.json", json!({"extends": WAVES, "radiative": {"leptons": ["l", "nu"], "d0": 1}}));
     workspace.run("check m.json").says(2, &["exactly one"]);
 }
+
+#[test]
+fn muons_and_unphysical_events_are_refused_by_name() {
+    let workspace = Workspace::new();
+    workspace.put("muons", &workspace.events("besiii_Dp_Kpimunu", 200, 1));
+    workspace
+        .run(&format!("check {WAVES} --data muons.parquet"))
+        .says(2, &["muons.parquet", "leptons are `mu+`"]);
+
+    // Events of a parent that is 2% heavier pass for resolution, but a few lie beyond the end point.
+    workspace.write("heavy.json", json!({"extends": WAVES, "decay": {"parent": {"mass": 1.905}}}));
+    workspace.put("heavy", &workspace.events("heavy.json --flat", 5000, 1));
+    workspace
+        .run(&format!("check {WAVES} --data heavy.parquet"))
+        .says(2, &["heavy.parquet: row", "outside the physical region"]);
+    workspace.run(&format!("check {WAVES} --data heavy.parquet --bad-events drop")).says(0, &["dropped"]);
+}

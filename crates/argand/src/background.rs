@@ -98,7 +98,7 @@ impl LearnedBackground {
             learned.ok_or_else(|| Error::option("--sample", "give a file of background events"))?;
         let closure = Closure::of(&sheet, analysis.model_of(set));
         warnings.extend(closure.iter().filter_map(Closure::warning));
-        warnings.extend(set.samples().skip(1).filter_map(|(_, sample)| sample.warning()));
+        warnings.extend(set.samples().skip(1).flat_map(|(_, sample)| sample.warnings()));
         let (training, trees) = (shape.training(), shape.folds().iter().map(|fold| fold.trees).collect());
         Ok(Self {
             training,
@@ -119,7 +119,7 @@ impl LearnedBackground {
 
     /// Checks that [`LearnedBackground::write`] may write to `path`, before work is spent on it.
     pub fn check_destination(path: impl AsRef<Path>, existing: Existing) -> Result<()> {
-        output::admit_file(path.as_ref(), "json", existing)?;
+        output::admit_extension(path.as_ref(), "json", existing)?;
         output::nearest_folder(&Self::closure_folder(&path))?;
         existing.admit(&Self::closure_folder(&path))
     }

@@ -104,7 +104,7 @@ impl Error {
     pub(crate) fn from_writer(path: &Path, error: WriteError) -> Self {
         match error {
             WriteError::Source(error) => Self::from_stream(error),
-            WriteError::Output(error) => Self::write(path, std::io::Error::other(error)),
+            WriteError::Output(error) => Self::write(path, error),
         }
     }
 }

@@ -6,10 +6,10 @@ use argand_core::{Column, ComplexJet, EventBlock, StreamError};
 use argand_likelihood::{LikelihoodError, SampleRole};
 use argand_samples::Annotation;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::Model;
 use crate::options::Options;
-use crate::output::{self, Existing};
+use crate::output::Existing;
 use crate::sample::Sample;
 
 /// Whether [`evaluate`] carries the input's columns along.
@@ -23,8 +23,18 @@ pub enum InputColumns {
     Keep,
 }
 
-/// Writes a Parquet file with a row for each event of a sample file: its `intensity`, which is not normalised,
-/// and for a coherent model `NAME.re` and `NAME.im` of each component with its coupling. Returns the number of rows.
+/// What [`evaluate`] wrote.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Evaluated {
+    /// The number of rows.
+    pub events: u64,
+    /// The events and the columns that were left out.
+    pub warnings: Vec<String>,
+}
+
+/// Writes a row for each kept event of a sample file: its `intensity`, which is not normalised,
+/// and for a coherent model `NAME.re` and `NAME.im` of each component with its coupling. The format follows the extension.
 pub fn evaluate(
     model: &Model,
     sample: &Sample,
@@ -32,18 +42,12 @@ pub fn evaluate(
     input: InputColumns,
     existing: Existing,
     options: &Options,
-) -> Result<u64> {
+) -> Result<Evaluated> {
     let (path, source, point) = (path.as_ref(), model.frozen_source(), model.point());
     sample.require_decay_of(model)?;
     let file = sample
         .file()
         .ok_or_else(|| sample.error("only a file can be evaluated; write the sample and open it"))?;
-    if output::is_same_file(file.path(), path) {
-        return Err(Error::destination(
-            path,
-            "this is the input, which would be lost; choose another `--out`",
-        ));
-    }
     let (basis, couplings) = (source.basis(), source.couplings(&point));
     // With several incoherent terms a component has no one amplitude.
     let coherent = if basis.terms.len() == 1 { basis.components.as_slice() } else { &[] };
@@ -77,9 +81,10 @@ pub fn evaluate(
         keep_input: input == InputColumns::Keep,
     };
     options.progress.begin("evaluating", sample.events());
-    output::write_file(path, "parquet", existing, |output| {
-        file.annotate(&annotation, output, &format!("amplitudes of {}", model.title()))
-            .map_err(|error| Error::from_writer(path, error))
-    })?;
-    Ok(sample.events() - sample.dropped())
+    let written =
+        sample.write_with(path, existing, &format!("amplitudes of {}", model.title()), |output| {
+            file.annotate(&annotation, output)
+        })?;
+    let left_out = written.left_out.iter().map(|name| sample.error(format!("the column `{name}` is not kept: the output's format cannot hold it, or not every file has it")).to_string());
+    Ok(Evaluated { events: written.rows, warnings: left_out.chain(sample.warnings()).collect() })
 }

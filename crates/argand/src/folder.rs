@@ -121,7 +121,8 @@ impl Folder {
         let mut merged = earlier.unwrap_or_else(|| histograms.clone());
         for sheet in &histograms.sheets {
             let is_alike = |old: &&mut Sheet| {
-                (old.model, &old.dataset, &old.closure) == (sheet.model, &sheet.dataset, &sheet.closure)
+                (old.model, &old.dataset, &old.closure, &old.cut)
+                    == (sheet.model, &sheet.dataset, &sheet.closure, &sheet.cut)
             };
             let Some(old) = merged.sheets.iter_mut().find(is_alike) else {
                 merged.sheets.push(sheet.clone());

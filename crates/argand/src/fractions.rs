@@ -120,7 +120,7 @@ fn integrals(model: &Model, options: &Options, warnings: &mut Vec<String>) -> Re
     if !integrals.is_usable() {
         return Err(sample.error(format!("its weights sum to nothing, or {}", SamplingError::NotFinite)));
     }
-    warnings.extend(sample.warning());
+    warnings.extend(sample.warnings());
     warnings.extend(integrals.departure_from(&internal).map(|ratio| {
         sample.error(format!(
             "this `--gen-mc` sample is not flat in phase space: an amplitude's mean square over it is off by a factor of {ratio:.2}, so the fractions \

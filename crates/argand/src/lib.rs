@@ -45,6 +45,7 @@ mod rates;
 mod report;
 mod result;
 mod sample;
+mod schema;
 mod spectra;
 mod tables;
 mod two_body;
@@ -54,10 +55,10 @@ pub use argand_background::Training;
 pub use argand_core::Progress;
 pub use argand_fractions::{Distribution, Shape};
 pub use argand_report::{Dalitz, Projection, Series, WavePoint};
-pub use argand_samples::BadEvents;
+pub use argand_samples::{Audit, ColumnSummary, CutStep, Inspection, MassCheck};
 pub use background::{Closure, LearnedBackground};
 pub use error::{Error, Result};
-pub use evaluate::{InputColumns, evaluate};
+pub use evaluate::{Evaluated, InputColumns, evaluate};
 pub use findings::Findings;
 pub use fit::{Fit, fit};
 pub use folder::Folder;
@@ -66,13 +67,14 @@ pub use lattice::{Synthesised, SyntheticCorrelators, lattice};
 pub use lineshape::Lineshape;
 pub use model::{ComponentSummary, Model, ModelSummary, ParameterSummary, allowed_chains};
 pub use options::Options;
-pub use output::Existing;
+pub use output::{Existing, exit_cleanly};
 pub use projections::{Histograms, Selection, Sheet};
 pub use rates::{ComponentRate, Rate, Rates};
 pub use result::{
     BackgroundResult, DataSetResult, FitResult, FittedParameter, GeneratorPull, LocalMinimum, Provenance,
     SampleRecord, SignalMcResult, Status,
 };
-pub use sample::{MedianMass, Sample, SampleAudit};
+pub use sample::{Sample, inspect};
+pub use schema::{analysis_schema, model_schema};
 pub use spectra::fit_spectra;
 pub use two_body::{TwoBodyOptions, TwoBodyTable};

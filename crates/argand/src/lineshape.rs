@@ -36,7 +36,8 @@ impl Lineshape {
     /// Writes [`Lineshape::to_svg`] to a file.
     pub fn write_svg(&self, path: impl AsRef<Path>, existing: Existing) -> Result<()> {
         let path = path.as_ref();
-        output::write_file(path, "svg", existing, |mut file| {
+        output::admit_extension(path, "svg", existing)?;
+        output::write_file(path, |mut file| {
             file.write_all(self.to_svg().as_bytes()).map_err(|error| Error::write(path, error))
         })
     }

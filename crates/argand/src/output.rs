@@ -1,8 +1,9 @@
 //! Writing files so that they appear whole or not at all.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::TempDir;
 
@@ -41,22 +42,61 @@ pub(crate) fn nearest_folder(path: &Path) -> Result<&Path> {
     }
 }
 
-/// A hidden folder on the destination's file system, so that finished files can be moved by renaming.
-/// It is removed, with whatever is left in it, when it is dropped.
-fn staging_area(folder: &Path) -> Result<TempDir> {
-    tempfile::Builder::new()
-        .prefix(".argand-")
-        .tempdir_in(nearest_folder(folder)?)
-        .map_err(|error| Error::write(folder, error))
+/// The staging areas in use. Files are made in one, or moved out of it, only under this lock.
+static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
+    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Checks, before any work is done, that `path` may be written and ends in `extension`.
-pub(crate) fn admit_file(path: &Path, extension: &str, existing: Existing) -> Result<()> {
-    if path.is_dir() || !path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension)) {
+/// Removes every output that is not finished, and ends the process with `status`. An output that is being moved
+/// into place is finished first. This is for a program's answer to Ctrl-C.
+pub fn exit_cleanly(status: i32) -> ! {
+    let areas = unfinished();
+    areas.iter().for_each(|area| drop(fs::remove_dir_all(area)));
+    std::process::exit(status)
+}
+
+/// A hidden folder on the destination's file system, so that finished files can be moved by renaming.
+/// It is removed, with whatever is left in it, when it is dropped.
+struct Staging(TempDir);
+
+impl Staging {
+    fn new(folder: &Path) -> Result<Self> {
+        let mut areas = unfinished();
+        let area = tempfile::Builder::new()
+            .prefix(".argand-")
+            .tempdir_in(nearest_folder(folder)?)
+            .map_err(|error| Error::write(folder, error))?;
+        areas.push(area.path().into());
+        Ok(Self(area))
+    }
+
+    fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    fn create(path: &Path) -> io::Result<File> {
+        let _lock = unfinished();
+        path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(path))
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        let mut areas = unfinished();
+        drop(fs::remove_dir_all(self.path()));
+        areas.retain(|area| area != self.path());
+    }
+}
+
+/// Checks, before any work is done, that `path` may be written. `is_known` says whether it ends in one of the `extensions`.
+pub(crate) fn admit_file(path: &Path, is_known: bool, extensions: &str, existing: Existing) -> Result<()> {
+    if path.is_dir() || !is_known {
         return Err(Error::destination(
             path,
             format!(
-                "an output's format follows its extension; give the name of a file that ends in .{extension}"
+                "an output's format follows its extension; give the name of a file that ends in {extensions}"
             ),
         ));
     }
@@ -64,19 +104,22 @@ pub(crate) fn admit_file(path: &Path, extension: &str, existing: Existing) -> Re
     existing.admit(path)
 }
 
+/// As [`admit_file`], where there is one format.
+pub(crate) fn admit_extension(path: &Path, extension: &str, existing: Existing) -> Result<()> {
+    admit_file(
+        path,
+        path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension)),
+        &format!(".{extension}"),
+        existing,
+    )
+}
+
 /// Has `write` fill a temporary file, and then renames that to `path`.
-pub(crate) fn write_file(
-    path: &Path,
-    extension: &str,
-    existing: Existing,
-    write: impl FnOnce(File) -> Result<()>,
-) -> Result<()> {
-    admit_file(path, extension, existing)?;
-    let (folder, failed) = (path.parent().unwrap_or(path), |error| Error::write(path, error));
-    let staging = staging_area(folder)?;
+pub(crate) fn write_file<T>(path: &Path, write: impl FnOnce(File) -> Result<T>) -> Result<T> {
+    let (staging, failed) = (Staging::new(path.parent().unwrap_or(path))?, |error| Error::write(path, error));
     let staged = staging.path().join("file");
-    write(File::create(&staged).map_err(failed)?)?;
-    move_file(&staged, path).map_err(failed)
+    let written = write(Staging::create(&staged).map_err(failed)?)?;
+    move_all(&[[staged, path.into()]]).map(|()| written).map_err(failed)
 }
 
 fn move_file(from: &Path, to: &Path) -> io::Result<()> {
@@ -86,6 +129,7 @@ fn move_file(from: &Path, to: &Path) -> io::Result<()> {
 
 /// Makes each move in turn. If one fails, those before it are undone.
 fn move_all(moves: &[[PathBuf; 2]]) -> io::Result<()> {
+    let _lock = unfinished();
     for (done, [from, to]) in moves.iter().enumerate() {
         if let Err(error) = move_file(from, to) {
             moves[..done].iter().rev().try_for_each(|[from, to]| fs::rename(to, from))?;
@@ -98,19 +142,17 @@ fn move_all(moves: &[[PathBuf; 2]]) -> io::Result<()> {
 /// Files that are written aside, and then moved into a folder together.
 pub(crate) struct Replacement {
     folder: PathBuf,
-    staging: TempDir,
+    staging: Staging,
     /// From the folder, in the order in which they are moved.
     names: Vec<PathBuf>,
 }
 
 impl Replacement {
     pub(crate) fn new(folder: &Path, files: impl IntoIterator<Item = (PathBuf, String)>) -> Result<Self> {
-        let mut this = Self { folder: folder.into(), staging: staging_area(folder)?, names: Vec::new() };
+        let mut this = Self { folder: folder.into(), staging: Staging::new(folder)?, names: Vec::new() };
         for (name, text) in files {
-            let path = this.staged(&name);
-            path.parent()
-                .map_or(Ok(()), fs::create_dir_all)
-                .and_then(|()| fs::write(&path, text))
+            Staging::create(&this.staged(&name))
+                .and_then(|mut file| file.write_all(text.as_bytes()))
                 .map_err(|error| Error::write(folder, error))?;
             this.names.push(name);
         }

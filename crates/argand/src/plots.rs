@@ -56,12 +56,17 @@ impl Section {
         let (decay, basis, owner) =
             (model.source().decay(), model.source().basis(), sheet.dataset.as_deref().or(channel));
         let is_sum = sheet.dataset.is_none() && channel.is_some();
-        let prefix = [owner, is_sum.then_some("all"), sheet.closure.as_ref().map(|_| "closure")]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join(" ");
-        let remark = [sheet.dataset.as_deref(), sheet.closure.as_deref()]
+        let prefix = [
+            owner,
+            is_sum.then_some("all"),
+            sheet.closure.as_ref().map(|_| "closure"),
+            sheet.cut.as_ref().map(|_| "cut"),
+        ]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(" ");
+        let remark = [sheet.dataset.as_deref(), sheet.closure.as_deref(), sheet.cut.as_deref()]
             .into_iter()
             .flatten()
             .collect::<Vec<_>>()
@@ -100,6 +105,7 @@ impl Section {
             (None, Some(name)) => (format!("Projections of data set {name}"), ""),
             (None, None) => (titled("Projections", model, channel), ABOUT_PROJECTIONS),
         };
+        let heading = sheet.cut.iter().fold(heading, |heading, cut| format!("{heading}, where {cut}"));
         Self { heading, explanation, narrow: projections.collect(), wide: dalitz }
     }
 }

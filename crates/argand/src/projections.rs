@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use argand_core::{AmplitudeSource, EventStream, Observable, Point, Variable};
-use argand_report::{Background, Dalitz, Plan, Prediction, Projection, Request, Signal, Tally};
+use argand_core::{AmplitudeSource, EventBlock, EventStream, Observable, Point, Variable};
+use argand_report::{Background, Dalitz, Plan, Prediction, Projection, Region, Request, Signal, Tally};
+use argand_samples::Condition;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::{Analysis, DataSet, Density, Generating};
@@ -27,6 +28,8 @@ pub struct Selection {
     pub bins: Option<u64>,
     /// For the named variables; by default their kinematic limits.
     pub range: Option<[f64; 2]>,
+    /// A condition on the momenta, such as `m(Km,Kp) > 1.05`, that picks the events to show.
+    pub cut: Option<String>,
 }
 
 /// Data beside the fit: the contents of `histograms.json`.
@@ -50,6 +53,8 @@ pub struct Sheet {
     pub dataset: Option<String>,
     /// For a closure, the background's name. Its sample is then the `data`, and the reweighted MC the `fit`.
     pub closure: Option<String>,
+    /// The condition that its events meet.
+    pub cut: Option<String>,
     /// In one variable each.
     pub projections: Vec<Projection>,
     /// For three bodies.
@@ -111,6 +116,7 @@ impl Analysis {
                 mc: &alone.dressed_mc(Arc::new(set.mc.watched("projecting MC", options))),
                 signal: None,
                 backgrounds: vec![Background { name: &background.name, share: 1.0, sample: None }],
+                region: None,
             };
             let (mut projections, mut dalitz) =
                 Tally::new(&prediction, &plan, decay).map_err(Error::from_stream)?.histograms(&plan, decay);
@@ -121,6 +127,7 @@ impl Analysis {
                 model: set.channel,
                 dataset,
                 closure: Some(background.name.clone()),
+                cut: None,
                 projections,
                 dalitz,
             });
@@ -156,7 +163,14 @@ impl Fit {
         let sets =
             || analysis.datasets.iter().zip(&self.result.datasets).filter(|(set, _)| set.channel == channel);
         let plan =
-            selection.plan(model.frozen_source(), &point, sets().map(|(set, _)| set.data.events()).sum())?;
+            selection.plan(model.frozen_source(), &point, sets().map(|(_, result)| result.events).sum())?;
+        let cut = selection
+            .cut
+            .as_ref()
+            .map(|text| Condition::parse(text, decay))
+            .transpose()
+            .map_err(|error| Error::option("--cut", error))?;
+        let region = cut.as_ref().map(|cut| |events: &EventBlock| cut.holds(events));
         let (source, mut tallies) = (model.physics().compiled(point.clone()), Vec::new());
         for (set, result) in sets() {
             let staged = analysis.stage(set, &source, &point, None, options)?;
@@ -172,6 +186,7 @@ impl Fit {
                 mc: &staged.mc,
                 signal: Some(Signal { source: &*staged.source, point: &point, at_generated }),
                 backgrounds: backgrounds.collect(),
+                region: region.as_ref().map(|region| region as &Region<'_>),
             };
             tallies.push((
                 Some(set.name.clone()),
@@ -182,10 +197,12 @@ impl Fit {
         let each = tallies.iter().filter(|_| tallies.len() > 1).cloned();
         let sheet = |(dataset, tally): (Option<String>, Tally)| {
             let (projections, dalitz) = tally.histograms(&plan, decay);
-            Sheet { model: channel, dataset, closure: None, projections, dalitz }
+            Sheet { model: channel, dataset, closure: None, cut: selection.cut.clone(), projections, dalitz }
         };
-        let closures: Vec<Vec<Sheet>> =
-            sets().map(|(set, _)| analysis.closures(set, selection, options)).collect::<Result<_>>()?;
+        let closures: Vec<Vec<Sheet>> = sets()
+            .filter(|_| cut.is_none())
+            .map(|(set, _)| analysis.closures(set, selection, options))
+            .collect::<Result<_>>()?;
         Ok(sum.map(|sum| (None, sum)).into_iter().chain(each).map(sheet).chain(closures.concat()).collect())
     }
 }

@@ -150,8 +150,12 @@ pub struct SampleRecord {
     /// How it was made, if it has no file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub generated: Option<String>,
+    /// Its format, columns and units, in one line.
+    pub layout: Option<String>,
     /// Its rows.
     pub events: u64,
+    /// Those of them that were cut or vetoed.
+    pub cut: u64,
     /// Those of them that were bad and left out.
     pub dropped: u64,
     /// Of a file's first momenta, by which it is recognised again.

@@ -1,18 +1,20 @@
 //! Samples of events, from files or from the generator.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use argand_core::{Column, Decay, EventBlock, EventStream, Progress, Visitor, fold_batches};
+use argand_core::{Column, Decay, EventBlock, EventStream, Progress, Visitor};
 use argand_fractions::{Density, Generated};
-use argand_likelihood::Totals;
-use argand_samples::{BadEvents, Extras, SampleFile, write_events};
-use serde::Serialize;
+use argand_samples::{
+    Audit, Extras, Format, Inspection, Output, Problem, Reading, SampleError, SampleFile, Written,
+    write_events,
+};
 use serde_json::{Value, json};
 
+use crate::analysis::{self, Inputs};
 use crate::error::{Error, Result, require_within};
-use crate::model::Model;
+use crate::model::{Model, Physics};
 use crate::options::Options;
 use crate::output::{self, Existing};
 use crate::result::SampleRecord;
@@ -34,67 +36,75 @@ pub struct Sample {
     /// Its path, or how it was generated.
     origin: String,
     extras: Extras,
+    /// What was asked of its reading, and could not be done.
+    pub(crate) remarks: Vec<String>,
     pub(crate) opening_time: Duration,
 }
 
-/// What a full reading of a sample found.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct SampleAudit {
-    /// Its path, or how it was generated.
-    pub sample: String,
-    /// The rows that it holds.
-    pub events: u64,
-    /// Those of them that were bad and left out.
-    pub dropped: u64,
-    /// The sum of the others' weights.
-    pub sum_of_weights: f64,
-    /// (Σw)²/Σw².
-    pub effective_events: f64,
-    /// The column of weights, if there is one.
-    pub weight_column: Option<String>,
-    /// The column that marks conjugate decays, if there is one.
-    pub charge_column: Option<String>,
-    /// For each particle and then the parent, over a file's first events.
-    pub masses: Vec<MedianMass>,
-}
-
-/// A mass found in a sample beside the model's, in GeV.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct MedianMass {
-    /// The particle's label, or the parent's name.
-    pub label: String,
-    /// The median in the sample.
-    pub found: f64,
-    /// The model's.
-    pub expected: f64,
+/// What the files of a sample hold, whatever their decay. Each path is `PATH[:TREE]`, and PATH may be a pattern.
+pub fn inspect(paths: &[impl AsRef<Path>]) -> Result<Inspection> {
+    argand_samples::inspect(paths).map_err(Error::from_sample)
 }
 
 impl Sample {
-    /// Opens a Parquet file of the model's decay, and checks its columns and its particles' masses.
-    pub fn open(path: impl AsRef<Path>, model: &Model, bad_events: BadEvents) -> Result<Self> {
-        Self::read(path.as_ref(), model.source().decay(), bad_events, &Extras::default())
+    /// Opens `PATH[:TREE]`, where PATH may be a pattern, and checks its columns and its particles' masses
+    /// against the model's decay. `reading` may hold `map`, `order`, `units`, `weight`, `charge`, `cut`, `veto`
+    /// and `bad_events`.
+    pub fn open(path: impl AsRef<Path>, model: &Model, reading: &Inputs) -> Result<Self> {
+        Self::open_all(&[path], model, reading)
     }
 
-    fn read(path: &Path, decay: &Decay, bad_events: BadEvents, extras: &Extras) -> Result<Self> {
-        let start = Instant::now();
-        let file = SampleFile::open(path, decay, bad_events, extras).map_err(Error::from_sample)?;
+    /// As [`Sample::open`], for several files that form one sample.
+    pub fn open_all(paths: &[impl AsRef<Path>], model: &Model, reading: &Inputs) -> Result<Self> {
+        analysis::lone_sample(
+            &paths.iter().map(|path| path.as_ref().into()).collect::<Vec<PathBuf>>(),
+            model,
+            reading,
+        )
+    }
+
+    pub(crate) fn read(paths: &[PathBuf], model: &Model, reading: &Reading) -> Result<Self, SampleError> {
+        let (decay, start, mut extras) = (model.source().decay(), Instant::now(), Extras::default());
+        if matches!(model.physics(), Physics::Semileptonic(_)) {
+            extras.unphysical = Some(|decay, events| {
+                argand_semileptonic::unphysical_events(decay, events)
+                    .iter()
+                    .map(|own| (own.row(), own.to_string()))
+                    .collect()
+            });
+        }
+        let file = SampleFile::open(paths, decay, reading, &extras).map_err(|mut error| {
+            if let Problem::WrongMass { particle, found, remedy, .. } = &mut error.problem
+                && let (Some(_), Err(lepton)) = (
+                    argand_semileptonic::Lepton::named(particle),
+                    argand_semileptonic::check_lepton(decay, *found),
+                )
+            {
+                *remedy = lepton.to_string();
+            }
+            error
+        })?;
         Ok(Self {
+            origin: file.path().display().to_string(),
             events: Arc::new(Events::File(Box::new(file))),
             decay: decay.clone(),
-            origin: path.display().to_string(),
-            extras: extras.clone(),
+            extras,
+            remarks: Vec::new(),
             opening_time: start.elapsed(),
         })
     }
 
-    /// The same events, with more of their file's columns.
-    pub(crate) fn with_extras(&self, extras: &Extras) -> Result<Self> {
-        match self.file().filter(|_| *extras != self.extras) {
-            Some(file) => Self::read(file.path(), &self.decay, file.bad_events(), extras),
-            None => Ok(self.clone()),
-        }
+    /// The same events, with more of their file's columns, and perhaps their generated momenta.
+    pub(crate) fn with_extras(&self, columns: Vec<String>, generated: bool) -> Result<Self> {
+        let Some(file) = self.file().filter(|_| generated || !columns.is_empty()) else {
+            return Ok(self.clone());
+        };
+        let extras = Extras { columns, generated, ..self.extras.clone() };
+        Ok(Self {
+            events: Arc::new(Events::File(Box::new(file.with_extras(&extras).map_err(Error::from_sample)?))),
+            extras,
+            ..self.clone()
+        })
     }
 
     /// One of the columns that [`Sample::with_extras`] asked for, in one of this sample's blocks.
@@ -104,12 +114,8 @@ impl Sample {
 
     /// Whether both give the same events.
     pub(crate) fn is_same(&self, other: &Self) -> bool {
-        let is_same_file = |(a, b): (&SampleFile, &SampleFile)| {
-            output::is_same_file(a.path(), b.path()) && a.bad_events() == b.bad_events()
-        };
-        self.decay == other.decay
-            && (Arc::ptr_eq(&self.events, &other.events)
-                || self.file().zip(other.file()).is_some_and(is_same_file))
+        Arc::ptr_eq(&self.events, &other.events)
+            || self.file().zip(other.file()).is_some_and(|(own, other)| own.is_same(other))
     }
 
     /// Whether its blocks come with their generated momenta.
@@ -133,81 +139,88 @@ impl Sample {
         let generated = Generated::new(density, events, options.seed, &*options.progress)
             .map_err(|error| model.error(error))?;
         let kind = if matches!(density, Density::Flat(_)) { "flat phase space" } else { "events" };
-        let origin = format!("{kind} of {}, generated with seed {}", model.title(), options.seed);
         Ok(Self {
             events: Arc::new(Events::Generated(generated)),
             decay: model.source().decay().clone(),
-            origin,
+            origin: format!("{kind} of {}, generated with seed {}", model.title(), options.seed),
             extras: Extras::default(),
+            remarks: Vec::new(),
             opening_time: Duration::ZERO,
         })
     }
 
-    /// The number of events, bad ones included.
+    /// The number of events, with those that are cut or bad.
     pub fn events(&self) -> u64 {
         self.stream().rows()
     }
 
     /// Checks that [`Sample::write`] or [`evaluate`](crate::evaluate) may write to `path`, before work is spent on it.
     pub fn check_destination(path: impl AsRef<Path>, existing: Existing) -> Result<()> {
-        output::admit_file(path.as_ref(), "parquet", existing)
+        output::admit_file(path.as_ref(), Format::of(path.as_ref()).is_some(), Format::EXTENSIONS, existing)
     }
 
-    /// Writes generated events as Parquet, in the standard layout.
-    pub fn write(&self, path: impl AsRef<Path>, existing: Existing, options: &Options) -> Result<()> {
-        let path = path.as_ref();
-        if self.file().is_some() {
-            return Err(Error::sample(
-                &self.origin,
-                "only generated samples are written; copy this file instead",
+    /// Has `write` fill a file with what is made of this sample, in the format of its extension.
+    pub(crate) fn write_with(
+        &self,
+        path: &Path,
+        existing: Existing,
+        origin: &str,
+        write: impl FnOnce(Output<'_>) -> Result<Written, argand_samples::WriteError>,
+    ) -> Result<Written> {
+        if self.file().is_some_and(|file| file.files().any(|own| output::is_same_file(own, path))) {
+            return Err(Error::destination(
+                path,
+                "this is the input, which would be lost; choose another `--out`",
             ));
         }
-        let events = self.watched("writing events", options);
-        output::write_file(path, "parquet", existing, |file| {
-            write_events(&events, &self.decay, file, &self.origin)
-                .map_err(|error| Error::from_writer(path, error))
+        Self::check_destination(path, existing)?;
+        let format = Format::of(path).unwrap_or(Format::Parquet);
+        output::write_file(path, |file| {
+            write(Output { file, format, origin }).map_err(|error| Error::from_writer(path, error))
         })
     }
 
-    /// Reads every event, and so finds any that is bad.
-    pub fn audit(&self, options: &Options) -> Result<SampleAudit> {
-        let weigh = |batch: argand_core::Batch| {
-            Ok(batch.blocks.iter().map(|block| Totals::of(&block.weight)).collect::<Vec<_>>())
-        };
-        let totals =
-            fold_batches(&self.watched("reading events", options), Totals::default(), weigh, |sum, parts| {
-                parts.into_iter().for_each(|part| *sum += part);
-                Ok(())
-            });
-        let (totals, audit) = (totals.map_err(Error::from_stream)?, self.file().map(SampleFile::audit));
-        let masses = audit.iter().flat_map(|audit| &audit.masses);
-        Ok(SampleAudit {
-            sample: self.origin.clone(),
-            events: self.events(),
-            dropped: self.dropped(),
-            sum_of_weights: totals.weight,
-            effective_events: totals.effective_events(),
-            weight_column: audit.and_then(|audit| audit.weight_column.clone()),
-            charge_column: audit.and_then(|audit| audit.charge_column.clone()),
-            masses: masses
-                .map(|mass| MedianMass {
-                    label: mass.label.clone(),
-                    found: mass.found,
-                    expected: mass.expected,
-                })
-                .collect(),
-        })
+    /// Writes the events that are kept in the standard layout, with their energies rebuilt, and returns their
+    /// number. The format follows the extension.
+    pub fn write(&self, path: impl AsRef<Path>, existing: Existing, options: &Options) -> Result<u64> {
+        let written = self.write_with(path.as_ref(), existing, &self.origin, |output| match self.file() {
+            Some(file) => file.convert(output),
+            None => write_events(&self.watched("writing events", options), &self.decay, output),
+        });
+        Ok(written?.rows)
     }
 
-    /// Says how many bad events were left out in the readings so far, if any were.
-    pub fn warning(&self) -> Option<String> {
-        let (count, first) = self.file()?.dropped()?;
-        Some(format!(
-            "{}: dropped {count} bad event{} of {}, the first in row {first}",
-            self.origin,
-            if count == 1 { "" } else { "s" },
-            self.events()
-        ))
+    /// Reads every event of a file, and so finds any that is bad.
+    pub fn audit(&self, options: &Options) -> Result<Audit> {
+        let file = self
+            .file()
+            .ok_or_else(|| self.error("only a file can be audited; write the sample and open it"))?;
+        file.audit(&*options.progress).map_err(Error::from_stream)
+    }
+
+    /// How a file was read, unless it has the standard layout, and how many events were cut in the readings so far.
+    pub fn notes(&self) -> Vec<String> {
+        let Some(file) = self.file() else { return Vec::new() };
+        let cut = (file.cut() > 0)
+            .then(|| format!("cuts and vetoes removed {} of {} events", file.cut(), self.events()));
+        (!file.is_standard())
+            .then(|| file.layout())
+            .into_iter()
+            .chain(cut)
+            .map(|note| self.error(note).to_string())
+            .collect()
+    }
+
+    /// What could not be applied to it, and how many bad events were left out in the readings so far.
+    pub fn warnings(&self) -> Vec<String> {
+        let dropped = self.file().and_then(SampleFile::dropped).map(|(count, first)| {
+            format!(
+                "dropped {count} bad event{} of {}, the first in row {first}",
+                if count == 1 { "" } else { "s" },
+                self.events()
+            )
+        });
+        self.remarks.iter().chain(&dropped).map(|warning| self.error(warning).to_string()).collect()
     }
 
     pub(crate) fn file(&self) -> Option<&SampleFile> {
@@ -234,31 +247,30 @@ impl Sample {
         Err(self.error(format!("the sample was opened or generated for other labels or masses than those of {}; open it with that model", model.name())))
     }
 
-    /// The bad events that were left out in the readings so far.
-    pub(crate) fn dropped(&self) -> u64 {
-        self.file().and_then(SampleFile::dropped).map_or(0, |(count, _)| count)
+    /// The events that were neither cut nor dropped, once all have been read.
+    pub(crate) fn kept(&self) -> u64 {
+        let record = self.record("", "");
+        record.events - record.cut - record.dropped
     }
 
     pub(crate) fn record(&self, role: &str, dataset: &str) -> SampleRecord {
-        let path = self.file().map(|file| output::absolute(file.path()));
+        let file = self.file();
         SampleRecord {
             dataset: dataset.into(),
             role: role.into(),
-            generated: path.is_none().then(|| self.origin.clone()),
-            path,
+            path: file.map(|file| output::absolute(file.path())),
+            generated: file.is_none().then(|| self.origin.clone()),
+            layout: file.map(SampleFile::layout),
             events: self.events(),
-            dropped: self.dropped(),
-            checksum: self.file().map(|file| file.audit().checksum),
+            cut: file.map_or(0, SampleFile::cut),
+            dropped: file.and_then(SampleFile::dropped).map_or(0, |(count, _)| count),
+            checksum: file.map(SampleFile::checksum),
         }
     }
 
     /// As an analysis file names it. A generated sample has no path.
     pub(crate) fn to_json(&self) -> Value {
-        let mut keys = json!({"path": self.file().map(|file| output::absolute(file.path()))});
-        if self.file().is_some_and(|file| file.bad_events() == BadEvents::Drop) {
-            keys["bad_events"] = "drop".into();
-        }
-        keys
+        self.file().map_or_else(|| json!({"path": null}), SampleFile::to_json)
     }
 
     pub(crate) fn error(&self, message: impl ToString) -> Error {

@@ -9,7 +9,6 @@ use crate::analysis::AnalysisSummary;
 use crate::fractions::{Fraction, Fractions};
 use crate::model::ModelSummary;
 use crate::result::{DataSetResult, FitResult, FittedParameter, Status};
-use crate::sample::SampleAudit;
 
 /// The first column holds names, and the others numbers unless `is_words`.
 pub(crate) struct Table {
@@ -317,37 +316,6 @@ impl fmt::Display for ModelSummary {
     }
 }
 
-impl fmt::Display for SampleAudit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}: {} events, {} dropped", self.sample, self.events, self.dropped)?;
-        if let Some(column) = &self.weight_column {
-            writeln!(
-                f,
-                "Weighted by `{column}`: the sum is {:.2}, as precise as {:.0} unweighted events",
-                self.sum_of_weights, self.effective_events
-            )?;
-        } else {
-            writeln!(f, "Unweighted: there is no column `weight`")?;
-        }
-        if let Some(column) = &self.charge_column {
-            writeln!(f, "Events whose `{column}` is -1 are the conjugate decay")?;
-        }
-        let rows = self
-            .masses
-            .iter()
-            .map(|mass| vec![mass.label.clone(), fixed(mass.found, 5), fixed(mass.expected, 5)]);
-        write!(
-            f,
-            "{}",
-            Table {
-                header: vec!["Particle", "Median mass [GeV]", "Model"],
-                rows: rows.collect(),
-                is_words: false
-            }
-        )
-    }
-}
-
 impl fmt::Display for AnalysisSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let clean = |text: &str| text.replace(char::is_control, " ");
@@ -356,7 +324,7 @@ impl fmt::Display for AnalysisSummary {
             for set in self.datasets.iter().filter(|set| set.model == index) {
                 let backgrounds = set.backgrounds.iter().map(|audit| ("background", audit));
                 for (role, audit) in [("data", &set.data), ("MC", &set.mc)].into_iter().chain(backgrounds) {
-                    write!(f, "\nData set {}, {role}\n{audit}", clean(&set.name))?;
+                    writeln!(f, "\nData set {}, {role}: {audit}", clean(&set.name))?;
                 }
             }
             writeln!(f)?;

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use argand_core::{CouplingId, Decay, Label, ParameterId};
 use argand_propagators::{BarrierForm, Lineshape, SubThreshold};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::chain::{ChainError, SpinParity, Split};
 
 /// The formalism of a chain's angular distribution.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SpinFactor {
     /// Covariant tensors, by the general L-S rule.

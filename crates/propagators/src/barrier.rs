@@ -1,6 +1,7 @@
 //! Blatt-Weisskopf barrier factors, with z = q²R².
 
 use argand_core::Jet;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The coefficients of D_L(z), the constant first.
@@ -13,7 +14,7 @@ pub(crate) fn denominator(l: usize, q2: &Jet, radius: &Jet) -> Jet {
 }
 
 /// How a barrier factor is normalised. With N = D_L(1):
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum BarrierForm {
     /// √(D(z₀)/D(z)), which is 1 at the nominal mass.

@@ -2,13 +2,14 @@
 
 use argand_core::{Column, Jet, Lanes};
 use nalgebra::DMatrix;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// How far outside the knots rounding may put a mass, in GeV.
 pub(crate) const SLACK: f64 = 1e-9;
 
 /// The condition at the two ends of a spline.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Ends {
     /// No curvature at the end knots.

@@ -1,6 +1,7 @@
 //! Flatté's coupled-channel form (Phys. Lett. B 63, 224).
 
 use argand_core::{ComplexJet, Jet, ParameterId, Peak, Point};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::vertex::{phase_space, phase_space_squared};
@@ -15,7 +16,7 @@ pub struct CoupledChannel {
 }
 
 /// A channel's ρ below s = (m_a − m_b)², where q² is positive again.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum BelowPseudothreshold {
     /// Zero, which keeps ρ continuous.

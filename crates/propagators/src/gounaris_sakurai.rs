@@ -3,13 +3,14 @@
 use std::f64::consts::PI;
 
 use argand_core::{ComplexJet, Jet, ParameterId, Peak, Point};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::lineshape::peak;
 use crate::{Limit, Lineshape, LineshapeError, Site, Vertex};
 
 /// The mass that multiplies Γ(s) in the denominator.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum WidthMass {
     /// m₀, as BESIII and TF-PWA have it.

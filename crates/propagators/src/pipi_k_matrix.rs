@@ -1,6 +1,7 @@
 //! The ππ S wave of Anisovich and Sarantsev (Eur. Phys. J. A 16, 229). The channels are ππ, KK̄, 4π, ηη and ηη′.
 
 use argand_core::{ComplexJet, CouplingId, Jet, ParameterId, Peak, Point};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::k_matrix::KMatrix;
@@ -23,7 +24,7 @@ const PION: f64 = 0.13957;
 const KAON: f64 = 0.493677;
 
 /// Which polynomial stands for the four-pion phase space below 1 GeV².
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum FourPions {
     /// EvtGen's.

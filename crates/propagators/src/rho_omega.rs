@@ -1,13 +1,14 @@
 //! ρ-ω mixing in π⁺π⁻.
 
 use argand_core::{ComplexJet, CouplingId, Jet, ParameterId, Peak, Point};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::lineshape::{peak, propagator};
 use crate::{GounarisSakurai, Limit, Lineshape, LineshapeError, Site, Vertex};
 
 /// How the ω enters. GS is the ρ's lineshape, c the mixing coupling and B the ω's constant-width propagator.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Mixing {
     /// GS·(1 + c·RBW), with the ω's relativistic Breit-Wigner and c in GeV².

@@ -1,6 +1,7 @@
 //! A model-independent wave: a cubic spline in the mass through complex values.
 
 use argand_core::{ComplexJet, CouplingId, Jet, ParameterId, Point};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::cubic::{Cardinals, Ends, SLACK};
@@ -8,7 +9,7 @@ use crate::lineshape::require_grid;
 use crate::{Limit, Lineshape, LineshapeError, Site, Vertex};
 
 /// Which two real functions are interpolated.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Interpolation {
     /// The magnitude and the unwrapped phase.

@@ -2,6 +2,7 @@
 
 use argand_core::kinematics::{breakup_squared, open_breakups_squared};
 use argand_core::{Column, ComplexJet, Jet};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::barrier::denominator;
@@ -10,7 +11,7 @@ use crate::barrier::denominator;
 const SMALLEST_Q0_SQUARED: f64 = 1e-16;
 
 /// What stands for q₀² when the nominal mass lies below the threshold of its decay.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SubThreshold {
     /// |q₀²|.

@@ -1,6 +1,7 @@
 //! The `radiative` section of a model file.
 
 use argand_core::{Decay, ParameterId, hint};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::source::Radiative;
@@ -29,7 +30,7 @@ impl Error {
 }
 
 /// The section, whose parameters are written as `P`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RadiativeSpec<P> {
     leptons: [String; 2],

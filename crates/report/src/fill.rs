@@ -44,7 +44,13 @@ impl Binning {
     }
 
     /// `weights` has a row for each lane.
-    fn add(&self, sums: &mut [f64], weights: &[&[f64]], value_of: &mut impl FnMut(Observable) -> Column) {
+    fn add(
+        &self,
+        sums: &mut [f64],
+        weights: &[&[f64]],
+        shown: &Column,
+        value_of: &mut impl FnMut(Observable) -> Column,
+    ) {
         let locate = |image: &Vec<Observable>| {
             let mut bins = [Some(0); BLOCK];
             for (axis, observable) in self.axes.iter().zip(image) {
@@ -57,7 +63,7 @@ impl Binning {
         };
         let (places, share): (Vec<_>, _) =
             (self.images.iter().map(locate).collect(), 1.0 / self.images.len() as f64);
-        for (lane, weights) in weights.iter().enumerate() {
+        for (lane, weights) in weights.iter().enumerate().filter(|(lane, _)| shown.get(*lane) != 0.0) {
             for bin in places.iter().filter_map(|bins| bins[lane]) {
                 let width = self.series + self.varied.pow(2);
                 let (series, covariances) = sums[bin * width..][..width].split_at_mut(self.series);
@@ -74,17 +80,22 @@ impl Binning {
     }
 }
 
-/// Fills every binning in one pass. `weights` gives each series' weight for a block.
+/// 1 for the events that are shown, and 0 for the others.
+pub type Region<'a> = dyn Fn(&EventBlock) -> Column + Sync + 'a;
+
+/// Fills every binning in one pass. `weights` gives each series' weight for a block. A binning without axes
+/// holds every event, whatever the `region`.
 pub(crate) fn fill(
     sample: &dyn EventStream,
     binnings: &[Binning],
+    region: Option<&Region<'_>>,
     weights: impl Fn(&EventBlock) -> Vec<Column> + Sync,
 ) -> Result<Vec<Array2<f64>>, StreamError> {
     let zeros = || binnings.iter().map(Binning::zeros).collect::<Vec<_>>();
     let fill_batch = |batch: Batch| {
         let mut sums = zeros();
         for events in &batch.blocks {
-            let series = weights(events);
+            let (series, shown) = (weights(events), region.map_or(Column::ONE, |region| region(events)));
             let by_lane: Vec<f64> = (0..BLOCK * series.len())
                 .map(|index| series[index % series.len()].get(index / series.len()))
                 .collect();
@@ -99,7 +110,12 @@ pub(crate) fn fill(
                 known[position].1.clone()
             };
             for (binning, sums) in binnings.iter().zip(sums.iter_mut().filter_map(Array2::as_slice_mut)) {
-                binning.add(sums, &by_lane, &mut value_of);
+                binning.add(
+                    sums,
+                    &by_lane,
+                    if binning.axes.is_empty() { &Column::ONE } else { &shown },
+                    &mut value_of,
+                );
             }
         }
         Ok(sums)

@@ -25,6 +25,7 @@ pub use argand_diagram::{WavePoint, argand_diagram};
 pub use chart::Chart;
 pub use columns::columns;
 pub use dalitz_plot::dalitz_plot;
+pub use fill::Region;
 pub use histograms::{Dalitz, Projection, Series};
 pub use html::Page;
 pub use interference_plot::interference_plot;

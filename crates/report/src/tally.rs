@@ -6,7 +6,7 @@
 use argand_core::{AmplitudeSource, Column, Decay, EventBlock, EventStream, Observable, Point, StreamError};
 use ndarray::{Array1, Array2, Axis};
 
-use crate::fill::fill;
+use crate::fill::{Region, fill};
 use crate::histograms::{Dalitz, Projection, Series};
 use crate::plan::{Plan, Request, binnings};
 
@@ -34,6 +34,8 @@ pub struct Prediction<'a> {
     /// It has the share that the backgrounds leave.
     pub signal: Option<Signal<'a>>,
     pub backgrounds: Vec<Background<'a>>,
+    /// The scale is always that of the whole data set.
+    pub region: Option<&'a Region<'a>>,
 }
 
 /// One histogram's bins.
@@ -104,9 +106,10 @@ impl Signal<'_> {
 impl Tally {
     /// Reads each sample once.
     pub fn new(prediction: &Prediction<'_>, plan: &Plan, decay: &Decay) -> Result<Self, StreamError> {
-        let Prediction { data, mc, signal, backgrounds } = prediction;
-        let count =
-            |sample| fill(sample, &binnings(plan, decay, [1, 1]), |events| vec![events.weight.clone()]);
+        let Prediction { data, mc, signal, backgrounds, region } = prediction;
+        let count = |sample| {
+            fill(sample, &binnings(plan, decay, [1, 1]), *region, |events| vec![events.weight.clone()])
+        };
         let names: Vec<String> = signal
             .iter()
             .flat_map(|own| own.source.basis().reported())
@@ -136,7 +139,7 @@ impl Tally {
         };
         let (seen, expected, varied) = (
             count(*data)?,
-            fill(*mc, &binnings(plan, decay, [shares.len(), shares.len() + names.len()]), weigh)?,
+            fill(*mc, &binnings(plan, decay, [shares.len(), shares.len() + names.len()]), *region, weigh)?,
             shares.len(),
         );
         let total = |sums: &[Array2<f64>], series: usize| sums[sums.len() - 1][[0, series]];

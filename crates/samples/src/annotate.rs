@@ -1,17 +1,23 @@
-//! Writing computed columns beside a sample's own.
+//! Writing a sample's events again: in the standard layout, or with computed columns beside its own.
 
-use std::io::Write;
 use std::sync::Arc;
 
-use argand_core::{BATCH, BLOCK, Column, EventBlock, StreamError};
-use arrow::array::{ArrayRef, BooleanArray, Float64Array, RecordBatch};
-use arrow::datatypes::{DataType, Field, Schema};
-use parquet::errors::ParquetError;
+use argand_core::{Column, EventBlock, StreamError};
+use arrow::array::{ArrayRef, UInt32Array};
+use arrow::compute::{CastOptions, cast_with_options, take};
+use arrow::datatypes::{DataType, Field, FieldRef};
 use rayon::prelude::*;
 
-use crate::error::WriteError;
+use crate::decode::{Decoded, conjugate};
+use crate::error::{Problem, WriteError};
+use crate::layout::Extras;
+use crate::member::Member;
+use crate::output::{Output, Standard, Writer, Written, gather, momentum_columns, momentum_names};
 use crate::reader::SampleFile;
-use crate::writer::parquet_writer;
+use crate::table::Rows;
+
+/// The batches that are computed side by side.
+const GROUP: usize = 16;
 
 /// Columns to compute for each event.
 pub struct Annotation<'a> {
@@ -22,69 +28,144 @@ pub struct Annotation<'a> {
     pub keep_input: bool,
 }
 
+type Compute<'a> = dyn Fn(&Decoded) -> Result<Vec<Column>, StreamError> + Sync + 'a;
+
+/// What is written of each event: columns of the input, and then computed ones.
+struct Plan<'a> {
+    carried: Vec<FieldRef>,
+    computed: usize,
+    compute: &'a Compute<'a>,
+}
+
+/// The position of a carried column in one file.
+fn position(member: &Member, field: &Field) -> Option<usize> {
+    member.table.fields.iter().position(|own| own.name() == field.name() && !own.data_type().is_null())
+}
+
 impl SampleFile {
-    /// Writes a Parquet file with a row for each event that is not dropped, in order.
-    pub fn annotate(
-        &self,
-        annotation: &Annotation<'_>,
-        output: impl Write + Send,
-        origin: &str,
-    ) -> Result<(), WriteError> {
-        let input = self.metadata.schema();
-        let set_apart = |field: &Arc<Field>| {
+    /// Writes a row for each event that is kept, in order.
+    pub fn annotate(&self, annotation: &Annotation<'_>, output: Output<'_>) -> Result<Written, WriteError> {
+        let input = &self.members[0].table.fields;
+        let is_first =
+            |field: &FieldRef| input.find(field.name()).is_some_and(|(_, first)| Arc::ptr_eq(first, field));
+        let is_everywhere = |field: &FieldRef| {
+            is_first(field) && self.members.iter().all(|member| position(member, field).is_some())
+        };
+        let (carried, left_out): (Vec<FieldRef>, Vec<_>) =
+            input.iter().filter(|_| annotation.keep_input).cloned().partition(is_everywhere);
+        let set_apart = |field: &FieldRef| {
             let mut names =
                 std::iter::successors(Some(field.name().clone()), |name| Some(format!("{name}.input")));
             let is_free = |name: &String| {
-                !annotation.names.contains(name) && (name == field.name() || input.index_of(name).is_err())
+                !annotation.names.contains(name) && (name == field.name() || input.find(name).is_none())
             };
-            Field::clone(field).with_name(names.find(is_free).unwrap_or_default())
+            let is_nullable = field.is_nullable() || self.members.len() > 1;
+            Field::clone(field).with_name(names.find(is_free).unwrap_or_default()).with_nullable(is_nullable)
         };
-        let kept = input.fields().iter().filter(|_| annotation.keep_input).map(set_apart);
         let computed = annotation.names.iter().map(|name| Field::new(name, DataType::Float64, false));
-        let schema = Arc::new(Schema::new(kept.chain(computed).collect::<Vec<_>>()));
-        let mut writer = parquet_writer(output, schema.clone(), origin)?;
+        let writer = Writer::new(output, carried.iter().map(set_apart).chain(computed).collect(), None)?;
+        let compute = &|decoded: &Decoded| (annotation.compute)(&decoded.events);
+        let mut written =
+            self.rewrite(&Plan { carried, computed: annotation.names.len(), compute }, writer)?;
+        written.left_out.extend(left_out.iter().map(|field| field.name().clone()));
+        Ok(written)
+    }
 
-        for (first_row, rows) in
-            self.parts.iter().flat_map(|part| self.read(part, annotation.keep_input, 8 * BATCH))
-        {
-            let rows = rows.map_err(|problem| StreamError::from(self.error(problem)))?;
-            let (computed, is_kept) = self.compute(annotation, &rows, first_row)?;
-            let columns = rows.columns().iter().filter(|_| annotation.keep_input).cloned().chain(computed);
-            let batch =
-                RecordBatch::try_new(schema.clone(), columns.collect()).map_err(ParquetError::from)?;
-            writer
-                .write(&arrow::compute::filter_record_batch(&batch, &is_kept).map_err(ParquetError::from)?)?;
+    /// Writes the kept events in the standard layout, in GeV and with the rebuilt energies. Their weights, charges
+    /// and generated momenta go along if they have any, and so do the further columns that were asked for.
+    pub fn convert(&self, output: Output<'_>) -> Result<Written, WriteError> {
+        let with_generated = (!self.extras.generated)
+            .then(|| self.with_extras(&Extras { generated: true, ..self.extras.clone() }));
+        let with_generated = with_generated.transpose()?.filter(Self::has_generated);
+        let source = with_generated.as_ref().unwrap_or(self);
+        let layout = &source.members[0].layout;
+        let (has_weight, has_charge) = (layout.weight.is_some(), layout.charge.is_some());
+        let mut names = momentum_names(&self.decay, "");
+        names.extend(has_weight.then(|| "weight".into()));
+        let standard = names.len();
+        names.extend(has_charge.then(|| "charge".into()));
+        names.extend(momentum_names(&self.decay, "_true").into_iter().filter(|_| source.has_generated()));
+        let further: Vec<usize> = (0..self.extras.columns.len())
+            .filter(|index| !names.contains(&self.extras.columns[*index]))
+            .collect();
+        names.extend(further.iter().map(|index| self.extras.columns[*index].clone()));
+        let compute = &|decoded: &Decoded| {
+            let mut events = decoded.events.clone();
+            conjugate(&mut events, &decoded.charge);
+            let mut columns = momentum_columns(&events);
+            columns.extend(has_weight.then(|| events.weight.clone()));
+            columns.extend(has_charge.then(|| decoded.charge.clone()));
+            columns.extend(events.generated.iter().flat_map(|generated| momentum_columns(generated)));
+            columns.extend(further.iter().map(|index| events.columns[*index].clone()));
+            Ok(columns)
+        };
+        let standard =
+            (names.len() == standard).then_some(Standard { particles: self.decay.finals.len(), has_weight });
+        let fields = names.iter().map(|name| Field::new(name, DataType::Float64, false)).collect();
+        let written = source.rewrite(
+            &Plan { carried: Vec::new(), computed: names.len(), compute },
+            Writer::new(output, fields, standard)?,
+        );
+        with_generated.iter().for_each(|source| self.adopt_counts(source));
+        written
+    }
+
+    fn rewrite(&self, plan: &Plan<'_>, mut writer: Writer) -> Result<Written, WriteError> {
+        for part in &self.parts {
+            let member = &self.members[part.member];
+            let carried: Vec<usize> =
+                plan.carried.iter().filter_map(|field| position(member, field)).collect();
+            let mut columns = [carried.as_slice(), &member.layout.table_columns].concat();
+            columns.sort_unstable();
+            columns.dedup();
+            let rewritten = |(position, (first_row, rows)): (usize, (u64, Result<Rows, Problem>))| {
+                let failed = |problem| StreamError::from(member.location.error(problem));
+                let rows = rows.map_err(failed)?;
+                let blocks = self.decode(member, position, (first_row, &rows), &columns).map_err(failed)?;
+                let carried = carried.iter().map(|column| &rows[columns.partition_point(|own| own < column)]);
+                let mut arrays = carry(plan, carried, &blocks, member.start + first_row).map_err(failed)?;
+                let computed = blocks.iter().map(|block| Ok(((plan.compute)(block)?, block.kept.clone())));
+                arrays.extend(gather(&computed.collect::<Result<Vec<_>, StreamError>>()?, plan.computed));
+                Ok::<_, StreamError>(arrays)
+            };
+            let mut batches = (part.first_batch..).zip(member.table.read(part.index, &columns)).peekable();
+            while batches.peek().is_some() {
+                // Collected before any error is looked at, so that it is always the first that is reported.
+                let group: Vec<_> =
+                    batches.by_ref().take(GROUP).collect::<Vec<_>>().into_par_iter().map(rewritten).collect();
+                group.into_iter().try_for_each(|arrays| Ok::<_, WriteError>(writer.write(arrays?)?))?;
+            }
         }
-        writer.close()?;
-        Ok(())
+        Ok(writer.finish()?)
     }
+}
 
-    fn compute(
-        &self,
-        annotation: &Annotation<'_>,
-        rows: &RecordBatch,
-        first_row: u64,
-    ) -> Result<(Vec<ArrayRef>, BooleanArray), StreamError> {
-        let numbers = self.numbers(rows, first_row).map_err(|problem| self.error(problem))?;
-        let compute_block = |offset: usize| {
-            let decoded = self.decode(&numbers, offset, first_row).map_err(|problem| self.error(problem))?;
-            let columns = decoded.block.as_ref().map(annotation.compute).transpose()?;
-            Ok((columns.unwrap_or_else(|| vec![Column::ZERO; annotation.names.len()]), decoded.dropped))
+/// The kept rows of the carried columns, in the types that the sample's first file has.
+fn carry<'a>(
+    plan: &Plan<'_>,
+    columns: impl Iterator<Item = &'a ArrayRef>,
+    blocks: &[Decoded],
+    first_row: u64,
+) -> Result<Rows, Problem> {
+    let kept = blocks.iter().flat_map(|Decoded { events, kept, .. }| {
+        (0..events.rows)
+            .filter(|lane| kept.get(*lane) != 0.0)
+            .map(|lane| (events.first_row - first_row) as u32 + lane as u32)
+    });
+    let (kept, strict) = (
+        UInt32Array::from_iter_values(kept.collect::<Vec<_>>()),
+        CastOptions { safe: false, ..CastOptions::default() },
+    );
+    let carried = |(column, field): (&ArrayRef, &FieldRef)| {
+        let changed = || {
+            Problem::Unsupported(format!("another type for `{}` than the sample's first file", field.name()))
         };
-        // Collected before any error is looked at, so that it is always the first that is reported.
-        let blocks: Vec<Result<_, StreamError>> =
-            (0..numbers.rows).into_par_iter().step_by(BLOCK).map(compute_block).collect();
-        let blocks = blocks.into_iter().collect::<Result<Vec<_>, _>>()?;
-        let array = |index: usize| -> ArrayRef {
-            Arc::new(Float64Array::from_iter_values(
-                (0..numbers.rows).map(|row| blocks[row / BLOCK].0[index].get(row % BLOCK)),
-            ))
-        };
-        let mut is_kept = vec![true; numbers.rows];
-        blocks
-            .iter()
-            .flat_map(|(_, dropped)| dropped)
-            .for_each(|row| is_kept[(row - first_row) as usize] = false);
-        Ok(((0..annotation.names.len()).map(array).collect(), is_kept.into()))
-    }
+        if column.data_type().is_floating() && field.data_type().is_integer() {
+            return Err(changed());
+        }
+        take(column, &kept, None)
+            .and_then(|column| cast_with_options(&column, field.data_type(), &strict))
+            .map_err(|_| changed())
+    };
+    columns.zip(&plan.carried).map(carried).collect()
 }

@@ -1,97 +1,140 @@
-//! Whether a file's particles are those that the model says.
+//! What a full reading of a sample found.
 
-use argand_core::Decay;
+use std::fmt;
 
-use crate::decode::Numbers;
-use crate::error::Problem;
+use argand_core::{Batch, Column, EventBlock, EventStream, Observable, Progress, StreamError, fold_batches};
+use serde::Serialize;
 
-/// A particle's median mass may be this far from the model's, in GeV.
-const PARTICLE_TOLERANCE: f64 = 0.015;
-/// A median this close to another label's mass, and not to its own, means that two labels were swapped.
-const EXACT: f64 = 0.001;
-/// The final state's median mass may be this share away from the parent's.
-const PARENT_TOLERANCE: f64 = 0.025;
+use crate::masses::MassCheck;
+use crate::naming::Kinematics;
+use crate::reader::SampleFile;
 
-/// A median mass found in a sample, beside the model's, in GeV.
-#[derive(Clone, Debug)]
-pub struct MassCheck {
-    pub label: String,
-    pub found: f64,
-    pub expected: f64,
+/// One step of a cut flow.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct CutStep {
+    /// `cut` or `veto`.
+    pub kind: &'static str,
+    /// As written.
+    pub expression: String,
+    /// The events that passed the earlier steps, and not this one.
+    pub removed: u64,
+    /// The events that passed this one too.
+    pub remaining: u64,
 }
 
-/// What a look at the start of a file found.
-#[derive(Clone, Debug)]
+/// What a full reading of a sample found. `events` = `cut` + `dropped` + `kept`.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Audit {
-    /// Each particle, and then the parent.
+    /// Its path, as written.
+    pub sample: String,
+    /// The format, the columns, the units and the order, in one line.
+    pub layout: String,
+    /// The rows read.
+    pub events: u64,
+    /// Those that were cut or vetoed.
+    pub cut: u64,
+    /// Those that passed, but were bad and left out.
+    pub dropped: u64,
+    /// The others.
+    pub kept: u64,
+    /// Each cut's clauses, and then each veto.
+    pub cut_flow: Vec<CutStep>,
+    /// Over the first events: each particle whose energy is stored, and then the parent.
     pub masses: Vec<MassCheck>,
+    /// Kept events in which some particles' mass is more than the model's parent allows, or whose invariants
+    /// were moved onto the boundary of the Dalitz plot.
+    pub outside_phase_space: u64,
+    /// Of the kept events.
+    pub sum_of_weights: f64,
+    /// (Σw)²/Σw².
+    pub effective_events: f64,
+    /// The column or expression of the weights, if there is one.
     pub weight_column: Option<String>,
+    /// The column or expression that marks conjugate decays, if there is one.
     pub charge_column: Option<String>,
-    pub checksum: u32,
+    /// Columns that are not used, but may change what the events mean.
+    pub notes: Vec<String>,
 }
 
-/// The CRC-32 of the momenta, as little-endian float64, one column after another.
-pub(crate) fn checksum(numbers: &Numbers) -> u32 {
-    crc32fast::hash(
-        &numbers
-            .momenta
-            .iter()
-            .flatten()
-            .flat_map(|column| column.iter())
-            .flat_map(|value| value.to_le_bytes())
-            .collect::<Vec<u8>>(),
-    )
-}
+impl SampleFile {
+    /// Reads every event, and so finds any that is bad. Errors are [`SampleError`](crate::SampleError)s.
+    pub fn audit(&self, progress: &dyn Progress) -> Result<Audit, StreamError> {
+        let (decay, layout) = (&self.decay, &self.members[0].layout);
+        let subsets = decay
+            .all()
+            .subsets()
+            .into_iter()
+            .filter(|subset| (2..decay.finals.len()).contains(&subset.size()));
+        let limits: Vec<_> = subsets
+            .map(|subset| {
+                (Observable::MassSquared(subset), decay.mass_range(subset)[1].powi(2) * (1.0 + 1e-9))
+            })
+            .collect();
+        let has_momenta = matches!(layout.kinematics, Kinematics::Momenta(_));
+        let sums = |events: &EventBlock| {
+            let mut outside = Column::ZERO;
+            for (squared, limit) in limits.iter().filter(|_| has_momenta) {
+                outside.add_scaled(1.0, &squared.evaluate(events).map(|s| f64::from(s > *limit)));
+            }
+            let outside = Column::combine([&outside, &events.weight], |[outside, weight]| {
+                f64::from(outside * weight != 0.0)
+            });
+            progress.advance(events.rows as u64);
+            [events.weight.sum(), events.weight.product(1.0, &events.weight).sum(), outside.sum()]
+        };
+        progress.begin("reading events", self.rows());
+        let of_batch = |batch: Batch| Ok(batch.blocks.iter().map(sums).collect::<Vec<_>>());
+        let [weights, squares, outside] = fold_batches(self, [0.0; 3], of_batch, |total, blocks| {
+            blocks.iter().for_each(|block| total.iter_mut().zip(block).for_each(|(sum, part)| *sum += part));
+            Ok(())
+        })?;
 
-/// NaN if no value is finite.
-fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<f64> = values.filter(|value| value.is_finite()).collect();
-    let middle = values.len() / 2;
-    if values.is_empty() { f64::NAN } else { *values.select_nth_unstable_by(middle, f64::total_cmp).1 }
-}
-
-pub(crate) fn check_masses(numbers: &Numbers, decay: &Decay) -> Result<Vec<MassCheck>, Problem> {
-    // Rows that an ntuple never filled hold zeros, and say nothing about the labels.
-    let filled =
-        || (0..numbers.rows).filter(|row| numbers.momenta.iter().any(|momentum| momentum[0][*row] != 0.0));
-    let mut checks = Vec::new();
-    for (index, particle) in decay.finals.iter().enumerate() {
-        let found = median(filled().map(|row| numbers.stored_mass(index, row)));
-        let gap = |mass: f64| (found - mass).abs();
-        let twin = decay
-            .finals
-            .iter()
-            .filter(|other| gap(other.mass) < PARTICLE_TOLERANCE)
-            .min_by(|a, b| gap(a.mass).total_cmp(&gap(b.mass)));
-        let is_swapped = twin.is_some_and(|twin| gap(twin.mass) < EXACT && gap(particle.mass) > 3.0 * EXACT);
-        if gap(particle.mass) > PARTICLE_TOLERANCE || is_swapped {
-            let remedy = match twin {
-                Some(twin) => format!(
-                    "that is the mass of `{}`, so the labels seem to be swapped: rename the columns",
-                    twin.label
-                ),
-                None if (found / 1000.0 - particle.mass).abs() < PARTICLE_TOLERANCE => {
-                    "the file seems to be in MeV: divide the momenta by 1000".into()
-                }
-                None => "check that the columns hold this particle's px, py, pz and E, in GeV".into(),
-            };
-            let (what, particle, expected) =
-                (format!("`{}`", particle.label), particle.particle.clone(), particle.mass);
-            return Err(Problem::WrongMass { what, particle, found, expected, remedy });
+        let (tally, mut remaining, mut cut_flow) = (self.tally(), self.rows(), Vec::new());
+        for (index, cut) in layout.cuts.iter().enumerate() {
+            let (kind, removed) =
+                (if cut.is_veto { "veto" } else { "cut" }, tally.removed.get(index).copied().unwrap_or(0));
+            remaining -= removed;
+            cut_flow.push(CutStep { kind, expression: cut.formula.text.clone(), removed, remaining });
         }
-        checks.push(MassCheck { label: particle.label.clone(), found, expected: particle.mass });
+        Ok(Audit {
+            sample: self.path().display().to_string(),
+            layout: self.layout(),
+            events: self.rows(),
+            cut: self.rows() - remaining,
+            dropped: tally.dropped,
+            kept: remaining - tally.dropped,
+            cut_flow,
+            masses: self.masses().to_vec(),
+            outside_phase_space: outside as u64 + tally.moved,
+            sum_of_weights: weights,
+            effective_events: if squares > 0.0 { weights * weights / squares } else { 0.0 },
+            weight_column: layout.weight.as_ref().map(|weight| weight.text.clone()),
+            charge_column: layout.charge.as_ref().map(|charge| charge.text.clone()),
+            notes: layout.notes.clone(),
+        })
     }
-    let (found, expected) = (median(filled().map(|row| numbers.total_mass(decay, row))), decay.parent_mass);
-    if (found - expected).abs() > PARENT_TOLERANCE * expected {
-        let remedy = "check that the sample is of this decay, with all momenta in one frame".into();
-        return Err(Problem::WrongMass {
-            what: "the final state".into(),
-            particle: decay.parent.clone(),
-            found,
-            expected,
-            remedy,
-        });
+}
+
+impl fmt::Display for Audit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { events, cut, dropped, kept, sum_of_weights, effective_events, .. } = self;
+        writeln!(f, "{}\n  layout   {}", self.sample, self.layout)?;
+        writeln!(f, "  events   {events} read, {cut} cut, {dropped} bad and dropped, {kept} kept")?;
+        let width =
+            self.cut_flow.iter().map(|step| step.expression.chars().count()).max().unwrap_or(0).min(60);
+        for CutStep { kind, expression, removed, remaining } in &self.cut_flow {
+            writeln!(f, "  {kind:8} {expression:width$}  removes {removed}, leaves {remaining}")?;
+        }
+        let width = self.masses.iter().map(|mass| mass.label.chars().count()).max().unwrap_or(0);
+        for MassCheck { label, found, expected } in &self.masses {
+            writeln!(f, "  mass     {label:width$}  median {found:.4} GeV, expected {expected:.4} GeV")?;
+        }
+        writeln!(f, "  outside  {} events lie outside phase space", self.outside_phase_space)?;
+        self.charge_column.iter().try_for_each(|charge| writeln!(f, "  charge   `{charge}`"))?;
+        let weight = self.weight_column.as_ref().map_or("none".into(), |weight| format!("`{weight}`"));
+        write!(f, "  weights  {weight}; sum {sum_of_weights:.2}, effective size {effective_events:.1}")?;
+        self.notes.iter().try_for_each(|note| write!(f, "\n  note     {note}"))
     }
-    checks.push(MassCheck { label: decay.parent.clone(), found, expected });
-    Ok(checks)
 }

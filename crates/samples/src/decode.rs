@@ -1,98 +1,85 @@
-//! From a file's columns to blocks of events on their mass shells.
+//! From a file's numbers to blocks of selected events on their mass shells.
 
 use argand_core::kinematics::dot;
 use argand_core::{BLOCK, Column, Decay, EventBlock, FourVector, Lanes};
-use arrow::array::{Array, AsArray, RecordBatch};
-use arrow::buffer::ScalarBuffer;
-use arrow::datatypes::{DataType, Float64Type};
-use arrow::error::ArrowError;
 
+use crate::dalitz::{self, Invariant};
 use crate::error::Problem;
-use crate::layout::Layout;
+use crate::layout::{Layout, Numbers, Unphysical};
+use crate::masses::{Convention, LIGHT, signed_root};
+use crate::naming::{Kinematics, Stored};
+use crate::reading::BadEvents;
 
 /// A particle this far from its mass, in GeV, is no longer a matter of resolution.
 const STRAY_MASS: f64 = 0.1;
+/// Likewise for a light particle's energy. A neutrino's is the small difference of large ones.
+const STRAY_ENERGY: f64 = 0.2;
 /// Likewise for the whole final state, as a share of the parent's mass.
 const STRAY_PARENT: f64 = 0.05;
 /// What float32 storage can do to m², as a share of E².
 const ROUNDING: f64 = 5e-7;
 
-/// The fate of an event that holds a NaN or lies far off its mass shell.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum BadEvents {
-    /// The sample is refused, with the event's row.
-    #[default]
-    Error,
-    /// The event is left out and counted.
-    Drop,
+/// What became of some rows.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Tally {
+    /// The events that each cut was the first to remove.
+    pub(crate) removed: Vec<u64>,
+    pub(crate) dropped: u64,
+    pub(crate) first_dropped: Option<u64>,
+    /// Points that were moved onto the boundary of the Dalitz plot.
+    pub(crate) moved: u64,
 }
 
-/// The columns in use of some rows, as float64 with NaN for a missing value.
-pub(crate) struct Numbers {
-    pub(crate) momenta: Vec<[ScalarBuffer<f64>; 4]>,
-    weight: Option<ScalarBuffer<f64>>,
-    charge: Option<ScalarBuffer<f64>>,
-    columns: Vec<ScalarBuffer<f64>>,
-    generated: Vec<[ScalarBuffer<f64>; 3]>,
-    pub(crate) rows: usize,
-}
-
-impl Numbers {
-    pub(crate) fn new(batch: &RecordBatch, layout: &Layout) -> Result<Self, ArrowError> {
-        let read = |name: &String| -> Result<ScalarBuffer<f64>, ArrowError> {
-            let array =
-                arrow::compute::cast(batch.column(batch.schema_ref().index_of(name)?), &DataType::Float64)?;
-            let array = array.as_primitive::<Float64Type>();
-            Ok(if array.null_count() == 0 {
-                array.values().clone()
-            } else {
-                array.iter().map(|value| value.unwrap_or(f64::NAN)).collect()
-            })
-        };
-        let momentum =
-            |[e, x, y, z]: &[String; 4]| Ok::<_, ArrowError>([read(e)?, read(x)?, read(y)?, read(z)?]);
-        Ok(Self {
-            momenta: layout.momenta.iter().map(momentum).collect::<Result<_, _>>()?,
-            weight: layout.weight.as_ref().map(read).transpose()?,
-            charge: layout.charge.as_ref().map(read).transpose()?,
-            columns: layout.columns.iter().map(read).collect::<Result<_, _>>()?,
-            generated: (layout.generated.iter())
-                .map(|[x, y, z]| Ok::<_, ArrowError>([read(x)?, read(y)?, read(z)?]))
-                .collect::<Result<_, _>>()?,
-            rows: batch.num_rows(),
-        })
-    }
-
-    /// The mass of a particle's four-vector as stored; negative if that is spacelike.
-    pub(crate) fn stored_mass(&self, particle: usize, row: usize) -> f64 {
-        let [e, x, y, z] = self.momenta[particle].each_ref().map(|column| column[row]);
-        let squared = e * e - x * x - y * y - z * z;
-        squared.abs().sqrt().copysign(squared)
-    }
-
-    /// The mass of the whole final state, with the energies rebuilt.
-    pub(crate) fn total_mass(&self, decay: &Decay, row: usize) -> f64 {
-        let mut total = [0.0; 4];
-        for (momentum, particle) in self.momenta.iter().zip(&decay.finals) {
-            let [_, x, y, z] = momentum.each_ref().map(|column| column[row]);
-            let rebuilt = [(particle.mass.powi(2) + x * x + y * y + z * z).sqrt(), x, y, z];
-            total.iter_mut().zip(rebuilt).for_each(|(sum, component)| *sum += component);
-        }
-        (total[0].powi(2) - total[1].powi(2) - total[2].powi(2) - total[3].powi(2)).sqrt()
+impl Tally {
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.removed.resize(self.removed.len().max(other.removed.len()), 0);
+        self.removed.iter_mut().zip(&other.removed).for_each(|(sum, count)| *sum += count);
+        self.first_dropped = self.first_dropped.into_iter().chain(other.first_dropped).min();
+        self.dropped += other.dropped;
+        self.moved += other.moved;
     }
 }
 
-/// A block, unless all its events were dropped, and the rows of those that were.
+/// A block of which some events are kept.
 pub(crate) struct Decoded {
-    pub(crate) block: Option<EventBlock>,
-    pub(crate) dropped: Vec<u64>,
+    pub(crate) events: EventBlock,
+    /// 1 for each event that is kept, whatever its weight, and 0 for the other lanes.
+    pub(crate) kept: Column,
+    pub(crate) charge: Column,
+}
+
+/// Why an event is bad.
+#[derive(Clone, Copy)]
+enum Fault {
+    Particle(usize),
+    Boundary,
+    Parent,
+    Unphysical,
+    Weight,
+    Charge,
+    Generated,
+    Extra,
 }
 
 pub(crate) struct Decoder<'a> {
     pub(crate) decay: &'a Decay,
     pub(crate) layout: &'a Layout,
+    pub(crate) convention: Convention,
+    pub(crate) numbers: &'a Numbers,
+    /// Where the block starts in `numbers`.
+    pub(crate) offset: usize,
+}
+
+/// Where a block stands, and how it is judged.
+pub(crate) struct Setting {
+    /// The first row of the block's file, in the sample.
+    pub(crate) file_start: u64,
+    /// The first row of the numbers, in their file.
+    pub(crate) first_row: u64,
     pub(crate) bad_events: BadEvents,
+    pub(crate) unphysical: Option<Unphysical>,
+    /// The `iExpt` of the file's first row.
+    pub(crate) experiment: f64,
 }
 
 /// 1 where a condition fails, which any NaN makes it do.
@@ -101,76 +88,171 @@ fn unless(holds: bool) -> f64 {
     if holds { 0.0 } else { 1.0 }
 }
 
-fn on_shell([x, y, z]: [Column; 3], mass: f64) -> FourVector {
+pub(crate) fn on_shell([x, y, z]: [Column; 3], mass: f64) -> FourVector {
     [Column::combine([&x, &y, &z], |[x, y, z]| (mass * mass + x * x + y * y + z * z).sqrt()), x, y, z]
 }
 
+fn strays(stored: &Column, rebuilt: &Column, mass: f64) -> Column {
+    let [below, above] =
+        [-STRAY_MASS, STRAY_MASS].map(|shift| (mass + shift) * (mass + shift).abs() - mass * mass);
+    let slack = if mass < LIGHT { STRAY_ENERGY } else { 0.0 };
+    Column::combine([stored, rebuilt], |[stored, rebuilt]| {
+        let (excess, rounding) = (stored * stored - rebuilt * rebuilt, ROUNDING * rebuilt * rebuilt);
+        let is_near = (stored > 0.0) & (excess - below > -rounding) & (excess - above < rounding);
+        unless((rebuilt > 0.0) & (is_near | ((stored - rebuilt).abs() < slack)))
+    })
+}
+
 impl Decoder<'_> {
-    /// The block that starts `offset` rows into `numbers`, whose own first row is `first_row`.
-    pub(crate) fn block(&self, numbers: &Numbers, offset: usize, first_row: u64) -> Result<Decoded, Problem> {
-        let rows = BLOCK.min(numbers.rows - offset);
-        let column = |values: &ScalarBuffer<f64>| Column::from_slice(&values[offset..offset + rows]);
-        let mut block = EventBlock::new(Vec::new(), first_row + offset as u64, rows);
-        // One column of flags for each particle, then for the parent, the weight, the charge, the generated
-        // parent, and each further column.
-        let mut faults = Vec::new();
-        for (stored, particle) in numbers.momenta.iter().zip(&self.decay.finals) {
-            let ([stored_energy, x, y, z], mass) = (stored.each_ref().map(column), particle.mass);
-            let momentum = on_shell([x, y, z], mass);
-            let [below, above] =
-                [-STRAY_MASS, STRAY_MASS].map(|shift| (mass + shift) * (mass + shift).abs() - mass * mass);
-            faults.push(Column::combine([&stored_energy, &momentum[0]], |[stored, rebuilt]| {
-                let (excess, rounding) = (stored * stored - rebuilt * rebuilt, ROUNDING * rebuilt * rebuilt);
-                unless((stored > 0.0) & (excess - below > -rounding) & (excess - above < rounding))
-            }));
-            block.momenta.push(momentum);
-        }
-        faults.push(self.parent_faults(&block));
-        if !numbers.generated.is_empty() {
-            let momenta = numbers.generated.iter().zip(&self.decay.finals);
-            let momenta =
-                momenta.map(|(stored, particle)| on_shell(stored.each_ref().map(column), particle.mass));
-            block.generated = Some(Box::new(EventBlock { momenta: momenta.collect(), ..block.clone() }));
-        }
-        block.columns = numbers.columns.iter().map(column).collect();
+    pub(crate) fn rows(&self) -> usize {
+        BLOCK.min(self.numbers.rows - self.offset)
+    }
 
-        let (weight, charge) = (numbers.weight.as_ref().map(column), numbers.charge.as_ref().map(column));
-        faults.push(
-            weight.as_ref().map_or(Column::ZERO, |weight| weight.map(|weight| unless(weight.abs() < 1e100))),
-        );
-        faults.push(
-            charge.as_ref().map_or(Column::ZERO, |charge| charge.map(|charge| unless(charge.abs() == 1.0))),
-        );
-        faults.push(block.generated.as_ref().map_or(Column::ZERO, |generated| self.parent_faults(generated)));
-        faults.extend(block.columns.iter().map(|column| column.map(|value| unless(value.is_finite()))));
-        if let Some(weight) = weight.filter(|weight| weight.lanes().iter().any(|weight| *weight != 1.0)) {
-            block.weight = block.weight.product(1.0, &weight);
-        }
-        if let Some(charge) = charge {
-            // The conjugate decay has the same amplitude at reversed three-momenta.
-            block
-                .momenta
-                .iter_mut()
-                .chain(block.generated.iter_mut().flat_map(|generated| &mut generated.momenta))
-                .flat_map(|momentum| &mut momentum[1..])
-                .for_each(|component| *component = component.product(1.0, &charge));
-        }
+    pub(crate) fn element(&self, element: usize) -> Column {
+        self.numbers.column(element, self.offset)
+    }
 
+    fn in_gev(&self, element: usize) -> Column {
+        let (column, per_gev) = (self.element(element), self.convention.units.per_gev());
+        if per_gev == 1.0 { column } else { column.map(|value| value / per_gev) }
+    }
+
+    /// A particle's stored energy, if it has one, and its four-vector with the energy rebuilt.
+    pub(crate) fn particle(&self, stored: &Stored<usize>, mass: f64) -> (Option<Column>, FourVector) {
+        let (energy, space) = stored.components(self.convention.order);
+        (energy.map(|energy| self.in_gev(energy)), on_shell(space.map(|axis| self.in_gev(axis)), mass))
+    }
+
+    /// In GeV².
+    pub(crate) fn invariants(&self, invariants: &[Option<Invariant<usize>>; 3]) -> [Option<Column>; 3] {
+        let per_gev = self.convention.units.per_gev();
+        let squared = |invariant: &Invariant<usize>| {
+            self.in_gev(invariant.source)
+                .map(|value| if invariant.is_squared { value / per_gev } else { value * value.abs() })
+        };
+        invariants.each_ref().map(|invariant| invariant.as_ref().map(squared))
+    }
+
+    /// The momenta, flags for what is wrong with them, and how far each point lay outside the Dalitz plot.
+    fn momenta(&self) -> (Vec<FourVector>, Vec<(Fault, Column)>, Column) {
+        match &self.layout.kinematics {
+            Kinematics::Invariants(invariants) => {
+                let dalitz::Placed { momenta, outside } =
+                    dalitz::place(&self.invariants(invariants), self.decay);
+                (momenta, vec![(Fault::Boundary, outside.map(|outside| unless(outside < 1.0)))], outside)
+            }
+            Kinematics::Momenta(stored) => {
+                let (mut momenta, mut faults) = (Vec::new(), Vec::new());
+                for (index, (stored, particle)) in stored.iter().zip(&self.decay.finals).enumerate() {
+                    let (energy, momentum) = self.particle(stored, particle.mass);
+                    faults.extend(energy.map(|energy| {
+                        (Fault::Particle(index), strays(&energy, &momentum[0], particle.mass))
+                    }));
+                    momenta.push(momentum);
+                }
+                (momenta, faults, Column::ZERO)
+            }
+        }
+    }
+
+    /// The events as stored, with their energies rebuilt.
+    pub(crate) fn plain_events(&self) -> EventBlock {
+        EventBlock::new(self.momenta().0, 0, self.rows())
+    }
+
+    /// None if no event of the block is kept.
+    pub(crate) fn block(&self, setting: &Setting, tally: &mut Tally) -> Result<Option<Decoded>, Problem> {
+        let (layout, first_row) = (self.layout, setting.first_row + self.offset as u64);
+        let (element, (momenta, mut faults, outside)) = (&|index| self.element(index), self.momenta());
+        let mut events = EventBlock::new(momenta, setting.file_start + first_row, self.rows());
+        let mut kept = events.weight.clone();
+        if let Some(experiment) = layout.experiment.map(element)
+            && let Some(lane) = (0..events.rows).find(|lane| experiment.get(*lane) != setting.experiment)
+        {
+            return Err(Problem::SeveralExperiments(first_row + lane as u64));
+        }
+        faults.push((Fault::Parent, self.parent_faults(&events)));
+        let unphysical = setting.unphysical.map_or_else(Vec::new, |find| find(self.decay, &events));
+        let reason = |lane: usize| {
+            unphysical
+                .iter()
+                .find(|(row, _)| *row == setting.file_start + first_row + lane as u64)
+                .map(|(_, reason)| reason)
+        };
+        if !unphysical.is_empty() {
+            faults.push((
+                Fault::Unphysical,
+                Column::Varying(Lanes::from_fn(|lane| unless(reason(lane).is_none()))),
+            ));
+        }
+        if !layout.generated.is_empty() {
+            let momenta = layout
+                .generated
+                .iter()
+                .zip(&self.decay.finals)
+                .map(|(stored, particle)| self.particle(stored, particle.mass).1);
+            let generated = EventBlock { momenta: momenta.collect(), ..events.clone() };
+            faults.push((Fault::Generated, self.parent_faults(&generated)));
+            events.generated = Some(Box::new(generated));
+        }
+        events.columns = layout.extras.iter().copied().map(element).collect();
+        faults.extend(
+            events.columns.iter().map(|column| (Fault::Extra, column.map(|value| unless(value.is_finite())))),
+        );
+        let charge = layout.charge.as_ref().map_or(Column::ONE, |charge| charge.evaluate(element, &events));
+        if layout.charge.is_some() {
+            faults.push((Fault::Charge, charge.map(|charge| unless(charge.abs() == 1.0))));
+            conjugate(&mut events, &charge);
+        }
+        let weight = layout.weight.as_ref().map_or(Column::ONE, |weight| weight.evaluate(element, &events));
+        faults.push((Fault::Weight, weight.map(|weight| unless(weight.abs() < 1e100))));
+
+        tally.removed.resize(layout.cuts.len(), 0);
+        for (cut, removed) in layout.cuts.iter().zip(&mut tally.removed) {
+            let before = kept.sum();
+            kept = kept.product(1.0, &cut.passes(element, &events));
+            *removed += (before - kept.sum()) as u64;
+        }
+        // An event that is cut is not judged: a cut is how rows that were never filled are left out.
         let mut any = Column::ZERO;
-        faults.iter().for_each(|fault| any.add_scaled(1.0, fault));
-        if any.sum() == 0.0 {
-            return Ok(Decoded { block: Some(block), dropped: Vec::new() });
+        faults.iter().for_each(|(_, flags)| any.add_scaled(1.0, flags));
+        let is_clean = any.sum() == 0.0;
+        for lane in
+            (0..if is_clean { 0 } else { events.rows }).filter(|lane| any.get(*lane) * kept.get(*lane) != 0.0)
+        {
+            let row = first_row + lane as u64;
+            if setting.bad_events == BadEvents::Error {
+                let fault = faults
+                    .iter()
+                    .find(|(_, flags)| flags.get(lane) != 0.0)
+                    .map_or(Fault::Parent, |(fault, _)| *fault);
+                return Err(Problem::BadEvent {
+                    row,
+                    fault: match (fault, reason(lane)) {
+                        (Fault::Unphysical, Some(reason)) => reason.clone(),
+                        _ => self.describe(fault, lane, [weight.get(lane), charge.get(lane)]),
+                    },
+                });
+            }
+            tally.dropped += 1;
+            tally.first_dropped.get_or_insert(setting.file_start + row);
         }
-        let (good, bad): (Vec<usize>, Vec<usize>) = (0..rows).partition(|lane| any.get(*lane) == 0.0);
-        if let (BadEvents::Error, Some(&lane)) = (self.bad_events, bad.first()) {
-            let kind = faults.iter().position(|fault| fault.get(lane) != 0.0).unwrap_or(0);
-            return Err(Problem::BadEvent {
-                row: block.first_row + lane as u64,
-                fault: self.describe(numbers, offset + lane, kind),
-            });
+        if !is_clean {
+            kept = Column::combine([&kept, &any], |[kept, any]| if any == 0.0 { kept } else { 0.0 });
         }
-        let dropped = bad.iter().map(|lane| block.first_row + *lane as u64).collect();
-        Ok(Decoded { block: good.first().map(|stand_in| without_faults(&block, &any, *stand_in)), dropped })
+        if !outside.is_zero() {
+            tally.moved +=
+                Column::combine([&kept, &outside], |[kept, outside]| kept * f64::from(outside > 1e-9)).sum()
+                    as u64;
+        }
+        let Some(stand_in) = (0..events.rows).find(|lane| kept.get(*lane) != 0.0) else { return Ok(None) };
+        if layout.weight.is_some() && weight.lanes().iter().any(|weight| *weight != 1.0) {
+            events.weight = events.weight.product(1.0, &weight);
+        }
+        if !is_clean || kept.sum() < events.rows as f64 {
+            events = without_faults(&events, &kept.map(|kept| 1.0 - kept), stand_in);
+        }
+        Ok(Some(Decoded { events, kept, charge }))
     }
 
     fn parent_faults(&self, block: &EventBlock) -> Column {
@@ -180,47 +262,78 @@ impl Decoder<'_> {
         dot(&total, &total).map(|s| unless((s > low) & (s < high)))
     }
 
-    fn describe(&self, numbers: &Numbers, row: usize, kind: usize) -> String {
-        let columns = numbers.momenta.iter().flatten().chain(&numbers.weight).chain(&numbers.charge);
-        let columns = columns.chain(&numbers.columns).chain(numbers.generated.iter().flatten());
-        if let Some((name, values)) =
-            self.layout.names().zip(columns).find(|(_, values)| !values[row].is_finite())
-        {
+    fn describe(&self, fault: Fault, lane: usize, [weight, charge]: [f64; 2]) -> String {
+        let (layout, decay) = (self.layout, self.decay);
+        let value = |element: usize| self.numbers.values[element][self.offset + lane];
+        let name = |element: usize| layout.elements[element].name();
+        let involved: Vec<usize> = match fault {
+            Fault::Weight => layout.weight.iter().flat_map(|weight| weight.elements()).collect(),
+            Fault::Charge => layout.charge.iter().flat_map(|charge| charge.elements()).collect(),
+            Fault::Generated => layout
+                .generated
+                .iter()
+                .flat_map(|stored| stored.components(self.convention.order).1)
+                .collect(),
+            Fault::Extra => layout.extras.clone(),
+            _ => layout.kinematic_elements(),
+        };
+        if let Some(&element) = involved.iter().find(|element| !value(**element).is_finite()) {
             return format!(
-                "`{name}` is {}",
-                if values[row].is_nan() { "NaN or missing" } else { "infinite" }
+                "`{}` is {}",
+                name(element),
+                if value(element).is_nan() { "NaN or missing" } else { "infinite" }
             );
         }
-        let value = |column: &Option<ScalarBuffer<f64>>| column.as_ref().map_or(0.0, |values| values[row]);
-        match (self.decay.finals.get(kind), kind.saturating_sub(self.decay.finals.len())) {
-            (Some(particle), _) if numbers.momenta[kind][0][row] <= 0.0 => {
-                format!("the energy of `{}` is not positive", particle.label)
-            }
-            (Some(particle), _) => {
-                let found = numbers.stored_mass(kind, row);
+        match (fault, &layout.kinematics) {
+            (Fault::Particle(index), Kinematics::Momenta(stored)) => {
+                let particle = &decay.finals[index];
+                let (energy, momentum) = self.particle(&stored[index], 0.0);
+                let (energy, label) = (energy.unwrap_or_default().get(lane), &particle.label);
+                let found = signed_root(energy * energy - momentum[0].get(lane).powi(2));
+                if energy <= 0.0 {
+                    return format!("the energy of `{label}` is not positive");
+                }
                 format!(
-                    "`{}` has a mass of {found:.4} GeV, but {} has {:.4} GeV",
-                    particle.label, particle.particle, particle.mass
+                    "`{label}` has a mass of {found:.4} GeV, but {} has {:.4} GeV",
+                    particle.particle, particle.mass
                 )
             }
-            (None, 0) => {
-                let (found, decay) = (numbers.total_mass(self.decay, row), self.decay);
+            (Fault::Boundary, _) => {
+                let values: Vec<String> = involved
+                    .iter()
+                    .map(|element| format!("`{}` = {}", name(*element), value(*element)))
+                    .collect();
+                format!("the point {} lies outside the Dalitz plot of {}", values.join(", "), decay.parent)
+            }
+            (Fault::Weight, _) => format!("`weight` is {weight:e}"),
+            (Fault::Charge, _) => {
+                format!("`charge` is {charge}, but must be 1 for the decay or -1 for its conjugate")
+            }
+            (Fault::Generated, _) => {
+                format!(
+                    "the generated momenta, `{}` and so on, do not add up to the mass of {} in GeV",
+                    name(involved[0]),
+                    decay.parent
+                )
+            }
+            _ => {
+                let total = self.plain_events().momentum(decay.all());
+                let found = signed_root(dot(&total, &total).get(lane));
                 format!(
                     "the final state has a mass of {found:.4} GeV, but {} has {:.4} GeV",
                     decay.parent, decay.parent_mass
                 )
             }
-            (None, 1) => format!("`weight` is {:e}", value(&numbers.weight)),
-            (None, 3) => format!(
-                "the generated momenta, `{}` and so on, do not add up to the mass of {} in GeV",
-                self.layout.generated[0][0], self.decay.parent
-            ),
-            (None, _) => format!(
-                "`charge` is {}, but must be 1 for the decay or -1 for its conjugate",
-                value(&numbers.charge)
-            ),
         }
     }
+}
+
+/// Reverses the three-momenta where `charge` is negative: the conjugate decay has the same amplitude there.
+pub(crate) fn conjugate(events: &mut EventBlock, charge: &Column) {
+    let sign = charge.map(|charge| if charge < 0.0 { -1.0 } else { 1.0 });
+    let generated = events.generated.iter_mut().flat_map(|generated| &mut generated.momenta);
+    let components = events.momenta.iter_mut().chain(generated).flat_map(|momentum| &mut momentum[1..]);
+    components.for_each(|component| *component = component.product(1.0, &sign));
 }
 
 /// Puts a good event of weight zero in every faulty lane.

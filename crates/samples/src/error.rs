@@ -12,41 +12,93 @@ pub struct SampleError {
     pub problem: Problem,
 }
 
+/// A value of a [`Reading`](crate::Reading) that cannot be used.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("`{key}`: {message}")]
+pub struct ReadingError {
+    /// One of [`Reading::KEYS`](crate::Reading::KEYS), or `sample` if the key itself is unknown.
+    pub key: &'static str,
+    pub message: String,
+}
+
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum Problem {
     #[error("cannot be read: {0}; check the path")]
     Open(std::io::Error),
-    #[error("this is a folder; name the Parquet file inside it")]
+    #[error("no file matches this pattern; check the path")]
+    NoMatch,
+    #[error("this file is named twice, so its events would count double; name it once")]
+    Repeated,
+    #[error("this is a folder; name a file inside it, or several with a pattern such as `FOLDER/*.root`")]
     Folder,
     #[error("the file is empty; copy or produce it again")]
     EmptyFile,
-    #[error(
-        "this is not a Parquet file; convert it to Parquet with the columns LABEL_px, LABEL_py, LABEL_pz and LABEL_E"
-    )]
-    NotParquet,
+    #[error("this is not a {0} file; give it the extension of what it holds, or copy it again")]
+    NotAsNamed(&'static str),
+    #[error("this is not Parquet, Arrow, ROOT, NumPy or a table of numbers as text; unpack or convert it")]
+    UnknownFormat,
+    #[error("the file uses {0}, which cannot be read; save its columns again as Parquet")]
+    Unsupported(String),
+    #[error("{0}")]
+    WhichTree(String),
     #[error("the file is cut short or damaged ({0}); copy or produce it again")]
     Damaged(String),
     #[error(
         "rows {first_row} and after cannot be read, so the file is damaged ({cause}); copy or produce it again"
     )]
     DamagedRows { first_row: u64, cause: String },
+    #[error("line {line}: {fault}")]
+    BadLine { line: u64, fault: String },
+    #[error(
+        "its {found} {what} are no whole number of events of {particles} particles; the file is cut short, or is of another decay"
+    )]
+    BrokenEvent { found: u64, what: &'static str, particles: usize },
     #[error("the file holds no events; check the selection that produced it")]
     NoEvents,
-    #[error("missing column{} {}; the file has {}. Rename its columns, or change the labels in the model's `decay`", if missing.len() > 1 { "s" } else { "" }, quoted(missing), quoted(present))]
+    #[error("a sample has from 2 to 8 particles in its final state, but the decay has {0}")]
+    ParticleCount(usize),
+    #[error("missing column{} {}; the file has {}. Say where each particle is with `--map LABEL=COLUMNS`", if missing.len() > 1 { "s" } else { "" }, quoted(missing), quoted(present))]
     MissingColumns { missing: Vec<String>, present: Vec<String> },
     #[error("there is no column `{column}`; {hint}")]
     UnknownColumn { column: String, hint: String },
     #[error("more than one column could be `{0}`; remove or rename the others")]
     AmbiguousColumn(String),
-    #[error("column `{column}` holds {found}, not one number an event; store it as float64")]
-    NotNumeric { column: String, found: String },
+    #[error("column `{column}` holds {found}, not one number an event; {remedy}")]
+    NotNumeric { column: String, found: String, remedy: String },
+    #[error(transparent)]
+    Reading(#[from] ReadingError),
+    #[error("the masses fit both as {first} and as {second}; say which with `--{key}`")]
+    TwoReadings { key: &'static str, first: String, second: String },
+    #[error(
+        "row {0}: `iExpt` changes, so the tree holds several pseudo-experiments; choose one with `--cut \"iExpt == 0\"`, or all with `--cut \"iExpt >= 0\"`"
+    )]
+    SeveralExperiments(u64),
     #[error("row {row}: {fault}; correct the file, or leave such events out with `--bad-events drop`")]
     BadEvent { row: u64, fault: String },
     #[error("{what} has a median mass of {found:.4} GeV, but {particle} has {expected:.4} GeV; {remedy}")]
     WrongMass { what: String, particle: String, found: f64, expected: f64, remedy: String },
 }
 
-fn quoted(names: &[String]) -> String {
+impl Problem {
+    /// The key of a [`Reading`](crate::Reading) whose value is at fault, or would settle the matter.
+    pub fn key(&self) -> Option<&'static str> {
+        match self {
+            Self::Reading(ReadingError { key, .. }) | Self::TwoReadings { key, .. } => Some(key),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn of_key(key: &'static str, message: impl ToString) -> Self {
+        ReadingError { key, message: message.to_string() }.into()
+    }
+
+    pub(crate) fn damaged(cause: impl ToString) -> Self {
+        Self::Damaged(cause.to_string())
+    }
+}
+
+pub(crate) fn quoted(names: &[String]) -> String {
     const LISTED: usize = 24;
     let listed: Vec<String> = names.iter().take(LISTED).map(|name| format!("`{name}`")).collect();
     let rest =
@@ -61,11 +113,17 @@ pub enum WriteError {
     #[error("{0}")]
     Source(StreamError),
     #[error("{0}")]
-    Output(#[from] parquet::errors::ParquetError),
+    Output(#[from] std::io::Error),
 }
 
 impl From<StreamError> for WriteError {
     fn from(error: StreamError) -> Self {
-        error.downcast().map_or_else(Self::Source, |output| Self::Output(*output))
+        error.downcast().map_or_else(Self::Source, |own| *own)
+    }
+}
+
+impl From<SampleError> for WriteError {
+    fn from(error: SampleError) -> Self {
+        Self::Source(error.into())
     }
 }

@@ -1,104 +1,167 @@
-//! Which columns of a file hold what.
+//! Which numbers of a file are read, and what each is for.
 
-use argand_core::{Decay, hint};
-use arrow::datatypes::Schema;
+use argand_core::{BLOCK, Column, Decay, EventBlock};
+use arrow::buffer::ScalarBuffer;
 
+use crate::columns::{Catalogue, Element};
+use crate::dalitz::Invariant;
 use crate::error::Problem;
-
-/// The suffixes of a particle's columns, in the order (E, px, py, pz).
-pub(crate) const COMPONENTS: [&str; 4] = ["E", "px", "py", "pz"];
+use crate::formula::{Compiler, Cut, Formula};
+use crate::naming::{Finder, Kinematics, Stored};
+use crate::reading::Reading;
+use crate::table::{Rows, Table};
 
 /// What to read besides momenta, weights and charges.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub struct Extras {
-    /// The names of each block's further columns, in their order.
+    /// The names of each block's further columns, in their order. One may be an element, such as `pdf[2]`.
     pub columns: Vec<String>,
     /// Whether the momenta in `LABEL_true_px` and so on are read, if the file has them.
     pub generated: bool,
+    /// Makes the events bad that the model cannot take.
+    pub unphysical: Option<Unphysical>,
 }
 
-/// The names of the columns in use.
+/// The rows of a block's events that lie outside a model's physical region, each with the reason.
+pub type Unphysical = fn(&Decay, &EventBlock) -> Vec<(u64, String)>;
+
+/// Every `usize` here but the table's columns is a position in `elements`.
 #[derive(Clone, Debug)]
 pub(crate) struct Layout {
-    pub(crate) momenta: Vec<[String; 4]>,
-    pub(crate) weight: Option<String>,
-    pub(crate) charge: Option<String>,
-    pub(crate) columns: Vec<String>,
-    /// Each particle's generated (px, py, pz); empty if they are not read.
-    pub(crate) generated: Vec<[String; 3]>,
+    pub(crate) elements: Vec<Element>,
+    /// The table's columns that hold them, in ascending order.
+    pub(crate) table_columns: Vec<usize>,
+    pub(crate) kinematics: Kinematics<usize>,
+    /// Where the kinematics come from, for people.
+    pub(crate) description: String,
+    pub(crate) weight: Option<Formula>,
+    pub(crate) charge: Option<Formula>,
+    pub(crate) cuts: Vec<Cut>,
+    pub(crate) extras: Vec<usize>,
+    /// Empty if they are not read.
+    pub(crate) generated: Vec<Stored<usize>>,
+    /// Laura++'s `iExpt`, unless a cut deals with it.
+    pub(crate) experiment: Option<usize>,
+    /// What the file holds that is not used, but changes what its events mean.
+    pub(crate) notes: Vec<String>,
 }
 
-/// The column called `name`, or else the only one that differs from it in case or surrounding spaces.
-fn find(schema: &Schema, name: &str) -> Result<Option<String>, Problem> {
-    let matching = |exactly: bool| {
-        let matches = |own: &str| if exactly { own == name } else { own.trim().eq_ignore_ascii_case(name) };
-        schema.fields().iter().filter(|field| matches(field.name())).collect::<Vec<_>>()
-    };
-    let fields = Some(matching(true)).filter(|fields| !fields.is_empty()).unwrap_or_else(|| matching(false));
-    match fields.as_slice() {
-        [] => Ok(None),
-        [field] if field.data_type().is_numeric() => Ok(Some(field.name().clone())),
-        [field] => {
-            Err(Problem::NotNumeric { column: field.name().clone(), found: field.data_type().to_string() })
-        }
-        _ => Err(Problem::AmbiguousColumn(name.into())),
+/// The elements in use of some rows, as float64 with NaN for a missing value.
+pub(crate) struct Numbers {
+    pub(crate) values: Vec<ScalarBuffer<f64>>,
+    pub(crate) rows: usize,
+}
+
+impl Numbers {
+    /// An element over the block that starts at `offset`.
+    pub(crate) fn column(&self, element: usize, offset: usize) -> Column {
+        Column::from_slice(&self.values[element][offset..self.rows.min(offset + BLOCK)])
     }
-}
-
-fn present(schema: &Schema) -> Vec<String> {
-    schema.fields().iter().map(|field| field.name().clone()).collect()
-}
-
-/// The columns `LABEL_SUFFIX` of each particle, and those of them that the file lacks.
-fn of_particles<const N: usize>(
-    schema: &Schema,
-    decay: &Decay,
-    suffixes: [&str; N],
-) -> Result<(Vec<[String; N]>, Vec<String>), Problem> {
-    let (mut momenta, mut missing) = (Vec::<[String; N]>::new(), Vec::new());
-    for particle in &decay.finals {
-        let mut columns = suffixes.map(|suffix| format!("{}_{suffix}", particle.label));
-        for column in &mut columns {
-            match find(schema, column)? {
-                Some(found) if momenta.iter().flatten().all(|taken| *taken != found) => *column = found,
-                _ => missing.push(column.clone()),
-            }
-        }
-        momenta.push(columns);
-    }
-    Ok((momenta, missing))
 }
 
 impl Layout {
-    pub(crate) fn new(schema: &Schema, decay: &Decay, extras: &Extras) -> Result<Self, Problem> {
-        let (momenta, mut missing) = of_particles(schema, decay, COMPONENTS)?;
-        let mut generated = Vec::new();
-        if extras.generated {
-            let (names, absent) = of_particles(schema, decay, ["true_px", "true_py", "true_pz"])?;
-            if absent.len() < 3 * names.len() {
-                generated = names;
-                missing.extend(absent);
-            }
-        }
-        if !missing.is_empty() {
-            return Err(Problem::MissingColumns { missing, present: present(schema) });
-        }
-        let named = |name: &String| {
-            let unknown =
-                || Problem::UnknownColumn { column: name.clone(), hint: hint(name, &present(schema)) };
-            find(schema, name)?.ok_or_else(unknown)
+    pub(crate) fn new(
+        table: &Table,
+        decay: &Decay,
+        reading: &Reading,
+        extras: &Extras,
+    ) -> Result<Self, Problem> {
+        let catalogue = &Catalogue::new(&table.fields);
+        let (finder, mut compiler) = (
+            Finder { table, catalogue, decay, reading },
+            Compiler { catalogue, decay, elements: Vec::new() },
+        );
+        let (kinematics, description) = finder.kinematics()?;
+        let mut register_all = |momenta: Vec<Stored<Element>>| -> Vec<Stored<usize>> {
+            momenta.into_iter().map(|stored| stored.map(|element| compiler.register(element))).collect()
         };
+        let generated = register_all(if extras.generated { finder.generated()? } else { Vec::new() });
+        let kinematics = match kinematics {
+            Kinematics::Momenta(momenta) => Kinematics::Momenta(register_all(momenta)),
+            Kinematics::Invariants(invariants) => Kinematics::Invariants(invariants.map(|invariant| {
+                invariant.map(|Invariant { source, is_squared }| Invariant {
+                    source: compiler.register(source),
+                    is_squared,
+                })
+            })),
+        };
+        let weight = compiler.value("weight", reading.weight.as_deref(), &["weight", "evtWeight"])?;
+        let charge =
+            compiler.value("charge", reading.charge.as_deref(), &["charge", "charge_conjugation"])?;
+        let cuts = compiler.cuts(&reading.cut, &reading.veto)?;
+        let extras = extras
+            .columns
+            .iter()
+            .map(|name| Ok(compiler.register(catalogue.element(name)?)))
+            .collect::<Result<_, Problem>>()?;
+        let is_cut_on =
+            |index: &usize| cuts.iter().any(|cut| cut.formula.elements().any(|own| own == *index));
+        let experiment = catalogue
+            .element("iExpt")
+            .ok()
+            .map(|element| compiler.register(element))
+            .filter(|index| !is_cut_on(index));
+
+        let elements = compiler.elements;
+        let is_unused =
+            |name: &str| catalogue.element(name).is_ok_and(|element| !elements.contains(&element));
+        let notes = [
+            (
+                "genPdf",
+                "`genPdf` is not divided out; if these events are MC that is not flat, give `--mc-density genPdf`",
+            ),
+            (
+                "H1_Charge",
+                "H1, H2 and so on need not be sorted by charge; cut on `H1_Charge` and the like so that each is its label's particle",
+            ),
+        ];
+        let notes =
+            notes.into_iter().filter(|(column, _)| is_unused(column)).map(|(_, note)| note.into()).collect();
+        let mut table_columns: Vec<usize> = elements.iter().map(|element| element.leaf.column).collect();
+        table_columns.sort_unstable();
+        table_columns.dedup();
         Ok(Self {
-            momenta,
-            weight: find(schema, "weight")?,
-            charge: find(schema, "charge")?,
-            columns: extras.columns.iter().map(named).collect::<Result<_, _>>()?,
+            elements,
+            table_columns,
+            kinematics,
+            description,
+            weight,
+            charge,
+            cuts,
+            extras,
             generated,
+            experiment,
+            notes,
         })
     }
 
-    pub(crate) fn names(&self) -> impl Iterator<Item = &String> {
-        let standard = self.momenta.iter().flatten().chain(&self.weight).chain(&self.charge);
-        standard.chain(&self.columns).chain(self.generated.iter().flatten())
+    /// The elements that the kinematics come from.
+    pub(crate) fn kinematic_elements(&self) -> Vec<usize> {
+        let of = |stored: &Stored<usize>| {
+            let (energy, space) = stored.components(crate::ComponentOrder::ENERGY_FIRST);
+            energy.into_iter().chain(space)
+        };
+        match &self.kinematics {
+            Kinematics::Momenta(momenta) => momenta.iter().flat_map(of).collect(),
+            Kinematics::Invariants(invariants) => {
+                invariants.iter().flatten().map(|invariant| invariant.source).collect()
+            }
+        }
+    }
+
+    pub(crate) fn has_unnamed_components(&self) -> bool {
+        let measured =
+            if let Kinematics::Momenta(momenta) = &self.kinematics { momenta.as_slice() } else { &[] };
+        measured.iter().any(|stored| matches!(stored, Stored::Unnamed(_)))
+    }
+
+    /// `rows` hold the table's `columns`, which include those in use.
+    pub(crate) fn numbers(&self, rows: &Rows, columns: &[usize], first_row: u64) -> Result<Numbers, Problem> {
+        let values = |element: &Element| {
+            element.values(&rows[columns.partition_point(|own| *own < element.leaf.column)])
+        };
+        let values = self.elements.iter().map(values).collect::<Result<_, _>>();
+        let values = values.map_err(|error| Problem::DamagedRows { first_row, cause: error.to_string() })?;
+        Ok(Numbers { values, rows: rows[0].len() })
     }
 }

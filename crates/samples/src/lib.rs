@@ -1,22 +1,35 @@
-//! Event files: reading, auditing and writing Parquet. Programs should depend on `argand`, not on this crate.
+//! Event files: reading, selecting, auditing and writing. Programs should depend on `argand`, not on this crate.
 //!
-//! The standard layout has the columns `LABEL_px`, `LABEL_py`, `LABEL_pz` and `LABEL_E` in GeV, in any frame,
-//! and optionally `weight` and `charge`. Rows count from 0.
+//! Each format gives a table of Arrow columns. A layout says which of their numbers are momenta, and a decoder
+//! turns those into blocks of events. The standard layout has the columns `LABEL_px`, `LABEL_py`, `LABEL_pz` and
+//! `LABEL_E` in GeV, in any frame, and optionally `weight` and `charge`. Rows count from 0.
 
 mod annotate;
 mod audit;
+mod columns;
 mod condition;
+mod dalitz;
 mod decode;
 mod error;
+mod formula;
+mod inspect;
 mod layout;
+mod location;
+mod masses;
+mod member;
+mod naming;
+mod output;
 mod reader;
-mod writer;
+mod reading;
+mod table;
 
 pub use annotate::Annotation;
-pub use audit::{Audit, MassCheck};
+pub use audit::{Audit, CutStep};
 pub use condition::Condition;
-pub use decode::BadEvents;
-pub use error::{Problem, SampleError, WriteError};
-pub use layout::Extras;
+pub use error::{Problem, ReadingError, SampleError, WriteError};
+pub use inspect::{ColumnSummary, Inspection, inspect};
+pub use layout::{Extras, Unphysical};
+pub use masses::MassCheck;
+pub use output::{Format, Output, Written, write_events};
 pub use reader::SampleFile;
-pub use writer::write_events;
+pub use reading::{BadEvents, ComponentOrder, Reading, Units};

@@ -1,245 +1,300 @@
-//! A Parquet file as a stream of events.
+//! One or more files as a stream of events.
 
-use std::collections::BTreeMap;
-use std::fmt::Display;
-use std::fs::File;
-use std::io::Read;
-use std::ops::{ControlFlow, Range};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use argand_core::{BATCH, BLOCK, Batch, Decay, EventStream, Visitor};
-use arrow::array::RecordBatch;
-use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
-};
 use rayon::prelude::*;
+use serde_json::{Value, json};
 
-use crate::audit::{Audit, check_masses, checksum};
-use crate::decode::{BadEvents, Decoded, Decoder, Numbers};
+use crate::decode::{Decoded, Decoder, Setting, Tally};
 use crate::error::{Problem, SampleError};
-use crate::layout::{Extras, Layout};
+use crate::layout::Extras;
+use crate::location::{Location, locate};
+use crate::masses::MassCheck;
+use crate::member::Member;
+use crate::reading::Reading;
+use crate::table::Rows;
 
-/// Row groups that one thread reads in turn.
-#[derive(Clone, Debug)]
+/// Rows of one file that one thread reads in turn.
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Part {
-    row_groups: Range<usize>,
-    rows: Range<u64>,
-    first_batch: usize,
+    pub(crate) member: usize,
+    /// Its position in the file.
+    pub(crate) index: usize,
+    pub(crate) first_batch: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Counts {
+    tally: Tally,
+    /// One bit for each batch, set once it is in the tally.
+    counted: Vec<u64>,
 }
 
 /// An open sample. Its events are read anew each time that they are visited.
+///
+/// An event that is cut, vetoed or dropped leaves a lane of weight 0, and a block of only such is left out.
 #[derive(Debug)]
 pub struct SampleFile {
-    path: PathBuf,
-    decay: Decay,
-    bad_events: BadEvents,
-    pub(crate) metadata: ArrowReaderMetadata,
-    layout: Layout,
+    /// As written, with its pattern and tree.
+    name: PathBuf,
+    /// Those of all its files, empty ones included.
+    locations: Vec<Location>,
+    pub(crate) decay: Decay,
+    reading: Reading,
+    pub(crate) extras: Extras,
+    pub(crate) members: Vec<Member>,
     pub(crate) parts: Vec<Part>,
-    audit: Audit,
-    /// For the first row of each block that lost events, how many and the first of them.
-    dropped: Mutex<BTreeMap<u64, (u64, u64)>>,
-}
-
-/// The Parquet library panics on some damaged files, where we want an error.
-fn guarded<T, E: Display>(read: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
-    catch_unwind(AssertUnwindSafe(read)).map_or_else(
-        |_| Err("its contents contradict each other".into()),
-        |result| result.map_err(|error| error.to_string()),
-    )
-}
-
-fn read_metadata(path: &Path) -> Result<ArrowReaderMetadata, Problem> {
-    if path.is_dir() {
-        return Err(Problem::Folder);
-    }
-    let (file, mut magic) = (File::open(path).map_err(Problem::Open)?, Vec::new());
-    (&file).take(4).read_to_end(&mut magic).map_err(Problem::Open)?;
-    match magic.as_slice() {
-        [] => Err(Problem::EmptyFile),
-        b"PAR1" => guarded(|| {
-            ArrowReaderMetadata::load(&file, ArrowReaderOptions::new().with_skip_arrow_metadata(true))
-        })
-        .map_err(Problem::Damaged),
-        _ => Err(Problem::NotParquet),
-    }
-}
-
-/// Joins small row groups, so that few blocks are short.
-fn divide(metadata: &ArrowReaderMetadata) -> Result<Vec<Part>, Problem> {
-    let mut parts: Vec<Part> = Vec::new();
-    for (index, group) in metadata.metadata().row_groups().iter().enumerate() {
-        let rows = u32::try_from(group.num_rows())
-            .map_err(|_| Problem::Damaged(format!("a row group claims {} rows", group.num_rows())))?;
-        match parts.last_mut() {
-            Some(last) if last.rows.end - last.rows.start < 8 * BATCH as u64 || rows == 0 => {
-                (last.row_groups.end, last.rows.end) = (index + 1, last.rows.end + u64::from(rows));
-            }
-            last => {
-                let (row, first_batch) = last.map_or((0, 0), |last| {
-                    (last.rows.end, last.first_batch + last.rows.clone().step_by(BATCH).count())
-                });
-                parts.push(Part {
-                    row_groups: index..index + 1,
-                    rows: row..row + u64::from(rows),
-                    first_batch,
-                });
-            }
-        }
-    }
-    Ok(parts)
+    counts: Mutex<Counts>,
 }
 
 impl SampleFile {
-    /// Finds the columns, and checks the masses of the first events against the decay.
+    /// Finds the files and their columns, and checks the masses of their first events against the decay. Each
+    /// path is `PATH[:TREE]`, where PATH may be a pattern.
     pub fn open(
-        path: &Path,
+        paths: &[impl AsRef<Path>],
         decay: &Decay,
-        bad_events: BadEvents,
+        reading: &Reading,
         extras: &Extras,
     ) -> Result<Self, SampleError> {
-        let open = || {
-            let metadata = read_metadata(path)?;
-            let (layout, parts) = (Layout::new(metadata.schema(), decay, extras)?, divide(&metadata)?);
-            let audit = Audit {
-                masses: Vec::new(),
-                weight_column: layout.weight.clone(),
-                charge_column: layout.charge.clone(),
-                checksum: 0,
-            };
-            let mut this = Self {
-                path: path.into(),
-                decay: decay.clone(),
-                bad_events,
-                metadata,
-                layout,
-                parts,
-                audit,
-                dropped: Mutex::default(),
-            };
-            let first = this
-                .parts
-                .first()
-                .and_then(|part| this.read(part, false, BATCH).next())
-                .ok_or(Problem::NoEvents)?;
-            let numbers = this.numbers(&first.1?, 0)?;
-            (this.audit.masses, this.audit.checksum) = (check_masses(&numbers, decay)?, checksum(&numbers));
-            Ok(this)
+        let paths: Vec<PathBuf> = paths.iter().map(|path| path.as_ref().into()).collect();
+        let locations = locate(&paths)?;
+        let name = match paths.len() {
+            1 => paths[0].clone(),
+            count => format!("{} and {} more", paths[0].display(), count - 1).into(),
         };
-        open().map_err(|problem| SampleError { path: path.into(), problem })
+        Self::from_locations(name, locations, decay, reading, extras)
     }
 
+    /// The same events, with other further columns.
+    pub fn with_extras(&self, extras: &Extras) -> Result<Self, SampleError> {
+        Self::from_locations(self.name.clone(), self.locations.clone(), &self.decay, &self.reading, extras)
+    }
+
+    fn from_locations(
+        name: PathBuf,
+        locations: Vec<Location>,
+        decay: &Decay,
+        reading: &Reading,
+        extras: &Extras,
+    ) -> Result<Self, SampleError> {
+        let of_all = |problem| SampleError { path: name.clone(), problem };
+        if !(2..=8).contains(&decay.finals.len()) {
+            return Err(of_all(Problem::ParticleCount(decay.finals.len())));
+        }
+        let open = |location: &Location| {
+            Member::open(location, decay, reading, extras).map_err(|problem| location.error(problem))
+        };
+        // Collected before any error is looked at, so that it is always the first that is reported.
+        let opened: Vec<_> = locations.par_iter().map(open).collect();
+        let mut members: Vec<Member> =
+            opened.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
+        let settled = members.iter().find(|member| !member.masses.is_empty()).map(|member| member.convention);
+        if members.is_empty() {
+            return Err(of_all(Problem::NoEvents));
+        }
+        let (mut parts, mut start, mut first_batch) = (Vec::new(), 0, 0);
+        for (position, member) in members.iter_mut().enumerate() {
+            match (settled, member.doubt.take()) {
+                (None, Some(problem)) => return Err(member.location.error(problem)),
+                (Some(convention), _) if member.masses.is_empty() => member.convention = convention,
+                _ => {}
+            }
+            member.start = start;
+            start += member.table.rows();
+            for (index, rows) in member.table.parts.iter().enumerate() {
+                parts.push(Part { member: position, index, first_batch });
+                first_batch += (rows.end - rows.start).div_ceil(BATCH as u64) as usize;
+            }
+        }
+        require_alike(&members)?;
+        let (decay, reading, extras) = (decay.clone(), reading.clone(), extras.clone());
+        Ok(Self { name, locations, decay, reading, extras, members, parts, counts: Mutex::default() })
+    }
+
+    /// What the sample is called in messages: its path as written.
     pub fn path(&self) -> &Path {
-        &self.path
+        &self.name
     }
 
-    pub fn bad_events(&self) -> BadEvents {
-        self.bad_events
+    /// Every file that it reads.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.locations.iter().map(|location| location.path.as_path())
+    }
+
+    pub fn reading(&self) -> &Reading {
+        &self.reading
     }
 
     /// Whether blocks come with their generated momenta.
     pub fn has_generated(&self) -> bool {
-        !self.layout.generated.is_empty()
+        !self.members[0].layout.generated.is_empty()
     }
 
-    pub fn audit(&self) -> &Audit {
-        &self.audit
+    /// One line that gives the format, the columns, the units and the order.
+    pub fn layout(&self) -> String {
+        let mut lines: Vec<String> = Vec::new();
+        for line in self.members.iter().map(|member| member.describe(&self.reading)) {
+            lines.extend(Some(line).filter(|line| !lines.contains(line)));
+        }
+        let count = Some(self.locations.len()).filter(|count| *count > 1);
+        count.map_or(String::new(), |count| format!("{count} files, ")) + &lines.join("; also ")
     }
 
-    /// How many of the events read so far were dropped, and the row of the first.
-    pub fn dropped(&self) -> Option<(u64, u64)> {
-        let dropped = self.dropped.lock().unwrap_or_else(PoisonError::into_inner);
-        Some((dropped.values().map(|(count, _)| count).sum(), dropped.values().next()?.1))
-    }
-
-    pub(crate) fn error(&self, problem: Problem) -> SampleError {
-        SampleError { path: self.path.clone(), problem }
-    }
-
-    /// The rows of a part in batches of `size`, each with its first row. A batch that is not as long as the
-    /// file's index says is an error, so no event is lost silently.
-    pub(crate) fn read(
-        &self,
-        part: &Part,
-        every_column: bool,
-        size: usize,
-    ) -> impl Iterator<Item = (u64, Result<RecordBatch, Problem>)> + Send + use<> {
-        let schema = self.metadata.schema();
-        let wanted = (0..schema.fields().len()).filter(|index| {
-            every_column || self.layout.names().any(|name| name == schema.field(*index).name())
-        });
-        // Clones of a file share their position, so each reader opens its own.
-        let mut reader = guarded(|| {
-            ParquetRecordBatchReaderBuilder::new_with_metadata(File::open(&self.path)?, self.metadata.clone())
-                .with_projection(ProjectionMask::roots(self.metadata.parquet_schema(), wanted))
-                .with_row_groups(part.row_groups.clone().collect())
-                .with_batch_size(size)
-                .build()
-        });
-        let end = part.rows.end;
-        part.rows.clone().step_by(size).map(move |first_row| {
-            let next = reader
-                .as_mut()
-                .map_err(|cause| cause.clone())
-                .and_then(|reader| guarded(|| reader.next().transpose()));
-            let whole = next.and_then(|batch| {
-                batch
-                    .filter(|batch| batch.num_rows() as u64 == (end - first_row).min(size as u64))
-                    .ok_or("rows are missing".into())
-            });
-            if let Err(cause) = &whole {
-                reader = Err(cause.clone());
-            }
-            (first_row, whole.map_err(|cause| Problem::DamagedRows { first_row, cause }))
+    /// Whether every file is Parquet in GeV with the standard names, of which there is nothing to say.
+    pub fn is_standard(&self) -> bool {
+        let names: Vec<String> = self
+            .decay
+            .finals
+            .iter()
+            .flat_map(|own| crate::naming::COMPONENTS.map(|axis| format!("{}_{axis}", own.label)))
+            .collect();
+        self.members.iter().all(|member| {
+            let is_named = member
+                .layout
+                .kinematic_elements()
+                .iter()
+                .all(|element| names.contains(&member.layout.elements[*element].name()));
+            is_named && member.table.format == "Parquet" && member.convention.units == crate::Units::GeV
         })
     }
 
-    pub(crate) fn numbers(&self, batch: &RecordBatch, first_row: u64) -> Result<Numbers, Problem> {
-        Numbers::new(batch, &self.layout)
-            .map_err(|error| Problem::DamagedRows { first_row, cause: error.to_string() })
+    /// The median masses of the first events: each particle whose energy is stored, and then the parent.
+    pub fn masses(&self) -> &[MassCheck] {
+        self.members
+            .iter()
+            .map(|member| member.masses.as_slice())
+            .find(|masses| !masses.is_empty())
+            .unwrap_or_default()
     }
 
+    /// A CRC-32 of the first momenta of each file.
+    pub fn checksum(&self) -> u32 {
+        let join = |sum: u32, next: u32| crc32fast::hash(&[sum.to_le_bytes(), next.to_le_bytes()].concat());
+        self.members.iter().map(|member| member.checksum).reduce(join).unwrap_or(0)
+    }
+
+    /// How many of the events read so far were bad and dropped, and the row of the first.
+    pub fn dropped(&self) -> Option<(u64, u64)> {
+        let tally = self.tally();
+        Some((tally.dropped, tally.first_dropped?))
+    }
+
+    /// How many of the events read so far were cut or vetoed.
+    pub fn cut(&self) -> u64 {
+        self.tally().removed.iter().sum()
+    }
+
+    /// As an analysis file names it, from any folder: `path`, which is a list if there are several files, and
+    /// the keys of its [`Reading`] that are set.
+    pub fn to_json(&self) -> Value {
+        let paths: Vec<String> = self.locations.iter().map(Location::absolute).collect();
+        let mut keys =
+            json!({"path": if let [only] = paths.as_slice() { json!(only) } else { json!(paths) }});
+        if let (Value::Object(keys), Value::Object(reading)) = (&mut keys, json!(self.reading)) {
+            keys.extend(reading);
+        }
+        keys
+    }
+
+    /// Whether both give the same events with the same weights, however their paths are written.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let files = |sample: &Self| -> Vec<_> {
+            sample.members.iter().map(|member| (member.location.resolved(), member.convention)).collect()
+        };
+        let choices = |sample: &Self| Reading { order: None, units: None, ..sample.reading.clone() };
+        self.decay == other.decay && choices(self) == choices(other) && files(self) == files(other)
+    }
+
+    fn counts(&self) -> MutexGuard<'_, Counts> {
+        self.counts.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn tally(&self) -> Tally {
+        self.counts().tally.clone()
+    }
+
+    /// Takes over what a full reading of the same files counted.
+    pub(crate) fn adopt_counts(&self, other: &Self) {
+        *self.counts() = other.counts().clone();
+    }
+
+    /// The blocks of the batch at `position`, whose `rows` hold the table's `columns`.
     pub(crate) fn decode(
         &self,
-        numbers: &Numbers,
-        offset: usize,
-        first_row: u64,
-    ) -> Result<Decoded, Problem> {
-        let decoded = Decoder { decay: &self.decay, layout: &self.layout, bad_events: self.bad_events }
-            .block(numbers, offset, first_row)?;
-        if let Some(first) = decoded.dropped.first() {
-            let mut dropped = self.dropped.lock().unwrap_or_else(PoisonError::into_inner);
-            dropped.insert(first_row + offset as u64, (decoded.dropped.len() as u64, *first));
+        member: &Member,
+        position: usize,
+        (first_row, rows): (u64, &Rows),
+        columns: &[usize],
+    ) -> Result<Vec<Decoded>, Problem> {
+        let Member { layout, convention, start, experiment, .. } = member;
+        let (numbers, mut tally) = (&layout.numbers(rows, columns, first_row)?, Tally::default());
+        let setting = Setting {
+            file_start: *start,
+            first_row,
+            bad_events: self.reading.bad_events,
+            unphysical: self.extras.unphysical,
+            experiment: *experiment,
+        };
+        let block = |offset| {
+            Decoder { decay: &self.decay, layout, convention: *convention, numbers, offset }
+                .block(&setting, &mut tally)
+                .transpose()
+        };
+        let blocks = (0..numbers.rows).step_by(BLOCK).filter_map(block).collect::<Result<_, _>>()?;
+        if tally.dropped + tally.moved + tally.removed.iter().sum::<u64>() > 0 {
+            let (counts, word, bit) = (&mut *self.counts(), position / 64, 1 << (position % 64));
+            counts.counted.resize(counts.counted.len().max(word + 1), 0);
+            if counts.counted[word] & bit == 0 {
+                counts.counted[word] |= bit;
+                counts.tally.add(&tally);
+            }
         }
-        Ok(decoded)
+        Ok(blocks)
     }
+}
 
-    fn batch(&self, first_row: u64, rows: Result<RecordBatch, Problem>) -> Result<Batch, Problem> {
-        let numbers = self.numbers(&rows?, first_row)?;
-        let blocks = (0..numbers.rows).step_by(BLOCK).filter_map(|offset| {
-            self.decode(&numbers, offset, first_row).map(|decoded| decoded.block).transpose()
-        });
-        Ok(Batch { blocks: blocks.collect::<Result<_, _>>()? })
+/// A file that lacks the others' weights, charges or generated momenta would be misread silently.
+fn require_alike(members: &[Member]) -> Result<(), SampleError> {
+    let has = |member: &Member| {
+        [member.layout.weight.is_some(), member.layout.charge.is_some(), !member.layout.generated.is_empty()]
+    };
+    for (index, (key, what)) in
+        [("weight", "weights"), ("charge", "charges"), ("map", "generated momenta")].into_iter().enumerate()
+    {
+        if let [Some(with), Some(without)] =
+            [true, false].map(|wanted| members.iter().find(|member| has(member)[index] == wanted))
+        {
+            let message = format!(
+                "this file has no {what}, but {} has; give the files of one sample the same columns",
+                with.location.path.display()
+            );
+            return Err(without.location.error(Problem::of_key(key, message)));
+        }
     }
+    Ok(())
 }
 
 impl EventStream for SampleFile {
     fn rows(&self) -> u64 {
-        self.parts.last().map_or(0, |part| part.rows.end)
+        self.members.last().map_or(0, |last| last.start + last.table.rows())
     }
 
     fn visit(&self, visitor: &Visitor<'_>) {
         // Threads that find no part left to read help with the batches of another.
         let _: ControlFlow<()> = self.parts.iter().par_bridge().try_for_each(|part| {
-            (part.first_batch..).zip(self.read(part, false, BATCH)).par_bridge().try_for_each(
+            let member = &self.members[part.member];
+            let columns = &member.layout.table_columns;
+            (part.first_batch..).zip(member.table.read(part.index, columns)).par_bridge().try_for_each(
                 |(position, (first_row, rows))| {
-                    visitor(
-                        position,
-                        self.batch(first_row, rows).map_err(|problem| self.error(problem).into()),
-                    )
+                    let blocks =
+                        rows.and_then(|rows| self.decode(member, position, (first_row, &rows), columns));
+                    let batch = blocks.map(|blocks| Batch {
+                        blocks: blocks.into_iter().map(|block| block.events).collect(),
+                    });
+                    visitor(position, batch.map_err(|problem| member.location.error(problem).into()))
                 },
             )
         });

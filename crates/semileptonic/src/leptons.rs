@@ -30,9 +30,7 @@ impl Lepton {
 
 /// A sample of the other charged lepton.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-#[error(
-    "the sample's leptons have a mass of {mass:.4} GeV, so they are `{found}`, but the model is for `{expected}`; use a model whose lepton is `{found}`"
-)]
+#[error("the sample's leptons are `{found}`, so use a model whose lepton is that, not `{expected}`")]
 pub struct WrongLepton {
     pub mass: f64,
     pub found: &'static str,

@@ -59,4 +59,4 @@ pub use table::{
     Bin, BranchingFraction, CkmInputs, FormFactorPoint, FormFactorTable, Row, Section, Spectrum,
     SpectrumValues, Table, TableError,
 };
-pub use variables::{FiveVariables, UnphysicalEvent, check_events, unphysical_events};
+pub use variables::{FiveVariables, UnphysicalEvent, unphysical_events};

@@ -3,10 +3,11 @@
 //! `P` is however the caller writes a real parameter.
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The `semileptonic` section of a model file.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SemileptonicSpec<P> {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -18,13 +19,13 @@ pub struct SemileptonicSpec<P> {
     pub(crate) poles: Option<PolesSpec<P>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) radius: Option<P>,
-    #[serde(default = "Vec::new", skip_serializing_if = "Vec::is_empty")]
+    #[serde(default = "Vec::<WaveSpec<P>>::new", skip_serializing_if = "Vec::is_empty")]
     pub(crate) components: Vec<WaveSpec<P>>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub(crate) groups: IndexMap<String, GroupSpec>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct FormFactorsSpec<P> {
     #[serde(rename = "A1")]
@@ -40,14 +41,14 @@ pub(crate) struct FormFactorsSpec<P> {
     pub(crate) pseudoscalar: P,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct PolesSpec<P> {
     pub(crate) k_star: KStarSpec<P>,
     pub(crate) d_star: DStarSpec<P>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct KStarSpec<P> {
     pub(crate) name: String,
@@ -60,8 +61,8 @@ pub(crate) struct KStarSpec<P> {
     pub(crate) a0: Option<P>,
 }
 
-/// serde cannot both flatten a struct and refuse unknown keys, so the coupling's keys are repeated here.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+// serde cannot both flatten a struct and refuse unknown keys, so the coupling's keys are repeated here.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct DStarSpec<P> {
     pub(crate) name: String,
@@ -94,14 +95,14 @@ pub(crate) struct DStarSpec<P> {
     pub(crate) pseudoscalar: P,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) enum WaveLetter {
     S,
     P,
     D,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct WaveSpec<P> {
     pub(crate) name: String,
@@ -129,7 +130,7 @@ pub(crate) struct WaveSpec<P> {
     pub(crate) enabled: Option<bool>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub(crate) enum ShapeSpec<P> {
     BreitWigner {
@@ -183,12 +184,13 @@ impl<P> ShapeSpec<P> {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(
     untagged,
     deny_unknown_fields,
     expecting = "write a list of component names, or {\"components\": [names], \"latex\": text}"
 )]
+#[schemars(rename = "WaveGroupSpec")]
 pub(crate) enum GroupSpec {
     Members(Vec<String>),
     Typeset { components: Vec<String>, latex: Option<String> },

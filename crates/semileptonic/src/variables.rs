@@ -53,14 +53,12 @@ impl FiveVariables {
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub enum UnphysicalEvent {
     #[error(
-        "row {row} lies outside the physical region: the hadron pair's {mass:.5} GeV and the lepton pair's {q:.5} GeV exceed the parent's {parent:.5} GeV; constrain the event to the parent's mass, or drop it"
+        "the event lies outside the physical region: the hadron pair's {mass:.5} GeV and the lepton pair's {q:.5} GeV exceed the parent's {parent:.5} GeV, so it was not constrained to that mass"
     )]
     TooHeavy { row: u64, mass: f64, q: f64, parent: f64 },
-    #[error(
-        "row {row} lies outside the physical region: its neutrino has no momentum; fill in the missing momentum, or drop the event"
-    )]
+    #[error("the event lies outside the physical region: its neutrino has no momentum")]
     NoNeutrino { row: u64 },
-    #[error("row {row} lies outside the physical region: its momenta are not finite; drop the event")]
+    #[error("the event lies outside the physical region: its momenta are not finite")]
     NotFinite { row: u64 },
 }
 
@@ -93,9 +91,4 @@ pub fn unphysical_events(decay: &Decay, events: &EventBlock) -> Vec<UnphysicalEv
         .filter(|(lane, _)| events.weight.get(*lane) != 0.0)
         .filter_map(fault)
         .collect()
-}
-
-/// Refuses the first of the [`unphysical_events`].
-pub fn check_events(decay: &Decay, events: &EventBlock) -> Result<(), UnphysicalEvent> {
-    unphysical_events(decay, events).first().map_or(Ok(()), |event| Err(*event))
 }

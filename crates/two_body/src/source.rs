@@ -10,6 +10,7 @@ use argand_core::{
     AmplitudeSource, Basis, Channel, Column, ComplexJet, Component, Decay, EventBlock, Jet, Label,
     ParameterId, Peak, Point, Prepared, Subset, Variable, hint,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Problem, at_most, require};
@@ -20,14 +21,15 @@ use crate::spectral::nodes;
 const MAX_COMPONENTS: usize = 30;
 
 /// The `finite_width` section of a model file, whose parameters are written as `P`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FiniteWidthSpec<P> {
     components: Vec<ComponentSpec<P>>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "VectorComponentSpec")]
 struct ComponentSpec<P> {
     name: String,
     #[serde(skip_serializing_if = "Option::is_none")]

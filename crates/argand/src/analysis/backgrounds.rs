@@ -7,8 +7,9 @@ use argand_background::Shape;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::files;
 use super::keys::{Entry, Scope};
+use super::models;
+use super::samples::{self, Role};
 use super::shares::{Kind, Share};
 use crate::error::{Error, Result};
 use crate::json::JsonFile;
@@ -65,9 +66,9 @@ impl Density {
         )?;
         Ok(match kind {
             "sample" if method == Method::Learn => {
-                Self::Learned(files::sample(entry, scope, model)?, Arc::default())
+                Self::Learned(samples::sample(entry, scope, Role::Simulation, model)?, Arc::default())
             }
-            "sample" => Self::Subtracted(files::sample(entry, scope, model)?),
+            "sample" => Self::Subtracted(samples::sample(entry, scope, Role::Simulation, model)?),
             "shape" => {
                 let path = entry.path()?;
                 let shape = JsonFile::read(&path).and_then(|file| {
@@ -76,7 +77,7 @@ impl Density {
                 Self::Saved(path, Arc::new(shape.map_err(|error| entry.trail(error))?))
             }
             "model" => {
-                Self::Model(Intensity::new(files::model(entry)?, decay).map_err(|error| entry.trail(error))?)
+                Self::Model(Intensity::new(models::load(entry)?, decay).map_err(|error| entry.trail(error))?)
             }
             _ => Self::Column(entry.typed()?),
         })

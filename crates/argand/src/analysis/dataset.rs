@@ -1,20 +1,20 @@
 //! One data set of an analysis: its samples, its backgrounds and its resolution.
 
 use argand_core::{Observable, ObservableError, Subset};
-use argand_samples::Extras;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::backgrounds::{self, Background, Density};
-use super::files;
 use super::keys::{Entry, Scope};
+use super::models;
+use super::samples::{self, Role};
 use super::shares::Share;
 use crate::error::Result;
 use crate::model::{Intensity, Model};
 use crate::sample::Sample;
 
 /// The keys of a data set, besides its name and those that say how samples are read.
-pub(super) const KEYS: [&str; 13] = [
+pub(crate) const KEYS: [&str; 13] = [
     "model",
     "data",
     "mc",
@@ -66,7 +66,7 @@ impl Generating {
             None => None,
             Some(("mc_density", column)) => Some(Self::Column(column.typed()?)),
             Some((_, entry)) => Some(Self::Model(
-                Intensity::new(files::model(&entry)?, model.source().decay())
+                Intensity::new(models::load(&entry)?, model.source().decay())
                     .map_err(|error| entry.trail(error))?,
             )),
         })
@@ -118,10 +118,12 @@ impl DataSet {
     }
 
     pub(super) fn read(name: String, (channel, model): (usize, &Model), scope: &Scope) -> Result<Self> {
-        let data = files::sample(&scope.needed("data", "the file of selected events")?, scope, model)?;
-        let mc = files::sample(
+        let data =
+            samples::sample(&scope.needed("data", "the file of selected events")?, scope, Role::Data, model)?;
+        let mc = samples::sample(
             &scope.needed("mc", "the file of simulated events after the same selection")?,
             scope,
+            Role::Simulation,
             model,
         )?;
         let (generating, (purity, backgrounds)) =
@@ -147,7 +149,7 @@ impl DataSet {
         if let Share::PerEvent(column) = &this.purity {
             columns.push(column.clone());
         }
-        this.data = this.data.with_extras(&Extras { columns, generated: false })?;
+        this.data = this.data.with_extras(columns, false)?;
         Ok(this)
     }
 
@@ -158,13 +160,10 @@ impl DataSet {
     }
 
     /// What must be read of the MC besides its momenta.
-    pub(super) fn mc_extras(&self) -> Extras {
+    pub(super) fn mc_columns(&self) -> Vec<String> {
         let density =
             if let Some(Generating::Column(name)) = &self.generating { Some(name.clone()) } else { None };
-        Extras {
-            columns: self.background_columns().chain(density).collect(),
-            generated: self.generating.is_some(),
-        }
+        self.background_columns().chain(density).collect()
     }
 
     pub(crate) fn subtracts(&self) -> bool {

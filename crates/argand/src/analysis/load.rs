@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use argand_samples::Extras;
+use argand_samples::Reading;
 use indexmap::IndexMap;
 use serde_json::Value;
 
@@ -10,8 +10,9 @@ use super::backgrounds::Density;
 use super::channels::{self, Channel};
 use super::constraints::Constraint;
 use super::dataset::{self, DataSet, Generating};
-use super::files::{self, READING_KEYS};
 use super::keys::{Entry, Scope};
+use super::models;
+use super::samples::{self, Role};
 use super::{Analysis, FORMAT, Inputs, Settings};
 use crate::error::Result;
 use crate::json::JsonFile;
@@ -20,8 +21,8 @@ use crate::model;
 const MAX_DATA_SETS: usize = 200;
 const MAX_CONSTRAINTS: usize = 1000;
 /// The keys that belong to the fit as a whole.
-const WHOLE_KEYS: [&str; 6] = ["starts", "draws", "seed", "no_report", "out", "constraints"];
-const FILE_KEYS: [&str; 4] = ["format", "$schema", "title", "datasets"];
+pub(crate) const WHOLE_KEYS: [&str; 6] = ["starts", "draws", "seed", "no_report", "out", "constraints"];
+pub(crate) const FILE_KEYS: [&str; 4] = ["format", "$schema", "title", "datasets"];
 
 /// Whether a JSON file describes an analysis rather than a model.
 pub(crate) fn is_analysis(file: &Value) -> bool {
@@ -54,7 +55,7 @@ fn data_sets(whole: &Scope) -> Result<Vec<(String, Scope)>> {
         if let Some(misplaced) = WHOLE_KEYS.iter().find_map(|key| entry.get(key)) {
             return Err(misplaced.error("this key acts on the whole fit; move it to the top of the file"));
         }
-        entry.allow(&[&["name"], &dataset::KEYS[..], &READING_KEYS].concat())?;
+        entry.allow(&[&["name"], &dataset::KEYS[..], &Reading::KEYS].concat())?;
         let name = match entry.get("name") {
             None => number.to_string(),
             // Energy points are named by numbers, and the quotes are easily forgotten.
@@ -72,23 +73,23 @@ fn data_sets(whole: &Scope) -> Result<Vec<(String, Scope)>> {
 }
 
 fn read(name: &str, layers: Vec<Entry>) -> Result<Analysis> {
-    let keys = [&dataset::KEYS[..], &READING_KEYS, &WHOLE_KEYS, &FILE_KEYS].concat();
+    let keys = [&dataset::KEYS[..], &Reading::KEYS, &WHOLE_KEYS, &FILE_KEYS].concat();
     layers.iter().try_for_each(|layer| layer.allow(&keys))?;
     let whole = Scope(layers);
     let (scopes, mut identities) = (data_sets(&whole)?, Vec::new());
     let (mut channels, mut datasets) = (Vec::<Channel>::new(), Vec::new());
     for (name, scope) in &scopes {
         let entry = scope.needed("model", "the path of a model file or the name of an embedded model")?;
-        let identity = files::model_identity(&entry);
+        let identity = models::identity(&entry);
         let index = identities.iter().position(|other| *other == identity).unwrap_or(channels.len());
         if index == channels.len() {
-            channels.push(Channel { name: name.clone(), model: files::model(&entry)?, gen_mc: None });
+            channels.push(Channel { name: name.clone(), model: models::load(&entry)?, gen_mc: None });
             identities.push(identity);
         }
         let channel = &mut channels[index];
         datasets.push(DataSet::read(name.clone(), (index, &channel.model), scope)?);
         if let Some(entry) = scope.get("gen_mc") {
-            let sample = files::sample(&entry, scope, &channel.model)?;
+            let sample = samples::sample(&entry, scope, Role::Generated, &channel.model)?;
             entry.require(
                 channel.gen_mc.as_ref().is_none_or(|first| first.is_same(&sample)),
                 "data sets with one model have one set of fractions; give them the same `gen_mc`",
@@ -183,12 +184,11 @@ fn share_samples(sets: &mut [DataSet]) -> Result<()> {
         if let Some(first) = earlier.iter().find(|other| other.mc.is_same(&rest[0].mc)) {
             rest[0].mc = first.mc.clone();
         } else {
-            let mut extras = Extras::default();
-            for own in rest.iter().filter(|other| other.mc.is_same(&rest[0].mc)).map(DataSet::mc_extras) {
-                extras.columns.extend(own.columns);
-                extras.generated |= own.generated;
-            }
-            rest[0].mc = rest[0].mc.with_extras(&extras)?;
+            let sharing = || rest.iter().filter(|other| other.mc.is_same(&rest[0].mc));
+            rest[0].mc = rest[0].mc.with_extras(
+                sharing().flat_map(DataSet::mc_columns).collect(),
+                sharing().any(|set| set.generating.is_some()),
+            )?;
         }
         let weighting = |set: &DataSet| {
             set.generating.as_ref().map(|own| match own {

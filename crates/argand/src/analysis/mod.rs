@@ -4,10 +4,11 @@ mod backgrounds;
 mod channels;
 mod constraints;
 mod dataset;
-mod files;
 mod joint;
 mod keys;
 mod load;
+mod models;
+mod samples;
 mod shares;
 mod streams;
 mod summary;
@@ -19,10 +20,11 @@ use serde_json::{Value, json};
 pub(crate) use self::backgrounds::{Background, Density, Learned};
 pub(crate) use self::channels::{Channel, Merged, qualified, release};
 use self::constraints::Constraint;
-pub(crate) use self::dataset::{DataSet, Generating};
+pub(crate) use self::dataset::{DataSet, Generating, KEYS as DATA_SET_KEYS};
 pub(crate) use self::joint::Joint;
 pub use self::keys::Inputs;
-pub(crate) use self::load::{is_analysis, stored};
+pub(crate) use self::load::{FILE_KEYS, WHOLE_KEYS, is_analysis, stored};
+pub(crate) use self::samples::lone_sample;
 pub use self::summary::{AnalysisSummary, DataSetSummary};
 use crate::error::{Error, Result};
 use crate::model::Model;
@@ -133,15 +135,18 @@ impl Analysis {
         !self.settings.no_report
     }
 
-    /// The choices that were made for the user while its models were loaded.
+    /// The choices that were made for the user: in its models, and in reading its samples.
     pub fn notes(&self) -> Vec<String> {
-        self.of_each_model(Model::notes)
+        let samples = self.datasets.iter().flat_map(DataSet::samples).flat_map(|(_, sample)| sample.notes());
+        let notes: indexmap::IndexSet<String> =
+            self.of_each_model(Model::notes).into_iter().chain(samples).collect();
+        notes.into_iter().collect()
     }
 
     /// What is doubtful about the models, and about the samples as far as they have been read.
     pub(crate) fn warnings(&self) -> Vec<String> {
         let samples =
-            self.datasets.iter().flat_map(DataSet::samples).filter_map(|(_, sample)| sample.warning());
+            self.datasets.iter().flat_map(DataSet::samples).flat_map(|(_, sample)| sample.warnings());
         self.of_each_model(Model::warnings).into_iter().chain(samples).collect()
     }
 

@@ -1,12 +1,12 @@
 //! What an analysis holds, for people and programs to read.
 
+use argand_samples::Audit;
 use serde::Serialize;
 
 use super::Analysis;
 use crate::error::Result;
 use crate::model::ModelSummary;
 use crate::options::Options;
-use crate::sample::SampleAudit;
 
 /// An analysis's contents, as `argand check` shows them.
 #[derive(Clone, Debug, Serialize)]
@@ -35,11 +35,11 @@ pub struct DataSetSummary {
     /// The position of its model among [`AnalysisSummary::models`].
     pub model: usize,
     /// The data.
-    pub data: SampleAudit,
+    pub data: Audit,
     /// The MC.
-    pub mc: SampleAudit,
+    pub mc: Audit,
     /// Those backgrounds that are samples.
-    pub backgrounds: Vec<SampleAudit>,
+    pub backgrounds: Vec<Audit>,
 }
 
 impl Analysis {
@@ -62,7 +62,7 @@ impl Analysis {
             datasets,
             free: joint.free_names().into_iter().map(str::to_owned).collect(),
             shared: joint.shared,
-            notes: self.notes(),
+            notes: self.of_each_model(crate::Model::notes),
             warnings: self.warnings(),
         })
     }

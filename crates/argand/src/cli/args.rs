@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use argand::{BadEvents, Existing, Inputs, Model, Result};
+use argand::{Existing, Inputs, Model, Result};
 use clap::{Args, Parser, Subcommand};
 
+use crate::reading::{McArgs, Reading, listed};
 use crate::{Failure, sources};
 
 const OVERVIEW: &str = "\
@@ -16,6 +17,9 @@ Start:
   demo        Generate, fit and report an embedded model; needs no input
   models      List the embedded models, or print one to start from
   check       Validate a model or an analysis, and show chains, waves, parameters and samples
+  inspect     Show what a sample file holds
+  convert     Rewrite a sample in the standard layout
+  schema      Print the JSON Schema of model or analysis files, for editors
   generate    Make unweighted events from a model, or flat phase space
   evaluate    Write a model's intensity and amplitudes for each event
 
@@ -93,6 +97,21 @@ pub(crate) enum Command {
         after_help = "Examples:\n  argand check model.json --data data.parquet --mc mc.parquet\n  argand check besiii_D0_K3pi --allowed"
     )]
     Check(Check),
+    /// Show what a sample file holds
+    #[command(
+        after_help = "Examples:\n  argand inspect data.root:sig\n  argand inspect 'mc/*.parquet' --json"
+    )]
+    Inspect(Inspect),
+    /// Rewrite a sample in the standard layout
+    #[command(
+        after_help = "Examples:\n  argand convert model.json --data 'data_*.root:sig' --map Kp=p4[7] --cut 'chi2 < 50' --out data.parquet"
+    )]
+    Convert(Convert),
+    /// Print the JSON Schema of model or analysis files, for editors
+    #[command(
+        after_help = "Name the schema's file as a model's \"$schema\".\n\nExamples:\n  argand schema > model.schema.json\n  argand schema analysis > analysis.schema.json"
+    )]
+    Schema(Schema),
     /// Make unweighted events from a model, or flat phase space
     #[command(
         after_help = "Examples:\n  argand generate besiii_Ds_KKpi --events 5000 --seed 1 --out data.parquet\n  argand generate besiii_Ds_KKpi --events 500000 --flat --out mc.parquet"
@@ -208,49 +227,10 @@ pub(crate) fn count(text: &str) -> Result<u64, String> {
 }
 
 #[derive(Args)]
-pub(crate) struct Reading {
-    /// What to do with events that hold a NaN or lie far off their mass shell [default: error]
-    #[arg(long, value_name = "FATE", value_parser = ["error", "drop"])]
-    bad_events: Option<String>,
-}
-
-impl Reading {
-    pub(crate) fn bad_events(&self) -> BadEvents {
-        if self.bad_events.as_deref() == Some("drop") { BadEvents::Drop } else { BadEvents::Error }
-    }
-
-    pub(crate) fn added_to(&self, inputs: Inputs) -> Inputs {
-        inputs.with("bad_events", self.bad_events.clone())
-    }
-}
-
-#[derive(Args)]
-pub(crate) struct McArgs {
-    /// Simulated events after the same selection, which carry the efficiency; flat unless a flag below says otherwise
-    #[arg(long, value_name = "FILE")]
-    mc: Option<String>,
-    /// For signal MC, the model that generated it
-    #[arg(long, value_name = "MODEL")]
-    mc_model: Option<String>,
-    /// For signal MC, its column with the generating density at the reconstructed momenta
-    #[arg(long, value_name = "COLUMN")]
-    mc_density: Option<String>,
-}
-
-impl McArgs {
-    pub(crate) fn added_to(&self, inputs: Inputs) -> Inputs {
-        inputs
-            .with("mc", self.mc.clone())
-            .with("mc_model", self.mc_model.clone())
-            .with("mc_density", self.mc_density.clone())
-    }
-}
-
-#[derive(Args)]
 pub(crate) struct FractionArgs {
     /// Flat generator-level events to take fractions over [default: the engine integrates]
-    #[arg(long, value_name = "FILE")]
-    pub(crate) gen_mc: Option<String>,
+    #[arg(long, value_name = "SAMPLE", num_args = 1..)]
+    pub(crate) gen_mc: Vec<String>,
     /// Pseudoexperiments for the fractions' errors [default: 1000]
     #[arg(long, value_name = "N", value_parser = count)]
     pub(crate) draws: Option<u64>,
@@ -274,11 +254,11 @@ pub(crate) struct Check {
     #[command(flatten)]
     pub(crate) model: ModelArgs,
     /// A data sample to read and audit
-    #[arg(long, value_name = "FILE")]
-    pub(crate) data: Option<String>,
+    #[arg(long, value_name = "SAMPLE", num_args = 1..)]
+    pub(crate) data: Vec<String>,
     /// An MC sample to read and audit
-    #[arg(long, value_name = "FILE")]
-    pub(crate) mc: Option<String>,
+    #[arg(long, value_name = "SAMPLE", num_args = 1..)]
+    pub(crate) mc: Vec<String>,
     /// List the chains that the resonance table and the selection rules permit
     #[arg(long)]
     pub(crate) allowed: bool,
@@ -293,7 +273,7 @@ pub(crate) struct Generate {
     /// How many events to make
     #[arg(long, value_name = "N", value_parser = count)]
     pub(crate) events: u64,
-    /// The Parquet file to write
+    /// The file to write: .parquet, .csv, .dat, .npy, .npz, .arrow or .root
     #[arg(long, value_name = "FILE")]
     pub(crate) out: PathBuf,
     /// Ignore the amplitudes, and fill phase space evenly
@@ -306,9 +286,9 @@ pub(crate) struct Evaluate {
     #[command(flatten)]
     pub(crate) model: ModelArgs,
     /// The events
-    #[arg(long, value_name = "FILE")]
-    pub(crate) data: PathBuf,
-    /// The Parquet file to write
+    #[arg(long, value_name = "SAMPLE", num_args = 1.., required = true)]
+    pub(crate) data: Vec<String>,
+    /// The file to write: .parquet, .csv, .dat, .npy, .npz, .arrow or .root
     #[arg(long, value_name = "FILE")]
     pub(crate) out: PathBuf,
     /// Carry the input's columns along
@@ -323,16 +303,16 @@ pub(crate) struct Fit {
     #[command(flatten)]
     pub(crate) model: ModelArgs,
     /// The selected events
-    #[arg(long, value_name = "FILE")]
-    data: Option<String>,
+    #[arg(long, value_name = "SAMPLE", num_args = 1..)]
+    data: Vec<String>,
     #[command(flatten)]
     mc: McArgs,
     /// The folder to write
     #[arg(long, value_name = "DIR")]
     out: Option<String>,
     /// A sideband or inclusive-MC sample, a shape that `background` saved, or a model
-    #[arg(long, value_name = "FILE")]
-    background: Option<String>,
+    #[arg(long, value_name = "SAMPLE", num_args = 1..)]
+    background: Vec<String>,
     /// Instead, a column of the data and the MC that holds the background's density over the MC's
     #[arg(long, value_name = "COLUMN")]
     background_column: Option<String>,
@@ -361,15 +341,15 @@ impl Fit {
     pub(crate) fn inputs(&self) -> Inputs {
         self.reading
             .added_to(self.mc.added_to(self.model.inputs()))
-            .with("data", self.data.clone())
+            .with("data", listed(&self.data))
             .with("out", self.out.clone())
-            .with("background", self.background.clone())
+            .with("background", listed(&self.background))
             .with("background_column", self.background_column.clone())
             .with("background_method", self.background_method.clone())
             .with("purity", self.purity.clone())
             .with("resolution", self.resolution.clone())
             .with("starts", self.starts)
-            .with("gen_mc", self.fractions.gen_mc.clone())
+            .with("gen_mc", listed(&self.fractions.gen_mc))
             .with("draws", self.fractions.draws)
             .with("no_report", self.no_report.then_some(true))
     }
@@ -381,8 +361,8 @@ pub(crate) struct Background {
     #[arg(value_name = "MODEL")]
     pub(crate) model: PathBuf,
     /// The background events: a sideband, or inclusive MC
-    #[arg(long, value_name = "FILE")]
-    pub(crate) sample: String,
+    #[arg(long, value_name = "SAMPLE", num_args = 1.., required = true)]
+    pub(crate) sample: Vec<String>,
     #[command(flatten)]
     pub(crate) mc: McArgs,
     /// The JSON file to write
@@ -403,6 +383,34 @@ pub(crate) struct Fractions {
 }
 
 #[derive(Args)]
+pub(crate) struct Convert {
+    #[command(flatten)]
+    pub(crate) model: ModelArgs,
+    /// The events
+    #[arg(long, value_name = "SAMPLE", num_args = 1.., required = true)]
+    pub(crate) data: Vec<String>,
+    /// The file to write: .parquet, .csv, .dat, .npy, .npz, .arrow or .root
+    #[arg(long, value_name = "FILE")]
+    pub(crate) out: PathBuf,
+    #[command(flatten)]
+    pub(crate) reading: Reading,
+}
+
+#[derive(Args)]
+pub(crate) struct Inspect {
+    /// PATH[:TREE], where PATH may be a pattern
+    #[arg(value_name = "SAMPLE", required = true)]
+    pub(crate) paths: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct Schema {
+    /// The kind of file
+    #[arg(value_parser = ["model", "analysis"], default_value = "model")]
+    pub(crate) kind: String,
+}
+
+#[derive(Args)]
 pub(crate) struct Project {
     /// A fit's folder
     #[arg(value_name = "DIR")]
@@ -417,6 +425,9 @@ pub(crate) struct Project {
     /// The range of the named variables [default: their kinematic limits]
     #[arg(long, value_name = "LOW,HIGH", value_parser = range, allow_hyphen_values = true)]
     pub(crate) range: Option<[f64; 2]>,
+    /// Show only the events that meet a condition on m(a,b), s(a,b), p(a) or cos_helicity(a,b)
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    pub(crate) cut: Option<String>,
     /// The fit's data, if the file has moved
     #[arg(long, value_name = "FILE")]
     pub(crate) data: Option<PathBuf>,

@@ -2,6 +2,7 @@
 
 use argand::{Analysis, Existing, Fit, Folder, Inputs, LearnedBackground, Model, Options, Sample, Selection};
 
+use crate::reading::listed;
 use crate::{Context, Failure, args};
 
 /// Prints a result between two texts, and then its warnings, where they cannot be missed.
@@ -19,8 +20,9 @@ fn fraction_options<'a>(
     mut options: Options,
 ) -> Result<Options, Failure> {
     options.draws = args.fractions.draws.unwrap_or(options.draws);
-    if let Some(path) = &args.fractions.gen_mc {
-        let samples = models.map(|model| Sample::open(path, model, args.reading.bad_events()));
+    if !args.fractions.gen_mc.is_empty() {
+        let samples = models
+            .map(|model| Sample::open_all(&args.fractions.gen_mc, model, &args.reading.generator_level()));
         options.gen_mc =
             samples.reduce(|first, next| first.or_else(|error| next.map_err(|_| error))).transpose()?;
     }
@@ -45,7 +47,7 @@ pub(crate) fn fit(args: &args::Fit, context: &Context) -> Result<(), Failure> {
 pub(crate) fn background(args: &args::Background, context: &Context) -> Result<(), Failure> {
     LearnedBackground::check_destination(&args.out, context.common.existing())?;
     let inputs =
-        args.reading.added_to(args.mc.added_to(Inputs::default().with("background", args.sample.as_str())));
+        args.reading.added_to(args.mc.added_to(Inputs::default().with("background", listed(&args.sample))));
     let learned = LearnedBackground::learn(&args.model, &inputs, &context.options())?;
     learned.write(&args.out, context.common.existing())?;
     let report = LearnedBackground::closure_folder(&args.out).join("report.html");
@@ -94,6 +96,7 @@ pub(crate) fn project(args: &args::Project, context: &Context) -> Result<(), Fai
     let fit = Fit::open(&args.folder)?.with_moved_samples(args.data.as_deref(), args.mc.as_deref())?;
     let mut selection = Selection::default();
     (selection.variables, selection.bins, selection.range) = (args.var.clone(), args.bins, args.range);
+    selection.cut = args.cut.clone();
     let histograms = fit.project(&selection, &context.options())?;
     Folder::new(&args.folder, Existing::Replace)?.update(&fit, &histograms)?;
     let names: indexmap::IndexSet<&str> = histograms

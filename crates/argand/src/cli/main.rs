@@ -2,6 +2,7 @@
 
 mod args;
 mod fitting;
+mod reading;
 mod sources;
 mod start;
 mod terminal;
@@ -60,6 +61,9 @@ fn run(command: &Command, context: &Context) -> Result<(), Failure> {
         Command::Demo(args) => start::demo(args, context),
         Command::Models(args) => start::models(args, context),
         Command::Check(args) => start::check(args, context),
+        Command::Inspect(args) => start::inspect(args, context),
+        Command::Convert(args) => start::convert(args, context),
+        Command::Schema(args) => start::schema(args, context),
         Command::Generate(args) => start::generate(args, context),
         Command::Evaluate(args) => start::evaluate(args, context),
         Command::Fit(args) => fitting::fit(args, context),
@@ -74,7 +78,20 @@ fn run(command: &Command, context: &Context) -> Result<(), Failure> {
     })
 }
 
+/// Ends on Ctrl-C or a batch system's request, with the shell's usual status and no half-written file.
+#[cfg(unix)]
+fn watch_signals() {
+    use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGXFSZ]) else { return };
+    // A write past the limit on a file's size also fails, and is reported as that.
+    std::thread::spawn(move || {
+        signals.forever().find(|signal| *signal != SIGXFSZ).map(|signal| argand::exit_cleanly(128 + signal))
+    });
+}
+
 fn main() -> ExitCode {
+    #[cfg(unix)]
+    watch_signals();
     let Cli { command, common } = Cli::parse();
     let context = Context { terminal: Arc::new(Terminal::new(common.json, common.quiet)), common };
     // The Parquet reader panics on some damaged files, and the library turns that into an error. So a panic

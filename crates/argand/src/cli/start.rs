@@ -2,9 +2,12 @@
 
 use std::fmt::Write;
 
-use argand::{Analysis, Existing, Fit, Folder, InputColumns, Model, Sample, Selection, TwoBodyTable};
+use argand::{
+    Analysis, Evaluated, Existing, Fit, Folder, InputColumns, Model, Sample, Selection, TwoBodyTable,
+};
 use serde_json::json;
 
+use crate::reading::listed;
 use crate::{Context, Failure, args, fitting};
 
 const DEMO_MODEL: &str = "besiii_Ds_KKpi";
@@ -69,8 +72,8 @@ fn check_analysis(args: &args::Check, context: &Context) -> Result<(), Failure> 
     let inputs = args
         .reading
         .added_to(args.model.inputs())
-        .with("data", args.data.clone())
-        .with("mc", args.mc.clone());
+        .with("data", listed(&args.data))
+        .with("mc", listed(&args.mc));
     let summary = Analysis::load(&args.model.path, &inputs)?.summary(&context.options())?;
     context.terminal.answer(&summary, &summary)?;
     context.terminal.note(&summary.notes);
@@ -97,15 +100,25 @@ pub(crate) fn check(args: &args::Check, context: &Context) -> Result<(), Failure
     };
     let (mut json, mut text, mut warnings) =
         (json!(model.summary()), model.summary().to_string(), model.warnings());
-    for (role, path) in [("data", &args.data), ("mc", &args.mc)]
-        .into_iter()
-        .filter_map(|(role, path)| Some((role, path.as_ref()?)))
-    {
-        let sample = Sample::open(path, &model, args.reading.bad_events())?;
+    let samples: Vec<(&str, &Vec<String>)> =
+        [("data", &args.data), ("mc", &args.mc)].into_iter().filter(|(_, paths)| !paths.is_empty()).collect();
+    // With both, they are read as a fit would read them.
+    if samples.len() == 2 {
+        let inputs = args
+            .reading
+            .added_to(args.model.inputs())
+            .with("data", listed(&args.data))
+            .with("mc", listed(&args.mc));
+        let mut summary = Analysis::load(&args.model.path, &inputs)?.summary(&context.options())?;
+        let set = summary.datasets.remove(0);
+        let _ = writeln!(text, "\n{}\n\n{}", set.data, set.mc);
+        (json["data"], json["mc"], warnings) = (json!(set.data), json!(set.mc), summary.warnings);
+    } else if let Some((role, paths)) = samples.first() {
+        let sample = Sample::open_all(paths, &model, &args.reading.inputs())?;
         let audit = sample.audit(&context.options())?;
-        let _ = write!(text, "\n{audit}");
+        let _ = writeln!(text, "\n{audit}");
         json[role] = json!(audit);
-        warnings.extend(sample.warning());
+        warnings.extend(sample.warnings());
     }
     if args.allowed {
         json["allowed"] = json!(allowed);
@@ -138,14 +151,41 @@ pub(crate) fn generate(args: &args::Generate, context: &Context) -> Result<(), F
 
 pub(crate) fn evaluate(args: &args::Evaluate, context: &Context) -> Result<(), Failure> {
     let model = args.model.load()?;
-    let sample = Sample::open(&args.data, &model, args.reading.bad_events())?;
+    let sample = Sample::open_all(&args.data, &model, &args.reading.inputs())?;
     let input = if args.keep { InputColumns::Keep } else { InputColumns::Omit };
-    let events =
+    let Evaluated { events, warnings, .. } =
         argand::evaluate(&model, &sample, &args.out, input, context.common.existing(), &context.options())?;
-    context.terminal.warn(model.warnings().into_iter().chain(sample.warning()));
+    context.terminal.note(sample.notes());
+    context.terminal.warn(model.warnings().into_iter().chain(warnings));
     let out = args.out.display().to_string();
     Ok(context.terminal.answer(
         &json!({ "events": events, "out": out }),
         format!("Wrote the model's values at {events} events to {out}.\n"),
     )?)
+}
+
+pub(crate) fn convert(args: &args::Convert, context: &Context) -> Result<(), Failure> {
+    let sample = Sample::open_all(&args.data, &args.model.load()?, &args.reading.inputs())?;
+    let (events, out) = (
+        sample.write(&args.out, context.common.existing(), &context.options())?,
+        args.out.display().to_string(),
+    );
+    context.terminal.note(sample.notes());
+    context.terminal.warn(sample.warnings());
+    Ok(context
+        .terminal
+        .answer(&json!({ "events": events, "out": out }), format!("Wrote {events} events to {out}.\n"))?)
+}
+
+pub(crate) fn inspect(args: &args::Inspect, context: &Context) -> Result<(), Failure> {
+    let inspection = argand::inspect(&args.paths)?;
+    Ok(context.terminal.answer(&inspection, format!("{inspection}\n"))?)
+}
+
+pub(crate) fn schema(args: &args::Schema, context: &Context) -> Result<(), Failure> {
+    Ok(context.terminal.print(if args.kind == "model" {
+        argand::model_schema()
+    } else {
+        argand::analysis_schema()
+    })?)
 }

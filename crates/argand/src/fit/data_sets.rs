@@ -72,8 +72,8 @@ impl Finished<'_> {
                 });
             results.push(DataSetResult {
                 name: set.name.clone(),
-                events: set.data.events() - set.data.dropped(),
-                mc_events: set.mc.events() - set.mc.dropped(),
+                events: set.data.kept(),
+                mc_events: set.mc.kept(),
                 sum_of_weights: likelihood.data_weight(),
                 alpha: likelihood.alpha(),
                 nll: likelihood.evaluate(&self.joint.coordinates.values(minimum), Order::Value)?.value,

@@ -200,10 +200,23 @@ impl Fit {
         for set in written["datasets"].as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
             set.shift_remove("gen_mc");
             for role in ["data", "mc"] {
-                let path = set.get(role).and_then(|own| own["path"].as_str());
-                if path.is_none_or(|path| !self.folder.join(path).exists()) {
+                let written = set.get(role).map(|own| &own["path"]);
+                let paths = written
+                    .into_iter()
+                    .flat_map(|own| own.as_array().map_or(std::slice::from_ref(own), Vec::as_slice))
+                    .map(Value::as_str);
+                let exists = |path: &str| {
+                    [Some(path), path.rsplit_once(':').map(|(file, _)| file)]
+                        .into_iter()
+                        .flatten()
+                        .any(|file| self.folder.join(file).exists())
+                };
+                if let Some(lost) = paths
+                    .into_iter()
+                    .find(|path| !path.is_some_and(|path| exists(path) || path.contains(['*', '?'])))
+                {
                     return Err(Error::sample(
-                        path.unwrap_or("the fit's sample"),
+                        lost.unwrap_or("the fit's sample"),
                         format!("this file of the fit cannot be found; {}", self.remedy(role)),
                     ));
                 }

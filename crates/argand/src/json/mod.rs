@@ -7,6 +7,7 @@ use std::io::Read;
 use std::path::Path;
 
 use argand_core::hint;
+use encoding_rs_io::DecodeReaderBytes;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -27,8 +28,8 @@ pub(crate) struct JsonFile {
 impl JsonFile {
     pub(crate) fn read(path: &Path) -> Result<Self> {
         let mut text = String::new();
-        let read =
-            std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_string(&mut text));
+        let read = std::fs::File::open(path)
+            .and_then(|file| DecodeReaderBytes::new(file).take(MAX_BYTES + 1).read_to_string(&mut text));
         let message = match read {
             Ok(length) if length as u64 <= MAX_BYTES => {
                 return Self::parse(&path.display().to_string(), &text);
@@ -60,6 +61,7 @@ impl JsonFile {
             let message = match error.classify() {
                 serde_json::error::Category::Eof => format!("the file ends too early ({cause}); it is cut short, or a closing brace is missing"),
                 serde_json::error::Category::Data => cause,
+                _ if cause.contains("recursion limit") => "lists and objects are nested more than 127 deep, which is the limit; check that it is the JSON file that you meant".into(),
                 _ => format!("not valid JSON at column {}: {cause}; look for a missing comma or a pasted no-break space, and use straight double quotes, true, false and numbers like 0.5", error.column()),
             };
             Error::Document { file: name.into(), line: Some(error.line()), key: None, message }

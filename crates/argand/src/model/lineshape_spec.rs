@@ -3,11 +3,12 @@
 use argand_propagators::{
     BelowPseudothreshold, BuggSigma, Ends, FourPions, Interpolation, Mixing, WidthMass,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::parameter_spec::{CouplingSpec, ParameterSpec};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub(super) enum LineshapeSpec {
     Flat,
@@ -27,14 +28,14 @@ pub(super) enum LineshapeSpec {
     Spline(SplineSpec),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct PoleSpec {
     pub(super) mass: ParameterSpec,
     pub(super) width: ParameterSpec,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct TabulatedSpec {
     pub(super) mass: ParameterSpec,
@@ -43,7 +44,7 @@ pub(super) struct TabulatedSpec {
     pub(super) shape: Vec<f64>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ThreeBodySpec {
     pub(super) mass: ParameterSpec,
@@ -54,7 +55,7 @@ pub(super) struct ThreeBodySpec {
     pub(super) cutoff: f64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct VectorChainSpec {
     pub(super) pair: [usize; 2],
@@ -67,7 +68,7 @@ pub(super) struct VectorChainSpec {
     pub(super) im: f64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct GounarisSakuraiSpec {
     pub(super) mass: ParameterSpec,
@@ -78,7 +79,7 @@ pub(super) struct GounarisSakuraiSpec {
     pub(super) width_mass: WidthMass,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct RhoOmegaSpec {
     pub(super) mass: ParameterSpec,
@@ -96,14 +97,14 @@ pub(super) struct RhoOmegaSpec {
     pub(super) width_mass: WidthMass,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ChannelSpec {
     pub(super) g: ParameterSpec,
     pub(super) masses: [f64; 2],
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct FlatteSpec {
     pub(super) mass: ParameterSpec,
@@ -114,7 +115,7 @@ pub(super) struct FlatteSpec {
     pub(super) below_pseudothreshold: BelowPseudothreshold,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct DispersiveSpec {
     pub(super) mass: ParameterSpec,
@@ -123,7 +124,7 @@ pub(super) struct DispersiveSpec {
     pub(super) kappa: ParameterSpec,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct BuggSpec {
     pub(super) mass: ParameterSpec,
@@ -135,7 +136,7 @@ pub(super) struct BuggSpec {
     pub(super) daughter_mass: f64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ComplexPoleSpec {
     pub(super) a: ParameterSpec,
@@ -143,7 +144,7 @@ pub(super) struct ComplexPoleSpec {
 }
 
 /// The two switches have no default: published models differ in them, and the shapes differ completely.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct LassSpec {
     pub(super) mass: ParameterSpec,
@@ -163,7 +164,7 @@ pub(super) struct LassSpec {
     pub(super) times_m_over_q: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct PipiSpec {
     pub(super) beta: [CouplingSpec; 5],
@@ -180,7 +181,7 @@ pub(super) struct PipiSpec {
     pub(super) channel: usize,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub(super) struct FocusSpec {
     pub(super) beta: CouplingSpec,
@@ -207,7 +208,7 @@ impl Default for FocusSpec {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct SplineSpec {
     pub(super) knots: Vec<f64>,

@@ -35,6 +35,7 @@ use self::layers::Layers;
 pub(crate) use self::layers::open;
 pub(crate) use self::physics::Physics;
 pub(crate) use self::registry::lone_parameter;
+pub(crate) use self::spec::ModelSpec;
 pub use self::summary::{ComponentSummary, ModelSummary, ParameterSummary};
 use crate::error::{Error, Result};
 use crate::json::{self, JsonFile};
@@ -69,7 +70,7 @@ pub fn allowed_chains(path_or_name: impl AsRef<Path>) -> Result<Vec<String>> {
         Err(json::Place::default().fault("only an isobar model has chains to add; leave `--allowed` out"))
     } else if layers::components_of(&document).is_empty() {
         document["isobar"] = serde_json::json!({ "components": [] });
-        json::typed::<spec::ModelSpec>(&document)
+        json::typed::<ModelSpec>(&document)
             .and_then(|mut spec| Ok(allowed::chains(&decay::build(&mut spec.decay, false)?, &[])))
     } else {
         complete::complete(document).map(|completed| {

@@ -6,12 +6,13 @@ use argand_radiative::RadiativeSpec;
 use argand_semileptonic::SemileptonicSpec;
 use argand_two_body::FiniteWidthSpec;
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::lineshape_spec::LineshapeSpec;
 use super::parameter_spec::{CouplingSpec, ParameterSpec};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ModelSpec {
     pub(super) format: u64,
@@ -21,7 +22,7 @@ pub(crate) struct ModelSpec {
     pub(super) title: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) reference: Option<String>,
-    /// Gone once the files are merged; named here so that a misspelling of it is recognised.
+    /// The model that this one changes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     extends: Option<String>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
@@ -37,7 +38,7 @@ pub(crate) struct ModelSpec {
     pub(super) radiative: Option<RadiativeSpec<ParameterSpec>>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct DecaySpec {
     pub(super) parent: ParentSpec,
@@ -45,14 +46,14 @@ pub(super) struct DecaySpec {
     pub(super) finals: Vec<FinalSpec>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ParentSpec {
     pub(super) particle: String,
     pub(super) mass: Option<f64>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct FinalSpec {
     pub(super) label: String,
@@ -60,7 +61,7 @@ pub(super) struct FinalSpec {
     pub(super) mass: Option<f64>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct IsobarSpec {
     #[serde(default)]
@@ -74,7 +75,7 @@ pub(super) struct IsobarSpec {
     pub(super) groups: IndexMap<String, GroupSpec>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub(super) struct ConventionsSpec {
     pub(super) spin_factor: SpinFactor,
@@ -83,14 +84,14 @@ pub(super) struct ConventionsSpec {
     pub(super) negative_q0_squared: SubThreshold,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub(super) struct BarrierSpec {
     pub(super) form: BarrierForm,
     pub(super) radius: Option<ParameterSpec>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ResonanceSpec {
     pub(super) jp: String,
@@ -102,8 +103,8 @@ pub(super) struct ResonanceSpec {
     pub(super) source: Option<String>,
 }
 
-/// serde cannot both flatten a struct and refuse unknown keys, so the coupling's keys are repeated here.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+// serde cannot both flatten a struct and refuse unknown keys, so the coupling's keys are repeated here.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub(super) struct ComponentSpec {
     pub(super) name: Option<String>,
@@ -167,7 +168,7 @@ impl ComponentSpec {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ChainSpec {
     pub(super) chain: String,
@@ -177,7 +178,7 @@ pub(super) struct ChainSpec {
     pub(super) spin_factor: Option<SpinFactor>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(
     untagged,
     deny_unknown_fields,

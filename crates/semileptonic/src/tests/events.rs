@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::rate::FERMI;
-use crate::{FiveVariables, UnphysicalEvent, check_events, check_lepton, unphysical_events};
+use crate::{FiveVariables, UnphysicalEvent, check_lepton, unphysical_events};
 
 /// Calls `check` on each reference event, once with the model's own free parameters, and once each with none
 /// and all, since what floats decides how the amplitudes are grouped.
@@ -113,13 +113,7 @@ fn events_outside_the_physical_region_are_named_by_their_row() {
             UnphysicalEvent::NotFinite { row: 103 }
         ]
     ));
-    assert!(
-        check_events(decay, &events)
-            .unwrap_err()
-            .to_string()
-            .starts_with("row 101 lies outside the physical region")
-    );
-    assert_eq!(check_events(decay, &block(good)), Ok(()));
+    assert!(unphysical_events(decay, &block(good)).is_empty());
 }
 
 #[test]

@@ -4,7 +4,7 @@ use argand_core::{EventStream, Silent, fold_batches};
 use argand_fractions::{Density, Generated, Integrals, Precision};
 
 use super::*;
-use crate::{FiveVariables, Window, check_events};
+use crate::{FiveVariables, Window, unphysical_events};
 
 fn generated(model: &Model, events: u64) -> Generated {
     Generated::new(Density::Model(&model.source, &model.point()), events, 7, &Silent).unwrap()
@@ -29,7 +29,7 @@ fn generated_events_are_physical_and_have_the_reference_asymmetries() {
     for set in ["besiii_kpi", "pole_table4", "pole_table6"] {
         let (model, expected, events) = (named(set, "e").frozen(), &reference()["asymmetries"][set], 20_000);
         let found = means(&generated(&model, events), |events| {
-            check_events(model.source.decay(), events).unwrap();
+            assert!(unphysical_events(model.source.decay(), events).is_empty());
             let five = FiveVariables::of(events);
             [five.cos_hadron, five.cos_lepton, five.chi].map(|column| column.map(f64::signum))
         });

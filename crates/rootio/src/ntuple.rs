@@ -1,0 +1,278 @@
+//! An RNTuple's description, in version 1 of the format: its fields, columns and clusters.
+
+use std::ops::Range;
+
+use arrow::datatypes::{DataType, Field};
+
+use crate::arrays::{item, opaque};
+use crate::compression::inflate;
+use crate::cursor::Cursor;
+use crate::file::RootFile;
+use crate::pages::{Encoding, Page};
+use crate::{Error, Result, damaged, require};
+
+const MAX_DEPTH: usize = 8;
+const MAX_NAME: u64 = 4096;
+
+struct StoredField {
+    name: String,
+    class: String,
+    role: u64,
+    repeats: Option<u64>,
+    children: Vec<usize>,
+    /// Its first column in each of its representations.
+    columns: Vec<usize>,
+}
+
+/// One level of a column's type, from the outside in.
+#[derive(Clone, Debug)]
+pub(crate) enum Level {
+    Array(usize),
+    /// With the columns that may hold its offsets.
+    List(Vec<usize>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Leaf {
+    pub(crate) field: Field,
+    pub(crate) levels: Vec<Level>,
+    pub(crate) number: DataType,
+    /// Of these, one holds its numbers in each cluster. Empty if it holds none.
+    pub(crate) columns: Vec<usize>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Cluster {
+    pub(crate) rows: Range<u64>,
+    /// For each column; None where another representation is in use.
+    pub(crate) pages: Vec<Option<Vec<Page>>>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Ntuple {
+    pub(crate) leaves: Vec<Leaf>,
+    pub(crate) encodings: Vec<Encoding>,
+    pub(crate) clusters: Vec<Cluster>,
+}
+
+/// The contents of an envelope, between its preamble and its checksum.
+fn envelope(file: &RootFile, [place, stored, length]: [u64; 3]) -> Result<Vec<u8>> {
+    let bytes = inflate(file.bytes(place, stored)?, length)?;
+    let (body, checksum) =
+        bytes.split_last_chunk().filter(|_| length >= 16).ok_or_else(|| damaged("an index is empty"))?;
+    // A fuzzer cannot forge checksums, and would never get past them.
+    let is_intact = twox_hash::XxHash3_64::oneshot(body) == u64::from_le_bytes(*checksum) || cfg!(fuzzing);
+    require(is_intact, "a checksum is wrong").map(|()| body[8..].to_vec())
+}
+
+/// Passes a frame and gives its contents. A list's size is stored negated.
+fn frame<'a>(cursor: &mut Cursor<'a>) -> Result<Cursor<'a>> {
+    let size = (cursor.little(8)? as i64).unsigned_abs();
+    Ok(Cursor::new(cursor.take(size.checked_sub(8).ok_or_else(|| damaged("a frame is too short"))?)?))
+}
+
+fn frames<'a>(cursor: &mut Cursor<'a>) -> Result<Vec<Cursor<'a>>> {
+    let mut list = frame(cursor)?;
+    (0..list.little(4)?).map(|_| frame(&mut list)).collect()
+}
+
+fn string(cursor: &mut Cursor<'_>) -> Result<String> {
+    let length = cursor.little(4)?;
+    let mut text = Cursor::new(cursor.take(length)?);
+    text.text(length.min(MAX_NAME))
+}
+
+/// A place in the file and the bytes stored there.
+fn locator(cursor: &mut Cursor<'_>) -> Result<(u64, u64)> {
+    let stored = u64::try_from(cursor.little(4)? as i32);
+    let stored = stored.map_err(|_| Error::Unsupported("an RNTuple page of more than 2 GiB".into()))?;
+    Ok((cursor.little(8)?, stored))
+}
+
+fn no_features(cursor: &mut Cursor<'_>) -> Result<()> {
+    match cursor.little(8)? {
+        0 => Ok(()),
+        flags => Err(Error::Unsupported(format!("the RNTuple features {flags:#x}"))),
+    }
+}
+
+impl Ntuple {
+    pub(crate) fn read(file: &RootFile, anchor: &[u8]) -> Result<Self> {
+        let mut anchor = Cursor::new(anchor);
+        let epoch = anchor.skip(6)?.big(2)?;
+        if epoch != 1 {
+            return Err(Error::Unsupported(format!("version {epoch} of RNTuple")));
+        }
+        anchor.skip(6)?;
+        let mut linked = || envelope(file, [anchor.big(8)?, anchor.big(8)?, anchor.big(8)?]);
+        let (header, footer) = (linked()?, linked()?);
+        let (mut header, mut footer) = (Cursor::new(&header), Cursor::new(&footer));
+        no_features(&mut header).and_then(|()| no_features(&mut footer))?;
+        // Its name, its description and its writer.
+        (0..3).try_for_each(|_| string(&mut header).map(drop))?;
+
+        let (mut this, mut fields, mut tops) = (Self::default(), Vec::new(), Vec::new());
+        for mut schema in [header, frame(footer.skip(8)?)?] {
+            if schema.at < schema.bytes.len() {
+                this.read_schema(&mut schema, &mut fields, &mut tops)?;
+            }
+        }
+        tops.iter().for_each(|top| this.add(&fields, *top, fields[*top].name.clone(), Vec::new(), 0));
+        for mut group in frames(&mut footer)? {
+            let (length, (place, stored)) = (group.skip(20)?.little(8)?, locator(&mut group)?);
+            this.read_clusters(&envelope(file, [place, stored, length])?)?;
+        }
+        Ok(this)
+    }
+
+    fn read_schema(
+        &mut self,
+        schema: &mut Cursor<'_>,
+        fields: &mut Vec<StoredField>,
+        tops: &mut Vec<usize>,
+    ) -> Result<()> {
+        let (first, mut parents) = (fields.len(), Vec::new());
+        for mut record in frames(schema)? {
+            parents.push(record.skip(8)?.little(4)? as usize);
+            let (role, flags) = (record.little(2)?, record.little(2)?);
+            let (name, class) = (string(&mut record)?, string(&mut record)?);
+            let (_alias, _description) = (string(&mut record)?, string(&mut record)?);
+            let repeats = (flags & 1 != 0).then(|| record.little(8)).transpose()?;
+            fields.push(StoredField {
+                name,
+                class,
+                role,
+                repeats,
+                children: Vec::new(),
+                columns: Vec::new(),
+            });
+        }
+        let unknown = || damaged("an index names a field that is not there");
+        for (field, parent) in (first..).zip(parents) {
+            if parent == field {
+                &mut *tops
+            } else {
+                &mut fields.get_mut(parent).ok_or_else(unknown)?.children
+            }
+            .push(field);
+        }
+        for mut record in frames(schema)? {
+            let (code, bits, field) = (record.little(2)?, record.little(2)?, record.little(4)?);
+            let (flags, _representation) = (record.little(2)?, record.little(2)?);
+            let is_late = flags & 1 != 0 && record.little(8)? as i64 > 0;
+            let mut limit = || if flags & 2 != 0 { record.little(8).map(f64::from_bits) } else { Ok(0.0) };
+            let range = [limit()?, limit()?];
+            fields.get_mut(field as usize).ok_or_else(unknown)?.columns.push(self.encodings.len());
+            self.encodings.push(Encoding { code, bits, range, is_late });
+        }
+        // A projected field reads another's columns.
+        for mut record in frames(schema)? {
+            let (column, field) = (record.little(4)? as usize, record.little(4)? as usize);
+            fields
+                .get_mut(field)
+                .filter(|_| column < self.encodings.len())
+                .ok_or_else(unknown)?
+                .columns
+                .push(column);
+        }
+        Ok(())
+    }
+
+    /// Adds each number inside a field as a column of its own, named `field.member`.
+    fn add(
+        &mut self,
+        fields: &[StoredField],
+        index: usize,
+        name: String,
+        mut levels: Vec<Level>,
+        depth: usize,
+    ) {
+        const COLLECTION: u64 = 1;
+        const RECORD: u64 = 2;
+        let field = &fields[index];
+        let encodings = || field.columns.iter().map(|column| &self.encodings[*column]);
+        let number =
+            encodings().map(Encoding::number).collect::<Option<Vec<_>>>().filter(|_| field.repeats.is_none());
+        let number = number.and_then(|kinds| kinds.into_iter().max_by_key(DataType::primitive_width));
+        let is_list = field.role == COLLECTION && encodings().all(Encoding::is_index);
+        match (field.repeats, field.children.as_slice(), number) {
+            _ if depth > MAX_DEPTH => self.add_opaque(&name, field),
+            (Some(size @ 1..=0xFF_FFFF), &[child], _) => {
+                levels.push(Level::Array(size as usize));
+                self.add(fields, child, name, levels, depth + 1);
+            }
+            (None, &[child], _) if is_list => {
+                levels.push(Level::List(field.columns.clone()));
+                self.add(fields, child, name, levels, depth + 1);
+            }
+            (None, children @ [_, ..], _) if field.role == RECORD => {
+                // Base classes are called `:_0` and so on.
+                for child in children {
+                    let own = &fields[*child].name;
+                    let name = if own.starts_with(':') { name.clone() } else { format!("{name}.{own}") };
+                    self.add(fields, *child, name, levels.clone(), depth + 1);
+                }
+            }
+            (None, [], Some(number)) => {
+                let kind = levels.iter().rev().fold(number.clone(), |kind, level| match level {
+                    Level::Array(size) => DataType::FixedSizeList(item(&kind), *size as i32),
+                    Level::List(_) => DataType::LargeList(item(&kind)),
+                });
+                let name = crate::tree::component_name(name);
+                self.leaves.push(Leaf {
+                    field: Field::new(name, kind, true),
+                    levels,
+                    number,
+                    columns: field.columns.clone(),
+                });
+            }
+            _ => self.add_opaque(&name, field),
+        }
+    }
+
+    fn add_opaque(&mut self, name: &str, field: &StoredField) {
+        let field = opaque(name, &field.class);
+        self.leaves.push(Leaf { field, levels: Vec::new(), number: DataType::Null, columns: Vec::new() });
+    }
+
+    fn read_clusters(&mut self, list: &[u8]) -> Result<()> {
+        let mut list = Cursor::new(list);
+        let (summaries, clusters) = (frames(list.skip(8)?)?, {
+            let mut outer = frame(&mut list)?;
+            (0..outer.little(4)?).map(|_| frames(&mut outer)).collect::<Result<Vec<_>>>()?
+        });
+        require(summaries.len() == clusters.len(), "a cluster has no pages")?;
+        for (mut summary, columns) in summaries.into_iter().zip(clusters) {
+            let (first, rows) = (summary.little(8)?, summary.little(8)?);
+            let expected = self.clusters.last().map_or(0, |last| last.rows.end);
+            require(first == expected && rows < 1 << 32, "its clusters are out of order")?;
+            let column = |mut column: Cursor<'_>| {
+                let page = |column: &mut Cursor<'_>| {
+                    let (count, (place, stored)) = (column.little(4)? as i32, locator(column)?);
+                    Ok(Page { elements: count.unsigned_abs().into(), has_checksum: count < 0, place, stored })
+                };
+                let pages = (0..column.little(4)?).map(|_| page(&mut column)).collect::<Result<Vec<_>>>()?;
+                Ok((column.little(8)? as i64 >= 0).then_some(pages))
+            };
+            let pages = columns.into_iter().map(column).collect::<Result<_>>()?;
+            self.clusters.push(Cluster { rows: first..first + rows, pages });
+        }
+        Ok(())
+    }
+
+    pub(crate) fn fields(&self) -> Vec<Field> {
+        self.leaves.iter().map(|leaf| leaf.field.clone()).collect()
+    }
+
+    /// Whole clusters, joined until they hold `unit` rows.
+    pub(crate) fn parts(&self, unit: u64) -> Vec<Range<u64>> {
+        let mut parts: Vec<Range<u64>> = Vec::new();
+        for cluster in self.clusters.iter().filter(|cluster| !cluster.rows.is_empty()) {
+            match parts.last_mut() {
+                Some(last) if last.end - last.start < unit => last.end = cluster.rows.end,
+                _ => parts.push(cluster.rows.clone()),
+            }
+        }
+        parts
+    }
+}

@@ -1,0 +1,264 @@
+//! The columns of a table by name, and single numbers out of its lists and records.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use argand_core::hint;
+use arrow::array::{Array, ArrayRef, AsArray, UInt64Array};
+use arrow::buffer::ScalarBuffer;
+use arrow::compute::{cast, take};
+use arrow::datatypes::{DataType, Field, Fields, Float64Type};
+use arrow::error::ArrowError;
+
+use crate::error::Problem;
+
+/// A column, or a member of a column of records, which is then named `column.member`.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Leaf {
+    pub(crate) name: String,
+    /// Its column's position in the table.
+    pub(crate) column: usize,
+    members: Vec<usize>,
+    /// The lists around its numbers, from the outside in, each with its length if that is fixed.
+    pub(crate) shape: Vec<Option<usize>>,
+    number: String,
+    pub(crate) is_numeric: bool,
+}
+
+/// One number of each event.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Element {
+    pub(crate) leaf: Leaf,
+    pub(crate) indices: Vec<usize>,
+}
+
+pub(crate) struct Catalogue {
+    pub(crate) leaves: Vec<Leaf>,
+    /// The leaves under each name in lower case, without a unit after it.
+    folded: HashMap<String, Vec<usize>>,
+}
+
+fn fold(name: &str) -> String {
+    let name = name.trim().to_lowercase();
+    let bare =
+        name.rsplit_once(['[', '(']).filter(|(_, unit)| unit.starts_with("gev") || unit.starts_with("mev"));
+    bare.map_or(name.as_str(), |(bare, _)| bare.trim_end()).into()
+}
+
+/// `p4[7][0]` as a name and its indices.
+pub(crate) fn split_indices(text: &str) -> (&str, Vec<usize>) {
+    let (mut name, mut indices) = (text.trim(), Vec::new());
+    while let Some((front, index)) = name.strip_suffix(']').and_then(|open| open.rsplit_once('[')) {
+        let Ok(index) = index.trim().parse() else { break };
+        indices.insert(0, index);
+        name = front;
+    }
+    (name, indices)
+}
+
+fn gather(field: &Field, mut leaf: Leaf, leaves: &mut Vec<Leaf>) {
+    match field.data_type() {
+        DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => {
+            leaf.shape.push(if let DataType::FixedSizeList(_, size) = field.data_type() {
+                Some(*size as usize)
+            } else {
+                None
+            });
+            gather(item, leaf, leaves);
+        }
+        DataType::Struct(members) => {
+            for (index, member) in members.iter().enumerate() {
+                let (name, members) = (
+                    format!("{}.{}", leaf.name, member.name()),
+                    [leaf.members.as_slice(), &[index]].concat(),
+                );
+                gather(member, Leaf { name, members, ..leaf.clone() }, leaves);
+            }
+        }
+        kind => {
+            let kind = if let DataType::Dictionary(_, values) = kind { values } else { kind };
+            let number = match kind {
+                DataType::Boolean => "bool".into(),
+                DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => "string".into(),
+                _ => field
+                    .metadata()
+                    .get("type")
+                    .filter(|_| kind.is_null())
+                    .cloned()
+                    .unwrap_or_else(|| kind.to_string().to_lowercase()),
+            };
+            leaves.push(Leaf { number, is_numeric: kind.is_numeric() || *kind == DataType::Boolean, ..leaf });
+        }
+    }
+}
+
+impl Catalogue {
+    pub(crate) fn new(fields: &Fields) -> Self {
+        let (mut leaves, mut folded) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+        for (column, field) in fields.iter().enumerate() {
+            let (members, shape, number) = Default::default();
+            gather(
+                field,
+                Leaf { name: field.name().clone(), column, members, shape, number, is_numeric: false },
+                &mut leaves,
+            );
+        }
+        leaves
+            .iter()
+            .enumerate()
+            .for_each(|(index, leaf)| folded.entry(fold(&leaf.name)).or_default().push(index));
+        Self { leaves, folded }
+    }
+
+    pub(crate) fn names(&self) -> Vec<String> {
+        self.leaves.iter().map(|leaf| leaf.name.clone()).collect()
+    }
+
+    /// The leaf called `name`, or else the only one that differs from it in case, spaces or a unit.
+    pub(crate) fn find(&self, name: &str) -> Result<Option<&Leaf>, Problem> {
+        let alike: Vec<&Leaf> =
+            self.folded.get(&fold(name)).into_iter().flatten().map(|index| &self.leaves[*index]).collect();
+        let exact: Vec<&Leaf> = alike.iter().copied().filter(|leaf| leaf.name == name).collect();
+        match if exact.is_empty() { alike } else { exact }[..] {
+            [] => Ok(None),
+            [leaf] => Ok(Some(leaf)),
+            _ => Err(Problem::AmbiguousColumn(name.into())),
+        }
+    }
+
+    pub(crate) fn unknown(&self, name: &str) -> Problem {
+        Problem::UnknownColumn { column: name.into(), hint: hint(name, &self.names()) }
+    }
+
+    /// A column, or an element such as `p4[7][0]`.
+    pub(crate) fn element(&self, written: &str) -> Result<Element, Problem> {
+        let (name, indices) =
+            if self.find(written)?.is_some() { (written, Vec::new()) } else { split_indices(written) };
+        self.find(name)?.ok_or_else(|| self.unknown(name))?.at(indices)
+    }
+}
+
+/// The elements of a list, and those of each of its rows.
+type Listed<'a> = (&'a ArrayRef, Box<dyn Fn(usize) -> Range<usize> + 'a>);
+
+fn listed(array: &dyn Array) -> Option<Listed<'_>> {
+    if let Some(list) = array.as_fixed_size_list_opt() {
+        let size = list.value_length() as usize;
+        return Some((list.values(), Box::new(move |row| row * size..(row + 1) * size)));
+    }
+    if let Some(list) = array.as_list_opt::<i32>() {
+        let offsets = list.value_offsets();
+        return Some((list.values(), Box::new(|row| offsets[row] as usize..offsets[row + 1] as usize)));
+    }
+    let list = array.as_list_opt::<i64>()?;
+    let offsets = list.value_offsets();
+    Some((list.values(), Box::new(|row| offsets[row] as usize..offsets[row + 1] as usize)))
+}
+
+/// As float64, with NaN for a missing value.
+pub(crate) fn floats(array: &dyn Array) -> Result<ScalarBuffer<f64>, ArrowError> {
+    let array = cast(array, &DataType::Float64)?;
+    let array = array.as_primitive::<Float64Type>();
+    Ok(if array.null_count() == 0 {
+        array.values().clone()
+    } else {
+        array.iter().map(|value| value.unwrap_or(f64::NAN)).collect()
+    })
+}
+
+impl Leaf {
+    /// Such as `float32[][4]`.
+    pub(crate) fn kind(&self) -> String {
+        self.number.clone() + &self.axes()
+    }
+
+    pub(crate) fn axes(&self) -> String {
+        let axis = |size: &Option<usize>| size.map_or("[]".into(), |size| format!("[{size}]"));
+        self.shape.iter().map(axis).collect()
+    }
+
+    pub(crate) fn at(&self, indices: Vec<usize>) -> Result<Element, Problem> {
+        let fits = indices.iter().zip(&self.shape).all(|(index, size)| size.is_none_or(|size| *index < size));
+        if self.is_numeric && fits && indices.len() == self.shape.len() {
+            return Ok(Element { leaf: self.clone(), indices });
+        }
+        let example = format!("{}{}", self.name, "[0]".repeat(self.shape.len()));
+        if self.is_numeric && !indices.is_empty() {
+            let (column, hint) = (
+                Element { leaf: self.clone(), indices }.name(),
+                format!("`{}` holds {}, as in `{example}`", self.name, self.kind()),
+            );
+            return Err(Problem::UnknownColumn { column, hint });
+        }
+        let remedy = if self.is_numeric {
+            format!("name an element, such as `{example}`")
+        } else {
+            "store it as float64".into()
+        };
+        Err(Problem::NotNumeric { column: self.name.clone(), found: self.kind(), remedy })
+    }
+
+    /// Goes down from the leaf's column to its numbers, by `enter` through each list.
+    fn descend(
+        &self,
+        column: &ArrayRef,
+        mut enter: impl FnMut(&dyn Array, Listed<'_>) -> Result<ArrayRef, ArrowError>,
+    ) -> Result<ArrayRef, ArrowError> {
+        let (mut array, mut members) = (column.clone(), self.members.iter());
+        loop {
+            let inner = match (listed(&array), array.as_struct_opt()) {
+                (Some(list), _) => enter(&array, list)?,
+                (_, Some(record)) => members
+                    .next()
+                    .and_then(|member| record.columns().get(*member))
+                    .cloned()
+                    .ok_or_else(|| ArrowError::SchemaError("a record lacks a member".into()))?,
+                _ => return Ok(array.clone()),
+            };
+            array = inner;
+        }
+    }
+
+    /// Every number that the leaf holds in some rows.
+    pub(crate) fn all(&self, column: &ArrayRef) -> Result<ArrayRef, ArrowError> {
+        self.descend(column, |list, (values, of_row)| {
+            let span = list.len().checked_sub(1).map_or(0..0, |last| of_row(0).start..of_row(last).end);
+            Ok(values.slice(span.start, span.len()))
+        })
+    }
+
+    /// The greatest length of its outermost list in some rows.
+    pub(crate) fn longest(&self, column: &ArrayRef) -> usize {
+        let mut longest = None;
+        let _ = self.descend(column, |list, (values, of_row)| {
+            longest = longest.or((0..list.len()).map(|row| of_row(row).len()).max());
+            Ok(values.clone())
+        });
+        longest.unwrap_or(0)
+    }
+}
+
+impl Element {
+    pub(crate) fn name(&self) -> String {
+        self.indices.iter().fold(self.leaf.name.clone(), |name, index| format!("{name}[{index}]"))
+    }
+
+    /// Its value in each row of its column; NaN where it is missing, or a list is too short.
+    pub(crate) fn values(&self, column: &ArrayRef) -> Result<ScalarBuffer<f64>, ArrowError> {
+        let mut indices = self.indices.iter();
+        floats(&self.leaf.descend(column, |list, (values, of_row)| {
+            let index = indices.next().copied().unwrap_or(0);
+            let place =
+                |row: usize| of_row(row).nth(index).filter(|_| list.is_valid(row)).map(|place| place as u64);
+            let places = match list.data_type() {
+                &DataType::FixedSizeList(_, size) if list.null_count() == 0 && index < size as usize => {
+                    UInt64Array::from_iter_values(
+                        (0..list.len() as u64).map(|row| row * size as u64 + index as u64),
+                    )
+                }
+                _ => (0..list.len()).map(place).collect(),
+            };
+            take(values, &places, None)
+        })?)
+    }
+}

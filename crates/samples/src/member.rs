@@ -1,0 +1,114 @@
+//! One file of a sample.
+
+use argand_core::{BLOCK, Column, Decay, EventBlock};
+
+use crate::error::Problem;
+use crate::layout::{Extras, Layout, Numbers};
+use crate::location::Location;
+use crate::masses::{Convention, MassCheck, settle};
+use crate::reading::Reading;
+use crate::table::Table;
+
+/// Batches are read until this many events can be judged by their masses.
+const ENOUGH: usize = 256;
+/// Fewer events than this do not outvote the sample's other files.
+const FEW: usize = 16;
+
+#[derive(Debug)]
+pub(crate) struct Member {
+    pub(crate) location: Location,
+    pub(crate) table: Table,
+    pub(crate) layout: Layout,
+    pub(crate) convention: Convention,
+    /// Empty if the file's own events did not settle its convention.
+    pub(crate) masses: Vec<MassCheck>,
+    /// Why its few events did not.
+    pub(crate) doubt: Option<Problem>,
+    /// Its first row in the sample.
+    pub(crate) start: u64,
+    /// The `iExpt` of its first row.
+    pub(crate) experiment: f64,
+    /// The CRC-32 of its first batch's momenta, as little-endian float64, one column after another.
+    pub(crate) checksum: u32,
+}
+
+impl Member {
+    /// None if the file holds no events, as some of a batch system's outputs do.
+    pub(crate) fn open(
+        location: &Location,
+        decay: &Decay,
+        reading: &Reading,
+        extras: &Extras,
+    ) -> Result<Option<Self>, Problem> {
+        let table = match Table::open(location, Some(decay.finals.len())) {
+            Ok(table) if table.rows() > 0 => table,
+            Ok(_) | Err(Problem::NoEvents) => return Ok(None),
+            Err(problem) => return Err(problem),
+        };
+        let layout = Layout::new(&table, decay, reading, extras)?;
+        let (mut evidence, mut first) = (vec![Vec::new(); layout.elements.len()], None);
+        for (first_row, rows) in table.read_all(&layout.table_columns) {
+            let numbers = layout.numbers(&rows?, &layout.table_columns, first_row)?;
+            let rows = telling_rows(&numbers, &layout);
+            evidence
+                .iter_mut()
+                .zip(&numbers.values)
+                .for_each(|(kept, values)| kept.extend(rows.iter().map(|row| values[*row])));
+            first.get_or_insert(numbers);
+            if evidence[0].len() >= ENOUGH {
+                break;
+            }
+        }
+        let first = first.ok_or(Problem::NoEvents)?;
+        let evidence =
+            Numbers { rows: evidence[0].len(), values: evidence.into_iter().map(Into::into).collect() };
+        let (convention, masses, doubt) =
+            match (evidence.rows > 0).then(|| settle(&evidence, &layout, decay, reading)) {
+                Some(Ok((convention, masses))) => (convention, masses, None),
+                Some(Err(problem)) if evidence.rows >= FEW => return Err(problem),
+                doubt => (Convention::given(reading), Vec::new(), doubt.and_then(Result::err)),
+            };
+        let bytes = layout.kinematic_elements().into_iter().flat_map(|element| first.values[element].iter());
+        let checksum = crc32fast::hash(&bytes.flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>());
+        let experiment = layout.experiment.map_or(0.0, |element| first.values[element][0]);
+        let location = Location { path: location.path.clone(), tree: table.tree.clone() };
+        Ok(Some(Self { location, table, layout, convention, masses, doubt, start: 0, experiment, checksum }))
+    }
+
+    /// One line on how the file is read.
+    pub(crate) fn describe(&self, reading: &Reading) -> String {
+        let (Convention { units, order }, is_unnamed) =
+            (self.convention, self.layout.has_unnamed_components());
+        let source = |is_given: bool| if is_given { "as given" } else { "by the masses" };
+        let order = if is_unnamed {
+            format!(", in the order {order} ({})", source(reading.order.is_some()))
+        } else {
+            String::new()
+        };
+        format!(
+            "{}: {}; in {units:?} ({}){order}",
+            self.table.format,
+            self.layout.description,
+            source(reading.units.is_some())
+        )
+    }
+}
+
+/// The rows that say something about the labels: those that were filled, and pass the cuts on columns.
+fn telling_rows(numbers: &Numbers, layout: &Layout) -> Vec<usize> {
+    let (kinematic, no_momenta) = (layout.kinematic_elements(), EventBlock::new(Vec::new(), 0, 0));
+    let mut rows = Vec::new();
+    for offset in (0..numbers.rows).step_by(BLOCK) {
+        let cuts = layout.cuts.iter().filter(|cut| !cut.formula.is_kinematic());
+        let passes = cuts.fold(Column::ONE, |passes, cut| {
+            passes.product(1.0, &cut.passes(&|element| numbers.column(element, offset), &no_momenta))
+        });
+        rows.extend((offset..numbers.rows.min(offset + BLOCK)).filter(|row| {
+            let mut values = kinematic.iter().map(|element| numbers.values[*element][*row]);
+            passes.get(row - offset) != 0.0
+                && values.clone().all(f64::is_finite)
+                && values.any(|value| value != 0.0)
+        }));
+    }
+    rows
+}

@@ -1,0 +1,186 @@
+//! Writing tables of events, in the format that a file's extension names.
+
+mod columnar;
+mod numpy;
+mod plain;
+mod text;
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use argand_core::{BLOCK, Batch, Column, Decay, EventBlock, EventStream, fold_batches};
+use arrow::array::{ArrayRef, Float64Array};
+use arrow::datatypes::{DataType, Field};
+
+use crate::error::WriteError;
+use crate::naming::COMPONENTS;
+use plain::Plain;
+
+/// The standard layout's order of (E, px, py, pz).
+const STANDARD_AXES: [usize; 4] = [1, 2, 3, 0];
+
+/// A format in which events can be written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    Parquet,
+    Arrow,
+    Csv,
+    Tsv,
+    /// A line for each particle, as TF-PWA reads it or, with weights, Pawian. Any other table has a header.
+    Text,
+    /// An array of shape (events, particles, 4) with E first. Any other table is an array of records.
+    Npy,
+    /// An array for each column.
+    Npz,
+    /// A TTree called `events`.
+    Root,
+}
+
+impl Format {
+    /// The extensions that [`Self::of`] knows, for messages.
+    pub const EXTENSIONS: &str = ".parquet, .arrow, .feather, .csv, .tsv, .dat, .txt, .npy, .npz or .root";
+
+    pub fn of(path: &Path) -> Option<Self> {
+        Some(match path.extension()?.to_str()?.to_lowercase().as_str() {
+            "parquet" | "pq" => Self::Parquet,
+            "arrow" | "feather" => Self::Arrow,
+            "csv" => Self::Csv,
+            "tsv" => Self::Tsv,
+            "dat" | "txt" => Self::Text,
+            "npy" => Self::Npy,
+            "npz" => Self::Npz,
+            "root" => Self::Root,
+            _ => return None,
+        })
+    }
+}
+
+/// Where events are written. After an error the file is unfinished, and is the caller's to remove.
+#[derive(Debug)]
+pub struct Output<'a> {
+    /// New and empty.
+    pub file: File,
+    pub format: Format,
+    /// Where the events come from. It is stored in the formats that have a place for it.
+    pub origin: &'a str,
+}
+
+/// What was written.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Written {
+    pub rows: u64,
+    /// Columns of the input that were to be kept, but that the format cannot hold or not every file has.
+    pub left_out: Vec<String>,
+}
+
+/// Marks a table that holds the standard momenta, then perhaps `weight`, and nothing else.
+#[derive(Clone, Copy)]
+pub(crate) struct Standard {
+    pub(crate) particles: usize,
+    pub(crate) has_weight: bool,
+}
+
+trait Sink: Send {
+    fn write(&mut self, columns: Vec<ArrayRef>) -> io::Result<()>;
+    fn finish(self: Box<Self>, rows: u64) -> io::Result<()>;
+}
+
+pub(crate) struct Writer {
+    sink: Box<dyn Sink>,
+    /// For formats that hold only single values.
+    plain: Option<Plain>,
+    rows: u64,
+}
+
+impl Writer {
+    pub(crate) fn new(
+        output: Output<'_>,
+        fields: Vec<Field>,
+        standard: Option<Standard>,
+    ) -> io::Result<Self> {
+        let Output { file, format, origin } = output;
+        let is_text = matches!(format, Format::Csv | Format::Tsv | Format::Text);
+        let plain =
+            (!matches!(format, Format::Parquet | Format::Arrow)).then(|| Plain::new(&fields, is_text));
+        let fields = plain.as_ref().map_or(fields, |plain| plain.fields.clone());
+        let sink = match (format, standard) {
+            (Format::Parquet, _) => columnar::parquet(file, fields, origin)?,
+            (Format::Arrow, _) => columnar::arrow(file, fields, origin)?,
+            (Format::Root, _) => columnar::root(file, fields, origin)?,
+            (Format::Text, Some(standard)) => text::particle_lines(file, standard),
+            (Format::Csv, _) => text::table(file, &fields, b',')?,
+            (Format::Tsv | Format::Text, _) => text::table(file, &fields, b'\t')?,
+            (Format::Npy, _) => {
+                numpy::array(file, &fields, standard.filter(|standard| !standard.has_weight))?
+            }
+            (Format::Npz, _) => numpy::archive(file, fields)?,
+        };
+        Ok(Self { sink, plain, rows: 0 })
+    }
+
+    pub(crate) fn write(&mut self, columns: Vec<ArrayRef>) -> io::Result<()> {
+        let rows = columns.first().map_or(0, |column| column.len());
+        self.rows += rows as u64;
+        match &self.plain {
+            _ if rows == 0 => Ok(()),
+            Some(plain) => self.sink.write(plain.columns(&columns)?),
+            None => self.sink.write(columns),
+        }
+    }
+
+    pub(crate) fn finish(self) -> io::Result<Written> {
+        self.sink.finish(self.rows)?;
+        Ok(Written { rows: self.rows, left_out: self.plain.map_or(Vec::new(), |plain| plain.left_out) })
+    }
+}
+
+/// `LABEL{infix}_px` and so on.
+pub(crate) fn momentum_names(decay: &Decay, infix: &str) -> Vec<String> {
+    decay
+        .labels()
+        .iter()
+        .flat_map(|label| STANDARD_AXES.map(|axis| format!("{label}{infix}_{}", COMPONENTS[axis])))
+        .collect()
+}
+
+pub(crate) fn momentum_columns(events: &EventBlock) -> Vec<Column> {
+    events.momenta.iter().flat_map(|momentum| STANDARD_AXES.map(|axis| momentum[axis].clone())).collect()
+}
+
+/// Joins the `count` columns of some blocks, each of which comes with a column that is 0 in the lanes to leave out.
+pub(crate) fn gather(blocks: &[(Vec<Column>, Column)], count: usize) -> Vec<ArrayRef> {
+    let array = |index: usize| -> ArrayRef {
+        let mut values = Vec::with_capacity(blocks.len() * BLOCK);
+        for (columns, kept) in blocks {
+            let lanes = columns[index].lanes();
+            match kept {
+                Column::Uniform(1.0) => values.extend_from_slice(&lanes[..]),
+                _ => values.extend((0..BLOCK).filter(|lane| kept.get(*lane) != 0.0).map(|lane| lanes[lane])),
+            }
+        }
+        Arc::new(Float64Array::from(values))
+    };
+    (0..count).map(array).collect()
+}
+
+/// Writes the momenta of unweighted events in the standard layout. Events of weight 0 are left out.
+pub fn write_events(
+    events: &dyn EventStream,
+    decay: &Decay,
+    output: Output<'_>,
+) -> Result<Written, WriteError> {
+    let fields: Vec<Field> =
+        momentum_names(decay, "").iter().map(|name| Field::new(name, DataType::Float64, false)).collect();
+    let (count, standard) = (fields.len(), Standard { particles: decay.finals.len(), has_weight: false });
+    let to_rows = |batch: Batch| {
+        let blocks: Vec<_> =
+            batch.blocks.iter().map(|block| (momentum_columns(block), block.weight.clone())).collect();
+        Ok(gather(&blocks, count))
+    };
+    let write = |writer: &mut Writer, rows| Ok(writer.write(rows).map_err(WriteError::Output)?);
+    Ok(fold_batches(events, Writer::new(output, fields, Some(standard))?, to_rows, write)?.finish()?)
+}

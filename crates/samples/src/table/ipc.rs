@@ -1,0 +1,53 @@
+//! Arrow's own files, also called Feather, and its streams.
+
+use std::fs::File;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use arrow::array::RecordBatchReader;
+use arrow::ipc::reader::{FileReader, StreamReader};
+
+use super::{Pieces, Storage, Table, in_batches, one_part};
+use crate::error::Problem;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Kind {
+    File,
+    Stream,
+}
+
+#[derive(Debug)]
+struct Ipc {
+    path: PathBuf,
+    kind: Kind,
+}
+
+impl Ipc {
+    fn reader(&self, columns: Option<Vec<usize>>) -> Result<Box<dyn RecordBatchReader + Send>, Problem> {
+        let file = File::open(&self.path).map_err(Problem::Open)?;
+        Ok(match self.kind {
+            Kind::File => Box::new(FileReader::try_new_buffered(file, columns).map_err(Problem::damaged)?),
+            Kind::Stream => {
+                Box::new(StreamReader::try_new_buffered(file, columns).map_err(Problem::damaged)?)
+            }
+        })
+    }
+}
+
+pub(super) fn open(path: &Path, kind: Kind) -> Result<Table, Problem> {
+    let ipc = Ipc { path: path.into(), kind };
+    let (fields, mut rows) = (ipc.reader(None)?.schema().fields().clone(), 0);
+    // No index gives the number of rows.
+    for batch in ipc.reader(Some(Vec::new()))? {
+        let count = u32::try_from(batch.map_err(Problem::damaged)?.num_rows());
+        rows += u64::from(count.map_err(|_| Problem::damaged("a batch claims too many rows"))?);
+    }
+    Ok(Table::new("Arrow", fields, one_part(rows), ipc))
+}
+
+impl Storage for Ipc {
+    fn read(&self, _: usize, _: Range<u64>, columns: &[usize]) -> Result<Pieces, Problem> {
+        let reader = self.reader(Some(columns.to_vec()))?;
+        Ok(in_batches(reader.map(|batch| Ok(batch.map_err(Problem::damaged)?.into_parts().1))))
+    }
+}

@@ -1,0 +1,188 @@
+//! Every file format as a table of Arrow columns, with one row for each event.
+
+mod ipc;
+mod npy_header;
+mod numpy;
+mod parquet;
+mod root;
+mod text;
+mod text_dialect;
+mod text_records;
+
+use std::fmt::Debug;
+use std::fs::File;
+use std::io::Read;
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use argand_core::BATCH;
+use arrow::array::{Array, ArrayRef};
+use arrow::datatypes::{DataType, Field, Fields};
+
+use crate::error::Problem;
+use crate::location::Location;
+
+/// Parts about this long leave few blocks short, and still give every thread work.
+const PART: u64 = 8 * BATCH as u64;
+
+/// What the four-vectors of a file without names are called.
+const UNNAMED: &str = "p4";
+
+/// Some rows of some columns.
+pub(crate) type Rows = Vec<ArrayRef>;
+type Pieces = Box<dyn Iterator<Item = Result<Rows, Problem>> + Send>;
+
+trait Storage: Debug + Send + Sync {
+    /// A part's rows of some columns, given in ascending order, in batches of [`BATCH`] rows.
+    fn read(&self, part: usize, rows: Range<u64>, columns: &[usize]) -> Result<Pieces, Problem>;
+}
+
+/// An open file. It holds the file's index, but keeps no file open.
+#[derive(Debug)]
+pub(crate) struct Table {
+    /// For people.
+    pub(crate) format: String,
+    pub(crate) tree: Option<String>,
+    pub(crate) fields: Fields,
+    /// Runs of rows that one thread reads in turn.
+    pub(crate) parts: Vec<Range<u64>>,
+    storage: Box<dyn Storage>,
+}
+
+/// The Parquet and Arrow libraries panic on some damaged files, where we want an error.
+fn guarded<T>(read: impl FnOnce() -> Result<T, Problem>) -> Result<T, Problem> {
+    catch_unwind(AssertUnwindSafe(read))
+        .unwrap_or_else(|_| Err(Problem::damaged("its contents contradict each other")))
+}
+
+impl Table {
+    /// Goes by the file's first bytes. `particles` divides four-vectors that have no names into events.
+    pub(crate) fn open(location: &Location, particles: Option<usize>) -> Result<Self, Problem> {
+        let (path, mut magic) = (location.path.as_path(), Vec::new());
+        if path.is_dir() {
+            return Err(Problem::Folder);
+        }
+        if !path.metadata().map_err(Problem::Open)?.is_file() {
+            return Err(Problem::Open(std::io::Error::other(
+                "a sample is read several times, so it cannot be a pipe or a device",
+            )));
+        }
+        File::open(path).and_then(|file| file.take(8).read_to_end(&mut magic)).map_err(Problem::Open)?;
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        guarded(|| match (magic.as_slice(), extension.as_str()) {
+            ([], _) => Err(Problem::EmptyFile),
+            ([b'r', b'o', b'o', b't', 0, ..], _) => root::open(location),
+            _ if location.tree.is_some() && extension != "root" => Err(Problem::WhichTree(
+                "only a ROOT file holds trees; leave out the colon and what follows it".into(),
+            )),
+            ([b'P', b'A', b'R', b'1', ..], _) => parquet::open(path),
+            ([b'A', b'R', b'R', b'O', b'W', b'1', ..], _) => ipc::open(path, ipc::Kind::File),
+            ([0xFF, 0xFF, 0xFF, 0xFF, ..], _) => ipc::open(path, ipc::Kind::Stream),
+            ([0x93, b'N', b'U', b'M', b'P', b'Y', ..], _) => numpy::open_array(path, particles),
+            ([b'P', b'K', 3, 4, ..], _) => numpy::open_archive(path, particles),
+            (_, "parquet") => Err(Problem::NotAsNamed("Parquet")),
+            (_, "root") => Err(Problem::NotAsNamed("ROOT")),
+            (_, "npy" | "npz") => Err(Problem::NotAsNamed("NumPy")),
+            (_, "arrow" | "feather") => Err(Problem::NotAsNamed("Feather or Arrow")),
+            _ => text::open(path, particles),
+        })
+    }
+
+    fn new(
+        format: impl Into<String>,
+        fields: impl Into<Fields>,
+        parts: Vec<Range<u64>>,
+        storage: impl Storage + 'static,
+    ) -> Self {
+        Self { format: format.into(), tree: None, fields: fields.into(), parts, storage: Box::new(storage) }
+    }
+
+    pub(crate) fn rows(&self) -> u64 {
+        self.parts.last().map_or(0, |part| part.end)
+    }
+
+    /// A part in batches, each with its first row. A batch that is not as long as the file's index says is an
+    /// error, so no event is lost silently. `columns` ascend, and there is at least one.
+    pub(crate) fn read(
+        &self,
+        part: usize,
+        columns: &[usize],
+    ) -> impl Iterator<Item = (u64, Result<Rows, Problem>)> + Send + use<> {
+        let rows = self.parts[part].clone();
+        let mut pieces = guarded(|| self.storage.read(part, rows.clone(), columns))
+            .unwrap_or_else(|problem| Box::new(std::iter::once(Err(problem))));
+        rows.clone().step_by(BATCH).map(move |first_row| {
+            let length = (rows.end - first_row).min(BATCH as u64) as usize;
+            let batch = guarded(|| pieces.next().transpose()).and_then(|batch| {
+                let is_whole = |batch: &Rows| batch.iter().all(|column| column.len() == length);
+                batch.filter(is_whole).ok_or_else(|| Problem::damaged("rows are missing"))
+            });
+            let batch = batch.map_err(|problem| {
+                pieces = Box::new(std::iter::empty());
+                if let Problem::Damaged(cause) = problem {
+                    Problem::DamagedRows { first_row, cause }
+                } else {
+                    problem
+                }
+            });
+            (first_row, batch)
+        })
+    }
+
+    /// Every batch, in order.
+    pub(crate) fn read_all<'a>(
+        &'a self,
+        columns: &'a [usize],
+    ) -> impl Iterator<Item = (u64, Result<Rows, Problem>)> + 'a {
+        (0..self.parts.len()).flat_map(|part| self.read(part, columns))
+    }
+}
+
+/// All the rows as one part.
+fn one_part(rows: u64) -> Vec<Range<u64>> {
+    Vec::from_iter((rows > 0).then_some(0..rows))
+}
+
+/// The type of numbers of type `kind` in an array of the given shape.
+fn shaped(kind: DataType, shape: &[usize]) -> DataType {
+    shape.iter().rev().fold(kind, |kind, size| DataType::new_fixed_size_list(kind, *size as i32, true))
+}
+
+/// A column that is listed but not read.
+fn opaque(name: &str, kind: String) -> Field {
+    Field::new(name, DataType::Null, true)
+        .with_metadata(std::collections::HashMap::from([("type".to_owned(), kind)]))
+}
+
+/// Cuts and joins pieces of any length into batches.
+fn in_batches(mut pieces: impl Iterator<Item = Result<Rows, Problem>> + Send + 'static) -> Pieces {
+    let mut rest: Option<Rows> = None;
+    let mut next = move || {
+        let (mut taken, mut wanted) = (Vec::<Rows>::new(), BATCH);
+        while wanted > 0 {
+            let Some(piece) = rest.take().map(Ok).or_else(|| pieces.next()).transpose()? else { break };
+            let length = piece.first().map_or(0, Array::len);
+            let slice = |rows: Range<usize>| {
+                piece.iter().map(|column| column.slice(rows.start, rows.len())).collect()
+            };
+            taken.push(slice(0..length.min(wanted)));
+            rest = (length > wanted).then(|| slice(wanted..length));
+            wanted = wanted.saturating_sub(length);
+        }
+        let joined = |column: usize| {
+            let parts: Vec<&dyn Array> = taken.iter().map(|piece| piece[column].as_ref()).collect();
+            arrow::compute::concat(&parts).map_err(Problem::damaged)
+        };
+        taken.first().map(|first| (0..first.len()).map(joined).collect()).transpose()
+    };
+    Box::new(std::iter::from_fn(move || next().transpose()))
+}
+
+/// The columns of several sources of batches side by side.
+fn side_by_side(mut sources: Vec<Pieces>) -> Pieces {
+    Box::new(std::iter::from_fn(move || {
+        let batches: Result<Vec<Rows>, Problem> =
+            sources.iter_mut().map(Iterator::next).collect::<Option<_>>()?;
+        Some(batches.map(|batches| batches.concat()))
+    }))
+}

@@ -1,0 +1,124 @@
+//! The header of a NumPy array: a Python dictionary, which is all but JSON.
+
+use std::io::Read;
+
+use arrow::datatypes::DataType;
+use serde_json::Value;
+
+use crate::error::Problem;
+
+const MAX_HEADER: u64 = 1 << 20;
+
+/// One field of a record, or the only number of a plain array's element.
+#[derive(Clone, Debug)]
+pub(super) struct Item {
+    pub(super) name: Option<String>,
+    /// As NumPy writes it, such as `<f8`.
+    pub(super) code: String,
+    /// None unless it holds real numbers.
+    pub(super) kind: Option<DataType>,
+    pub(super) shape: Vec<usize>,
+    pub(super) bytes: std::ops::Range<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Header {
+    /// In bytes, like `element`.
+    pub(super) length: u64,
+    pub(super) element: usize,
+    pub(super) items: Vec<Item>,
+    pub(super) shape: Vec<usize>,
+    pub(super) is_fortran: bool,
+}
+
+fn to_json(python: &str) -> String {
+    let (mut json, mut quote) = (String::new(), None);
+    for c in python.chars() {
+        match (quote, c) {
+            (Some(open), _) if c == open => (quote, json) = (None, json + "\""),
+            (Some(_), '"' | '\\') => json.extend(['\\', c]),
+            (Some(_), _) => json.push(c),
+            (None, '\'' | '"') => (quote, json) = (Some(c), json + "\""),
+            (None, '(') => json.push('['),
+            (None, ')' | ']' | '}') => {
+                json.truncate(json.trim_end_matches(',').len());
+                json.push(if c == '}' { c } else { ']' });
+            }
+            // Python 2 ended long integers with an L.
+            (None, ' ' | 'L') => {}
+            (None, _) => json.push(c.to_ascii_lowercase()),
+        }
+    }
+    json
+}
+
+fn sizes(shape: &Value) -> Option<Vec<usize>> {
+    shape
+        .as_array()
+        .filter(|shape| shape.len() <= 8)?
+        .iter()
+        .map(|size| size.as_u64()?.try_into().ok())
+        .collect()
+}
+
+pub(super) fn product(shape: &[usize]) -> Option<usize> {
+    shape.iter().try_fold(1, |product: usize, size| product.checked_mul(*size))
+}
+
+fn item(name: Option<&str>, code: &str, shape: Vec<usize>, start: usize) -> Option<Item> {
+    let (letter, size) = code.get(1..)?.split('[').next()?.split_at_checked(1)?;
+    let size: usize = if letter == "O" { 0 } else { size.parse().ok()? };
+    let kinds = [
+        ("b", DataType::Boolean),
+        ("i", DataType::Int8),
+        ("i", DataType::Int16),
+        ("i", DataType::Int32),
+        ("i", DataType::Int64),
+        ("u", DataType::UInt8),
+        ("u", DataType::UInt16),
+        ("u", DataType::UInt32),
+        ("u", DataType::UInt64),
+        ("f", DataType::Float16),
+        ("f", DataType::Float32),
+        ("f", DataType::Float64),
+    ];
+    let kind =
+        kinds.into_iter().find(|(own, kind)| *own == letter && kind.primitive_width().unwrap_or(1) == size);
+    let length = product(&shape)?.checked_mul(size)?.checked_mul(if letter == "U" { 4 } else { 1 })?;
+    let (name, kind) = (name.map(Into::into), kind.map(|(_, kind)| kind).filter(|_| length > 0));
+    Some(Item { name, code: code.into(), kind, shape, bytes: start..start.checked_add(length)? })
+}
+
+impl Header {
+    pub(super) fn read(input: &mut dyn Read) -> Result<Self, Problem> {
+        let (mut start, mut length) = ([0; 8], [0; 4]);
+        input.read_exact(&mut start).map_err(Problem::damaged)?;
+        let width = if start[6] == 1 { 2 } else { 4 };
+        input.read_exact(&mut length[..width]).map_err(Problem::damaged)?;
+        let (length, mut text) = (u64::from(u32::from_le_bytes(length)), Vec::new());
+        input.take(length.min(MAX_HEADER)).read_to_end(&mut text).map_err(Problem::damaged)?;
+        let is_whole = start.starts_with(b"\x93NUMPY") && text.len() as u64 == length;
+        let header =
+            Self::parse(&String::from_utf8_lossy(&text), 8 + width as u64 + length).filter(|_| is_whole);
+        header.ok_or_else(|| Problem::damaged("an array's header cannot be read"))
+    }
+
+    fn parse(text: &str, length: u64) -> Option<Self> {
+        let header: Value = serde_json::from_str(&to_json(text)).ok()?;
+        let mut items: Vec<Item> = Vec::new();
+        match header.get("descr")? {
+            Value::String(code) => items.push(item(None, code, Vec::new(), 0)?),
+            fields => {
+                for field in fields.as_array()? {
+                    let (shape, start) = (
+                        field.get(2).map_or(Some(Vec::new()), sizes)?,
+                        items.last().map_or(0, |last| last.bytes.end),
+                    );
+                    items.push(item(Some(field.get(0)?.as_str()?), field.get(1)?.as_str()?, shape, start)?);
+                }
+            }
+        }
+        let (shape, is_fortran) = (sizes(header.get("shape")?)?, header.get("fortran_order")?.as_bool()?);
+        Some(Self { length, element: items.last()?.bytes.end, items, shape, is_fortran })
+    }
+}

@@ -1,0 +1,232 @@
+//! NumPy's arrays (.npy) and archives of them (.npz), read in pieces.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use argand_core::BATCH;
+use argand_rootio::{fixed_lists, numbers};
+use arrow::array::{ArrayRef, NullArray};
+use arrow::datatypes::Field;
+use zip::CompressionMethod;
+
+use super::npy_header::{Header, Item, product};
+use super::{PART, Pieces, Storage, Table, UNNAMED, one_part, opaque, shaped, side_by_side};
+use crate::error::Problem;
+
+/// The bytes of one event in one array.
+const MAX_EVENT: usize = 1 << 16;
+/// An array in Fortran's order is read at one place for each number of a row.
+const MAX_PLACES: usize = 128;
+
+#[derive(Clone, Debug)]
+struct Array {
+    name: String,
+    header: Header,
+    /// Where its header starts in the file.
+    place: u64,
+    is_deflated: bool,
+    /// The steps along its first axis that make one event.
+    steps: usize,
+    /// The shape of one event's elements.
+    event: Vec<usize>,
+}
+
+#[derive(Debug)]
+struct Numpy {
+    path: PathBuf,
+    arrays: Vec<Array>,
+    /// Each column's array, and the item of it unless the column is only listed.
+    columns: Vec<(usize, Option<Item>)>,
+}
+
+impl Array {
+    /// `size` is that of the header and the elements.
+    fn new(name: &str, input: &mut dyn Read, size: u64, place: u64) -> Result<Self, Problem> {
+        let header = Header::read(input)?;
+        let bytes = product(&header.shape).and_then(|count| count.checked_mul(header.element));
+        if bytes.is_none_or(|bytes| header.length.saturating_add(bytes as u64) > size) {
+            return Err(Problem::damaged("an array is shorter than its header says"));
+        }
+        let event = header.shape.iter().skip(1).copied().collect();
+        Ok(Self { name: name.into(), header, place, is_deflated: false, steps: 1, event })
+    }
+
+    fn events(&self) -> u64 {
+        self.header.shape.first().map_or(0, |length| (length / self.steps) as u64)
+    }
+
+    fn is_readable(&self) -> bool {
+        let size = product(&self.event).and_then(|count| count.checked_mul(self.header.element));
+        let is_pickled = self.header.items.iter().any(|item| item.code.contains('O'));
+        !self.header.shape.is_empty()
+            && !is_pickled
+            && size.is_some_and(|size| (1..=MAX_EVENT).contains(&size))
+    }
+
+    /// Takes (N·n, 4), (N, 4n) and a flat array as (N, n, 4).
+    fn group(&mut self, particles: usize) -> Result<(), Problem> {
+        let (steps, what) = match *self.header.shape.as_slice() {
+            _ if self.header.items[0].name.is_some() => return Ok(()),
+            [_] => (4 * particles, "numbers"),
+            [_, 4] => (particles, "four-vectors"),
+            [_, width] if width == 4 * particles => (1, "rows"),
+            _ => return Ok(()),
+        };
+        if !self.header.shape[0].is_multiple_of(steps) {
+            return Err(Problem::BrokenEvent { found: self.header.shape[0] as u64, what, particles });
+        }
+        (self.steps, self.event) = (steps, vec![particles, 4]);
+        Ok(())
+    }
+
+    fn open_at(&self, path: &Path, element: u64) -> io::Result<Box<dyn Read + Send>> {
+        let (mut file, offset) =
+            (File::open(path)?, self.header.length + element * self.header.element as u64);
+        file.seek(SeekFrom::Start(self.place + if self.is_deflated { 0 } else { offset }))?;
+        if !self.is_deflated {
+            return Ok(Box::new(file));
+        }
+        let mut input = flate2::read::DeflateDecoder::new(file);
+        io::copy(&mut (&mut input).take(offset), &mut io::sink())?;
+        Ok(Box::new(input))
+    }
+
+    /// The bytes of batches of events, row by row whatever the array's order.
+    fn batches(
+        &self,
+        path: &Path,
+        rows: Range<u64>,
+    ) -> Result<impl Iterator<Item = io::Result<Vec<u8>>> + use<>, Problem> {
+        let Header { shape, element, is_fortran, .. } = &self.header;
+        let (inner, steps) = (shape[1..].iter().product::<usize>(), self.steps);
+        let (places, run) = if *is_fortran { (inner, *element) } else { (1, inner * element) };
+        if places > MAX_PLACES {
+            return Err(Problem::Unsupported(format!(
+                "rows of more than {MAX_PLACES} numbers in Fortran's order"
+            )));
+        }
+        let open = |position: usize| {
+            let reversed = shape[1..]
+                .iter()
+                .rev()
+                .fold((0, position), |(index, rest), size| (index * size + rest % size, rest / size));
+            let first = rows.start * (steps * inner / places) as u64;
+            self.open_at(path, reversed.0 as u64 * shape[0] as u64 + first)
+        };
+        let mut inputs = (0..places).map(open).collect::<io::Result<Vec<_>>>().map_err(Problem::damaged)?;
+        Ok(rows.clone().step_by(BATCH).map(move |first| {
+            let count = (rows.end - first).min(BATCH as u64) as usize * steps;
+            let (mut bytes, mut whole) = (vec![0; count * run], vec![0; count * run * places]);
+            for (position, input) in inputs.iter_mut().enumerate() {
+                input.read_exact(&mut bytes)?;
+                let slots = whole.chunks_exact_mut(run).skip(position).step_by(places);
+                slots.zip(bytes.chunks_exact(run)).for_each(|(slot, stored)| slot.copy_from_slice(stored));
+            }
+            Ok(whole)
+        }))
+    }
+
+    fn column(&self, item: &Item, bytes: &[u8]) -> Result<ArrayRef, Problem> {
+        let mut picked = Vec::new();
+        if item.bytes.len() < self.header.element {
+            bytes
+                .chunks_exact(self.header.element)
+                .for_each(|element| picked.extend(&element[item.bytes.clone()]));
+        }
+        let kind = item.kind.as_ref().ok_or_else(|| Problem::damaged("a column holds no numbers"))?;
+        numbers(kind, if picked.is_empty() { bytes } else { &picked }, item.code.starts_with('>'))
+            .and_then(|values| fixed_lists(values, &[self.event.as_slice(), &item.shape].concat()))
+            .map_err(Problem::damaged)
+    }
+}
+
+pub(super) fn open_array(path: &Path, particles: Option<usize>) -> Result<Table, Problem> {
+    let mut file = File::open(path).map_err(Problem::Open)?;
+    let size = file.metadata().map_err(Problem::Open)?.len();
+    table(path, "NumPy array", vec![Array::new(UNNAMED, &mut file, size, 0)?], particles)
+}
+
+pub(super) fn open_archive(path: &Path, particles: Option<usize>) -> Result<Table, Problem> {
+    let file = BufReader::new(File::open(path).map_err(Problem::Open)?);
+    let (mut archive, mut arrays) = (zip::ZipArchive::new(file).map_err(Problem::damaged)?, Vec::new());
+    for index in 0..archive.len() {
+        let mut entry = archive.by_index(index).map_err(Problem::damaged)?;
+        let name = entry.name().strip_suffix(".npy").ok_or(Problem::UnknownFormat)?.to_owned();
+        let (size, place) = (entry.size(), entry.data_start().ok_or(Problem::UnknownFormat)?);
+        let array = Array::new(&name, &mut entry, size, place)?;
+        // Reading an entry to its end checks its CRC.
+        if array.header.length + io::copy(&mut entry, &mut io::sink()).map_err(Problem::damaged)? != size {
+            return Err(Problem::damaged("an array is shorter than the archive says"));
+        }
+        arrays.push(Array { is_deflated: entry.compression() != CompressionMethod::Stored, ..array });
+    }
+    table(path, "NumPy archive", arrays, particles)
+}
+
+fn table(
+    path: &Path,
+    format: &str,
+    mut arrays: Vec<Array>,
+    particles: Option<usize>,
+) -> Result<Table, Problem> {
+    let is_alone = arrays.len() == 1;
+    let mut momenta = arrays.iter_mut().filter(|array| is_alone || array.header.shape.len() > 1);
+    if let (Some(only), None, Some(particles)) = (momenta.next(), momenta.next(), particles) {
+        only.group(particles)?;
+    }
+    let rows =
+        arrays.iter().filter(|array| array.is_readable()).map(Array::events).max().ok_or_else(|| {
+            Problem::Unsupported(
+                "pickled objects, or arrays whose first axis does not run over the events".into(),
+            )
+        })?;
+    let (mut fields, mut columns) = (Vec::new(), Vec::new());
+    for (index, array) in arrays.iter().enumerate() {
+        for item in &array.header.items {
+            let name = match &item.name {
+                Some(own) if is_alone => own.clone(),
+                Some(own) => format!("{}.{own}", array.name),
+                None => array.name.clone(),
+            };
+            let kind = item.kind.clone().filter(|_| array.is_readable() && array.events() == rows);
+            columns.push((index, kind.is_some().then(|| item.clone())));
+            fields.push(match kind {
+                Some(kind) => {
+                    Field::new(name, shaped(kind, &[array.event.as_slice(), &item.shape].concat()), true)
+                }
+                None => opaque(&name, format!("{} of shape {:?}", item.code, array.header.shape)),
+            });
+        }
+    }
+    let parts = if arrays.iter().any(|array| array.is_deflated) {
+        one_part(rows)
+    } else {
+        (0..rows).step_by(PART as usize).map(|first| first..rows.min(first + PART)).collect()
+    };
+    Ok(Table::new(format, fields, parts, Numpy { path: path.into(), arrays, columns }))
+}
+
+impl Storage for Numpy {
+    fn read(&self, _: usize, rows: Range<u64>, columns: &[usize]) -> Result<Pieces, Problem> {
+        let source = |columns: &[usize]| -> Result<Pieces, Problem> {
+            let (array, rows) = (self.arrays[self.columns[columns[0]].0].clone(), rows.clone());
+            let items: Vec<Item> =
+                columns.iter().filter_map(|column| self.columns[*column].1.clone()).collect();
+            if items.is_empty() {
+                let nulls = move |first: u64| {
+                    Arc::new(NullArray::new(BATCH.min((rows.end - first) as usize))) as ArrayRef
+                };
+                return Ok(Box::new(rows.step_by(BATCH).map(move |first| Ok(vec![nulls(first)]))));
+            }
+            Ok(Box::new(array.batches(&self.path, rows)?.map(move |bytes| {
+                let bytes = bytes.map_err(Problem::damaged)?;
+                items.iter().map(|item| array.column(item, &bytes)).collect()
+            })))
+        };
+        let are_read_together = |a: &usize, b: &usize| matches!((&self.columns[*a], &self.columns[*b]), ((first, Some(_)), (second, Some(_))) if first == second);
+        Ok(side_by_side(columns.chunk_by(are_read_together).map(source).collect::<Result<_, _>>()?))
+    }
+}

@@ -1,0 +1,59 @@
+//! Parquet files.
+
+use std::fs::File;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use argand_core::BATCH;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+};
+
+use super::{PART, Pieces, Storage, Table};
+use crate::error::Problem;
+
+#[derive(Debug)]
+struct Parquet {
+    path: PathBuf,
+    metadata: ArrowReaderMetadata,
+    /// Those of each part.
+    row_groups: Vec<Range<usize>>,
+}
+
+pub(super) fn open(path: &Path) -> Result<Table, Problem> {
+    let (file, options) = (File::open(path).map_err(Problem::Open)?, ArrowReaderOptions::new());
+    let metadata =
+        ArrowReaderMetadata::load(&file, options.with_skip_arrow_metadata(true)).map_err(Problem::damaged)?;
+    // Small row groups are joined, so that few blocks are short.
+    let mut parts: Vec<(Range<u64>, Range<usize>)> = Vec::new();
+    for (index, group) in metadata.metadata().row_groups().iter().enumerate() {
+        let count = u32::try_from(group.num_rows())
+            .map_err(|_| Problem::Damaged(format!("a row group claims {} rows", group.num_rows())))?;
+        match parts.last_mut() {
+            Some((rows, groups)) if rows.end - rows.start < PART || count == 0 => {
+                (groups.end, rows.end) = (index + 1, rows.end + u64::from(count));
+            }
+            last => {
+                let row = last.map_or(0, |(rows, _)| rows.end);
+                parts.push((row..row + u64::from(count), index..index + 1));
+            }
+        }
+    }
+    let (fields, (parts, row_groups)) = (metadata.schema().fields().clone(), parts.into_iter().unzip());
+    Ok(Table::new("Parquet", fields, parts, Parquet { path: path.into(), metadata, row_groups }))
+}
+
+impl Storage for Parquet {
+    fn read(&self, part: usize, _: Range<u64>, columns: &[usize]) -> Result<Pieces, Problem> {
+        // Clones of a file share their position, so each reader opens its own.
+        let file = File::open(&self.path).map_err(Problem::Open)?;
+        let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, self.metadata.clone())
+            .with_projection(ProjectionMask::roots(self.metadata.parquet_schema(), columns.iter().copied()))
+            .with_row_groups(self.row_groups[part].clone().collect())
+            .with_batch_size(BATCH)
+            .build()
+            .map_err(Problem::damaged)?;
+        Ok(Box::new(reader.map(|batch| Ok(batch.map_err(Problem::damaged)?.into_parts().1))))
+    }
+}

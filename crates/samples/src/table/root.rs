@@ -1,0 +1,45 @@
+//! ROOT's TTrees and RNTuples.
+
+use std::ops::Range;
+
+use argand_rootio::{Error, Table as Tree};
+
+use super::{PART, Pieces, Storage, Table, in_batches, side_by_side};
+use crate::error::{Problem, quoted};
+use crate::location::Location;
+
+fn problem(error: Error) -> Problem {
+    if let Error::Unsupported(feature) = error {
+        Problem::Unsupported(feature)
+    } else {
+        Problem::damaged(error)
+    }
+}
+
+pub(super) fn open(location: &Location) -> Result<Table, Problem> {
+    let tree = Tree::open(&location.path, location.tree.as_deref()).map_err(|error| {
+        let Error::WhichTree(trees) = error else { return problem(error) };
+        Problem::WhichTree(match (&location.tree, trees.first()) {
+            (_, None) => "the file holds no TTree or RNTuple; check the program that wrote it".into(),
+            (Some(name), _) => format!("there is no tree `{name}`; {}", argand_core::hint(name, &trees)),
+            (None, Some(first)) => {
+                format!(
+                    "the file holds the trees {}; name one, as in `{}:{first}`",
+                    quoted(&trees),
+                    location.path.display()
+                )
+            }
+        })
+    })?;
+    let (name, format) = (tree.name().to_owned(), format!("ROOT {} `{}`", tree.class(), tree.name()));
+    Ok(Table { tree: Some(name), ..Table::new(format, tree.fields(), tree.parts(2 * PART), tree) })
+}
+
+impl Storage for Tree {
+    fn read(&self, _: usize, rows: Range<u64>, columns: &[usize]) -> Result<Pieces, Problem> {
+        let columns = Tree::read(self, columns, rows).map_err(problem)?.into_iter();
+        Ok(side_by_side(
+            columns.map(|pieces| in_batches(pieces.map(|piece| Ok(vec![piece.map_err(problem)?])))).collect(),
+        ))
+    }
+}

@@ -1,0 +1,179 @@
+//! Text: tables with a header, and the four-vectors without names of TF-PWA and Pawian.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use argand_core::BATCH;
+use argand_rootio::fixed_lists;
+use arrow::array::{ArrayRef, Float64Array, StringArray};
+use arrow::datatypes::{DataType, Field};
+
+use super::text_dialect::{Dialect, Shape, name};
+use super::text_records::{Record, Records, number};
+use super::{Pieces, Rows, Storage, Table, UNNAMED, one_part, shaped};
+use crate::error::Problem;
+
+#[derive(Clone, Debug)]
+struct Text {
+    path: PathBuf,
+    dialect: Dialect,
+    /// The number of fields on each of an event's lines.
+    lines: Vec<usize>,
+    columns: Vec<Column>,
+}
+
+#[derive(Clone, Debug)]
+struct Column {
+    name: String,
+    /// Which of an event's lines hold it, and which of their fields.
+    lines: Range<usize>,
+    fields: Range<usize>,
+    /// None for words.
+    shape: Option<Vec<usize>>,
+}
+
+pub(super) fn open(path: &Path, particles: Option<usize>) -> Result<Table, Problem> {
+    let dialect = Dialect::of(path)?;
+    let array = |name: &str, lines, width, shape| Column {
+        name: name.into(),
+        lines,
+        fields: 0..width,
+        shape: Some(shape),
+    };
+    let (format, lines, columns) = match (&dialect.shape, particles) {
+        (Shape::Named(names), _) => {
+            let column = |(index, (name, is_numeric)): (usize, &(String, bool))| Column {
+                name: name.clone(),
+                lines: 0..1,
+                fields: index..index + 1,
+                shape: is_numeric.then(Vec::new),
+            };
+            ("text table", vec![names.len()], names.iter().enumerate().map(column).collect())
+        }
+        (&Shape::ParticleLines { weighted: Some(count) }, _) => {
+            let columns =
+                vec![array("weight", 0..1, 1, Vec::new()), array(UNNAMED, 1..count + 1, 4, vec![count, 4])];
+            ("text, a weight and then a line for each particle", [vec![1], vec![4; count]].concat(), columns)
+        }
+        (Shape::ParticleLines { .. }, Some(count)) => (
+            "text, a line for each particle",
+            vec![4; count],
+            vec![array(UNNAMED, 0..count, 4, vec![count, 4])],
+        ),
+        (Shape::ParticleLines { .. }, None) => (
+            "text, a line for each particle, so lines are counted and not events",
+            vec![4],
+            vec![array(UNNAMED, 0..1, 4, vec![4])],
+        ),
+        (&Shape::Unnamed(width), Some(count)) if width == 4 * count => {
+            ("text, a line for each event", vec![width], vec![array(UNNAMED, 0..1, width, vec![count, 4])])
+        }
+        (&Shape::Unnamed(width), _) => {
+            ("text, a line for each event", vec![width], vec![array("row", 0..1, width, vec![width])])
+        }
+    };
+    let field = |column: &Column| {
+        let kind = column.shape.as_ref().map_or(DataType::Utf8, |shape| shaped(DataType::Float64, shape));
+        Field::new(&column.name, kind, true)
+    };
+    let fields: Vec<Field> = columns.iter().map(field).collect();
+    let text = Text { path: path.into(), dialect, lines, columns };
+    Ok(Table::new(format, fields, one_part(text.count_events()?), text))
+}
+
+impl Text {
+    fn records(&self) -> Result<Records, Problem> {
+        let mut records = Records::open(&self.path, self.dialect.delimiter)?;
+        (0..self.dialect.preamble).try_for_each(|_| records.advance().map(drop))?;
+        Ok(records)
+    }
+
+    /// Moves to the next line of an event, which should hold `width` fields.
+    fn advance(&self, records: &mut Records, width: usize) -> Result<bool, Problem> {
+        while records.advance()? {
+            let record = &records.record;
+            // In a column of words, a # may start a word.
+            let is_word =
+                self.columns[0].shape.is_none() && self.dialect.delimiter.is_some() && record.len() >= width;
+            if (record.is_comment && !is_word) || self.is_header(record) {
+                continue;
+            }
+            if record.len() < width || record.used() > width {
+                let found = record.used();
+                return Err(records.error(format!("it has {found} values where {width} are expected; the file is cut short, or this line needs correcting")));
+            }
+            return Ok(true);
+        }
+        Ok(false)
+    }
+
+    /// Tables that were joined end to end repeat their header.
+    fn is_header(&self, record: &Record) -> bool {
+        let is_name = |(column, field): (&Column, &[u8])| {
+            field.last() == column.name.as_bytes().last()
+                && name(field).trim_start_matches('\u{feff}') == column.name
+        };
+        record.used() == self.columns.len() && self.columns.iter().zip(record.fields()).all(is_name)
+    }
+
+    fn count_events(&self) -> Result<u64, Problem> {
+        let (mut records, mut found, each) = (self.records()?, 0, self.lines.len() as u64);
+        while self.advance(&mut records, self.lines[(found % each) as usize])? {
+            found += 1;
+        }
+        let particles = self.lines.iter().filter(|width| **width == 4).count();
+        if found % each == 0 {
+            Ok(found / each)
+        } else {
+            Err(Problem::BrokenEvent { found, what: "lines", particles })
+        }
+    }
+
+    fn number(&self, records: &Records, field: usize, column: &Column) -> Result<f64, Problem> {
+        let record = &records.record;
+        number(record.get(field), self.dialect.mark).ok_or_else(|| {
+            let written: String = String::from_utf8_lossy(record.get(field)).chars().take(40).collect();
+            let mark = if self.dialect.mark == Some(b',') { "comma" } else { "point" };
+            records.error(format!(
+                "`{written}` in `{}` is not a number with a decimal {mark}, as the others are; correct it",
+                column.name
+            ))
+        })
+    }
+
+    fn batch(&self, records: &mut Records, events: usize, columns: &[Column]) -> Result<Rows, Problem> {
+        let mut values = vec![(Vec::new(), Vec::new()); columns.len()];
+        for (line, width) in self.lines.iter().enumerate().cycle().take(events * self.lines.len()) {
+            if !self.advance(records, *width)? {
+                return Err(Problem::damaged("it changed while it was read"));
+            }
+            let on_line = columns.iter().zip(&mut values).filter(|(column, _)| column.lines.contains(&line));
+            for (column, (numbers, words)) in on_line {
+                for field in column.fields.clone() {
+                    match column.shape {
+                        Some(_) => numbers.push(self.number(records, field, column)?),
+                        None => words.push(String::from_utf8_lossy(records.record.get(field)).into_owned()),
+                    }
+                }
+            }
+        }
+        let array = |(column, (numbers, words)): (&Column, (Vec<f64>, Vec<String>))| match &column.shape {
+            Some(shape) => {
+                fixed_lists(Arc::new(Float64Array::from(numbers)), shape).map_err(Problem::damaged)
+            }
+            None => Ok(Arc::new(StringArray::from(words)) as ArrayRef),
+        };
+        columns.iter().zip(values).map(array).collect()
+    }
+}
+
+impl Storage for Text {
+    fn read(&self, _: usize, rows: Range<u64>, columns: &[usize]) -> Result<Pieces, Problem> {
+        let (text, mut records) = (self.clone(), self.records()?);
+        let columns: Vec<Column> = columns.iter().map(|column| self.columns[*column].clone()).collect();
+        let batch =
+            move |first: u64| text.batch(&mut records, BATCH.min((rows.end - first) as usize), &columns);
+        Ok(Box::new(rows.step_by(BATCH).map(batch)))
+    }
+}

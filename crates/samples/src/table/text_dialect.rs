@@ -1,0 +1,186 @@
+//! What the first lines of a text file say about the rest: delimiter, decimal mark, header and layout.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+
+use super::text_records::{Record, Records, last_mark, number};
+use crate::error::Problem;
+
+/// The records looked at.
+const HEAD: usize = 400;
+/// And the fields in them.
+const HEAD_FIELDS: usize = 1 << 18;
+const MAX_COLUMNS: usize = 10_000;
+/// In order of preference.
+const DELIMITERS: [Option<u8>; 5] = [Some(b';'), Some(b'\t'), Some(b','), Some(b'|'), None];
+/// A lone number that more four-vectors follow is a count of events, not a weight.
+const MAX_WEIGHTED: usize = 16;
+
+#[derive(Clone, Debug)]
+pub(super) enum Shape {
+    /// A header, and whether each column holds numbers.
+    Named(Vec<(String, bool)>),
+    /// A line for each particle. If a line with a weight starts each event, the number of particles.
+    ParticleLines { weighted: Option<usize> },
+    /// A line of so many numbers for each event.
+    Unnamed(usize),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Dialect {
+    pub(super) delimiter: Option<u8>,
+    pub(super) mark: Option<u8>,
+    /// The records before the first event.
+    pub(super) preamble: usize,
+    pub(super) shape: Shape,
+}
+
+/// A record, and how many numbers it holds.
+type Counted = (Record, usize);
+
+fn is_number(field: &[u8]) -> bool {
+    !field.is_empty() && number(field, None).is_some()
+}
+
+/// With the problem that ended it early, if one did.
+fn head(path: &Path, delimiter: Option<u8>) -> Result<(Vec<Counted>, Option<Problem>), Problem> {
+    let (mut records, mut head, mut fields) = (Records::open(path, delimiter)?, Vec::new(), 0);
+    while head.len() < HEAD && fields < HEAD_FIELDS {
+        match records.advance() {
+            Ok(true) => {}
+            end => return Ok((head, end.err())),
+        }
+        let record = records.record.clone();
+        let numbers =
+            if record.is_comment { 0 } else { record.fields().filter(|field| is_number(field)).count() };
+        fields += record.len() + record.fields().map(<[u8]>::len).sum::<usize>() / 16;
+        head.push((record, numbers));
+    }
+    Ok((head, None))
+}
+
+fn commonest(values: impl Iterator<Item = usize>) -> Option<usize> {
+    let mut counts = BTreeMap::new();
+    values.for_each(|value| *counts.entry(value).or_insert(0) += 1);
+    counts.into_iter().max_by_key(|(_, count)| *count).map(|(value, _)| value)
+}
+
+pub(super) fn name(field: &[u8]) -> String {
+    String::from_utf8_lossy(field).trim_start_matches('#').trim().trim_matches('"').into()
+}
+
+impl Dialect {
+    pub(super) fn of(path: &Path) -> Result<Self, Problem> {
+        // The delimiter is the first under which a header fits the rows, or else the one that sets most numbers free.
+        let mut best = (0, None, Vec::new(), None);
+        for delimiter in DELIMITERS {
+            let (head, problem) = head(path, delimiter)?;
+            let counts = head.iter().map(|(_, numbers)| *numbers).filter(|numbers| *numbers > 1);
+            let score = commonest(counts.clone()).unwrap_or(0) * counts.clone().count();
+            let is_table = |dialect: Self| {
+                matches!(dialect.shape, Shape::Named(_))
+                    && 2 * counts.count() >= head.len() - dialect.preamble
+            };
+            let is_table = score > 0 && Self::from_head(delimiter, &head).is_some_and(is_table);
+            if is_table || score > best.0 || (best.0 == 0 && delimiter.is_none()) {
+                best = (score, delimiter, head, problem);
+            }
+            if is_table {
+                break;
+            }
+        }
+        let (_, delimiter, head, problem) = best;
+        if head.iter().any(|(record, _)| record.fields().any(|field| field.contains(&0))) {
+            return Err(Problem::UnknownFormat);
+        }
+        let dialect = Self::from_head(delimiter, &head);
+        match dialect.as_ref().map(|dialect| (dialect.delimiter, &dialect.shape)) {
+            None if head.len() == 1 && head[0].0.fields().all(<[u8]>::is_ascii) => Err(Problem::NoEvents),
+            None => Err(problem.unwrap_or(Problem::UnknownFormat)),
+            Some((_, Shape::Named(columns))) if columns.len() > MAX_COLUMNS => {
+                Err(Problem::Unsupported(format!("more than {MAX_COLUMNS} columns of text")))
+            }
+            // Without names, tabs only line numbers up, as spaces do.
+            Some((Some(b'\t'), Shape::ParticleLines { .. } | Shape::Unnamed(_))) => {
+                Self::from_head(None, &self::head(path, None)?.0).ok_or(Problem::UnknownFormat)
+            }
+            Some(_) => dialect.ok_or(Problem::UnknownFormat),
+        }
+    }
+
+    fn from_head(delimiter: Option<u8>, head: &[Counted]) -> Option<Self> {
+        let is_one_column = head.last().is_some_and(|(record, numbers)| record.used() == 1 && *numbers == 1);
+        let typical = commonest(head.iter().map(|(_, numbers)| *numbers).filter(|numbers| *numbers > 1))
+            .or(is_one_column.then_some(1))?;
+        let is_typical = |(_, numbers): &&Counted| *numbers == typical;
+        let width = commonest(head.iter().filter(is_typical).map(|(record, _)| record.used()))?;
+        let body_start = head.iter().position(|counted| is_typical(&counted) && counted.0.used() == width)?;
+        let (above, body) = head.split_at(body_start);
+        let marks = body
+            .iter()
+            .flat_map(|(record, _)| record.fields())
+            .filter(|field| is_number(field))
+            .filter_map(last_mark);
+        let mark = commonest(marks.map(usize::from)).map(|mark| mark as u8);
+        let holds_negative =
+            |column: &usize| body.iter().any(|(record, _)| record.get(*column).starts_with(b"-"));
+        // Four columns of invariants have no signs, and four of momenta are one particle whatever their names.
+        let is_one_particle = width == 4 && typical == 4 && (0..4).filter(holds_negative).count() > 1;
+
+        let is_header = |(record, _): &Counted| {
+            let names: Vec<&[u8]> = record.fields().filter(|field| !field.is_empty()).collect();
+            let fits = record.used() >= width && record.used() <= body[0].0.len();
+            // A row of units repeats itself.
+            fits && 2 * record.fields().filter(|field| is_number(field)).count() < width
+                && 4 * names.iter().collect::<HashSet<_>>().len() > 3 * names.len().max(width - 1)
+        };
+        // GooFit ends its preamble with a rule.
+        let rule = above
+            .iter()
+            .rposition(|(record, _)| record.get(0).starts_with(b"===="))
+            .map_or(0, |rule| rule + 1);
+        let plain = above.iter().rposition(|counted| is_header(counted) && !counted.0.is_comment);
+        let header = plain.or_else(|| above.iter().rposition(is_header)).filter(|_| !is_one_particle);
+        if let Some(header) = header {
+            let holds_numbers = |column: usize| {
+                let mut fields =
+                    body.iter().filter(|(_, numbers)| *numbers > 0).map(|(record, _)| record.get(column));
+                fields.clone().any(is_number) || fields.all(<[u8]>::is_empty)
+            };
+            let record = &head[header].0;
+            let columns =
+                (0..record.used()).map(|column| (name(record.get(column)), holds_numbers(column))).collect();
+            let is_caption = |(record, numbers): &&Counted| {
+                *numbers == 0
+                    && !(record.is_comment && record.used() >= width && record.fields().any(is_number))
+            };
+            let preamble = header + 1 + above[header + 1..].iter().take_while(is_caption).count();
+            return Some(Self {
+                delimiter,
+                mark,
+                preamble: preamble.max(rule),
+                shape: Shape::Named(columns),
+            });
+        }
+
+        // A line that is mostly numbers is no title: it is read, and reported if it is faulty.
+        let is_data = |(record, numbers): &Counted| *numbers == record.used() || 2 * numbers > width;
+        let mut preamble = rule + above[rule..].iter().take_while(|counted| !is_data(counted)).count();
+        // pandas numbers the columns of a table that has no names.
+        preamble += usize::from(
+            width > 1
+                && head[preamble]
+                    .0
+                    .fields()
+                    .enumerate()
+                    .all(|(index, field)| field == index.to_string().as_bytes()),
+        );
+        let mut lengths =
+            head[preamble..].iter().filter(|(record, _)| !record.is_comment).map(|(record, _)| record.used());
+        let run = (lengths.next() == Some(1)).then(|| lengths.take_while(|length| *length == width).count());
+        let weighted = run.filter(|run| width == 4 && (1..=MAX_WEIGHTED).contains(run));
+        preamble += usize::from(width > 1 && run.is_some() && weighted.is_none());
+        let shape = if width == 4 { Shape::ParticleLines { weighted } } else { Shape::Unnamed(width) };
+        Some(Self { delimiter, mark, preamble, shape })
+    }
+}
