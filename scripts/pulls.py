@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
 from toy_samples import ROOT, Bench, Events, joined, peaking_on_kstar, s_weights, sloping
 
 MODEL, FLAT = "besiii_Ds_KKpi", "besiii_Ds_KKpi --flat"
@@ -30,7 +31,9 @@ RUN = 250
 
 def with_floating_phi(width: float) -> str:
     shape = {"mass": {"free": True}, "width": {"value": width, "free": True}}
-    return json.dumps({"extends": MODEL, "isobar": {"resonances": {"phi(1020)": {"lineshape": {"breit_wigner": shape}}}}})
+    return json.dumps(
+        {"extends": MODEL, "isobar": {"resonances": {"phi(1020)": {"lineshape": {"breit_wigner": shape}}}}}
+    )
 
 
 def plain(bench: Bench, mc: int = 200_000) -> str:

@@ -43,7 +43,9 @@ def main() -> None:
     np.save("events.npy", p4)
     np.save("fortran.npy", np.asfortranarray(last))
     np.save("lines_mev.npy", np.asfortranarray(1000 * last.reshape(-1, 4)).astype(">f8"))
-    np.save("records.npy", np.rec.fromarrays(list(flat.values()), names=list(flat)))
+    np.save(
+        "records.npy", np.rec.fromarrays(list(flat.values()), [(name, values.dtype) for name, values in flat.items()])
+    )
     np.savez("default.npz", p4.reshape(-1, 4))
     np.savez_compressed("by_particle.npz", allow_pickle=False, weight=weight, run=run, **arrays)
 

@@ -46,7 +46,10 @@ class Bench:
             self.argand(f"generate {model} --events {max(count, BATCH)} --seed {seed} --out pool.parquet")
             table = pq.read_table(self.folder / "pool.parquet", use_threads=False)
             self.pools[model] = {name: table[name].to_numpy() for name in table.column_names}
-        taken, self.pools[model] = select(self.pools[model], slice(count)), select(self.pools[model], slice(count, None))
+        taken, self.pools[model] = (
+            select(self.pools[model], slice(count)),
+            select(self.pools[model], slice(count, None)),
+        )
         return taken
 
     def accepted(self, model: str, count: int, probability: Any) -> Events:

@@ -102,7 +102,7 @@ fn impossible_flags_are_refused_before_any_work() {
     workspace.try_fit(&format!("{KKPI} --starts 0")).says(2, &["--starts", "1 to 10000"]);
     workspace.try_fit(&format!("{KKPI} --draws 1e12")).says(2, &["--draws"]);
     workspace.run(&format!("generate {KKPI} --events 1e15 --out x.parquet")).says(2, &["--events"]);
-    workspace.run(&format!("generate {KKPI} --events 5 --out x.root")).says(2, &["x.root", ".parquet"]);
+    workspace.run(&format!("generate {KKPI} --events 5 --out x.hdf5")).says(2, &["x.hdf5", ".parquet"]);
     assert!(!workspace.path("fit").exists());
 }
 

@@ -60,7 +60,7 @@ fn a_faulty_table_is_refused_with_its_place() {
         (spoilt("weight", 0, 0.0), &["weights sum to"]),
         (spoilt("charge", 3, 0.0), &["row 3", "`charge` is 0"]),
         (data.swapped("Km", "pip"), &["`Km` has a median mass of 0.1396", "swapped"]),
-        (data.mapped(|_, value| 1000.0 * value), &["MeV"]),
+        (data.mapped(|_, value| 10.0 * value), &["median mass"]),
         (
             data.mapped(|name, value| if name.starts_with("pip_p") { -value } else { value }),
             &["the final state has a median mass"],

@@ -48,7 +48,9 @@ fn long_files_are_read_in_parts() {
     let (table, folder) = (Table::long(70_000), Folder::new());
     let source = open(&folder.parquet("long.parquet", &table.batch()), json!({}));
     let expected: f64 = table.rows.iter().map(|row| row[12]).sum();
-    let source = source.with_extras(&Extras { columns: vec!["run".into()], generated: false, unphysical: None }).unwrap();
+    let source = source
+        .with_extras(&Extras { columns: vec!["run".into()], generated: false, unphysical: None })
+        .unwrap();
     for name in ["long.root", "long.npy", "long.npz", "long.arrow"] {
         source.convert(folder.output(name)).unwrap();
         let audit =

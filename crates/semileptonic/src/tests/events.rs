@@ -137,7 +137,7 @@ fn the_intensity_is_finite_on_the_edges_of_phase_space() {
 fn a_sample_of_the_other_lepton_is_refused() {
     let [electron, muon] = ["e", "mu"].map(|lepton| named("besiii_kpi", lepton).source.decay().clone());
     let message = check_lepton(&electron, 0.1049).unwrap_err().to_string();
-    assert!(message.contains("they are `mu+`, but the model is for `e+`"), "{message}");
+    assert!(message.contains("leptons are `mu+`") && message.contains("not `e+`"), "{message}");
     assert_eq!(check_lepton(&muon, 0.0).unwrap_err().found, "e+");
     // A pion is for the general audit to refuse.
     for (decay, mass) in [(&electron, 0.002), (&muon, 0.1057), (&electron, 0.1396)] {
