@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use argand_core::{Column, ComplexJet, EventBlock, StreamError};
+use argand_core::{Batch, Column, ComplexJet, EventBlock, StreamError, fold_batches};
 use argand_likelihood::{LikelihoodError, SampleRole};
 use argand_samples::Annotation;
 
-use crate::error::Result;
-use crate::model::Model;
+use crate::error::{Error, Result};
+use crate::model::{Intensity, Model};
 use crate::options::Options;
 use crate::output::Existing;
 use crate::sample::Sample;
@@ -45,9 +45,6 @@ pub fn evaluate(
 ) -> Result<Evaluated> {
     let (path, source, point) = (path.as_ref(), model.frozen_source(), model.point());
     sample.require_decay_of(model)?;
-    let file = sample
-        .file()
-        .ok_or_else(|| sample.error("only a file can be evaluated; write the sample and open it"))?;
     let (basis, couplings) = (source.basis(), source.couplings(&point));
     // With several incoherent terms a component has no one amplitude.
     let coherent = if basis.terms.len() == 1 { basis.components.as_slice() } else { &[] };
@@ -80,11 +77,77 @@ pub fn evaluate(
         compute: &compute,
         keep_input: input == InputColumns::Keep,
     };
+    write(sample, &annotation, (path, existing), &format!("amplitudes of {}", model.title()), options)
+}
+
+/// Writes the `model_weight` that makes each kept event of an MC file follow the model. It multiplies the event's own
+/// weight, and leaves their sum as it was. The MC is flat in phase space, unless it was `generated` from another model.
+pub fn reweight(
+    model: &Model,
+    sample: &Sample,
+    generated: Option<&Model>,
+    path: impl AsRef<Path>,
+    input: InputColumns,
+    existing: Existing,
+    options: &Options,
+) -> Result<Evaluated> {
+    sample.require_decay_of(model)?;
+    let intensity = |own: &Model| Intensity::new(own.clone(), model.source().decay());
+    let (wanted, generated) = (intensity(model)?, generated.map(intensity).transpose()?);
+    let ratio = |events: &EventBlock| -> Result<Column, StreamError> {
+        let densities = [
+            &wanted.at(events),
+            &generated.as_ref().map_or(Column::ONE, |own| own.at(events)),
+            &events.weight,
+        ];
+        let ratio = Column::combine(densities, |[wanted, generated, weight]| {
+            if weight == 0.0 && !(wanted / generated).is_finite() { 0.0 } else { wanted / generated }
+        });
+        let fault = events.first_invalid(&ratio, f64::is_finite);
+        fault.map_or(Ok(ratio), |(row, _)| Err(sample.error(format!("row {row}: the weight is not finite; give `--mc-model` the model that the MC was made with")).into()))
+    };
+    let sums = |batch: Batch| {
+        batch
+            .blocks
+            .iter()
+            .map(|events| Ok([events.weight.sum(), ratio(events)?.product(1.0, &events.weight).sum()]))
+            .collect::<Result<Vec<_>, StreamError>>()
+    };
+    let [before, after] =
+        fold_batches(&sample.watched("reading MC", options), [0.0; 2], sums, |total, blocks| {
+            blocks.iter().for_each(|own| *total = [total[0] + own[0], total[1] + own[1]]);
+            Ok(())
+        })
+        .map_err(Error::from_stream)?;
+    if !(before / after).is_normal() {
+        return Err(sample.error(
+            "its weights sum to nothing, or the model vanishes on it; give MC that covers the model",
+        ));
+    }
+    let compute = |events: &EventBlock| {
+        options.progress.advance(events.rows as u64);
+        Ok(vec![ratio(events)?.map(|ratio| ratio * before / after)])
+    };
+    let annotation = Annotation {
+        names: vec!["model_weight".into()],
+        compute: &compute,
+        keep_input: input == InputColumns::Keep,
+    };
+    write(sample, &annotation, (path.as_ref(), existing), &format!("weights of {}", model.title()), options)
+}
+
+fn write(
+    sample: &Sample,
+    annotation: &Annotation<'_>,
+    (path, existing): (&Path, Existing),
+    origin: &str,
+    options: &Options,
+) -> Result<Evaluated> {
+    let file = sample
+        .file()
+        .ok_or_else(|| sample.error("only a file can be evaluated; write the sample and open it"))?;
     options.progress.begin("evaluating", sample.events());
-    let written =
-        sample.write_with(path, existing, &format!("amplitudes of {}", model.title()), |output| {
-            file.annotate(&annotation, output)
-        })?;
+    let written = sample.write_with(path, existing, origin, |output| file.annotate(annotation, output))?;
     let left_out = written.left_out.iter().map(|name| sample.error(format!("the column `{name}` is not kept: the output's format cannot hold it, or not every file has it")).to_string());
     Ok(Evaluated { events: written.rows, warnings: left_out.chain(sample.warnings()).collect() })
 }

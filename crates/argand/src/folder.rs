@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+use argand_report::{to_pdf, to_png};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::Density;
@@ -15,6 +17,7 @@ use crate::output::{Existing, Replacement, is_same_file, nearest_folder};
 use crate::plots::{self, is_close_up};
 use crate::projections::{self, Histograms, Sheet};
 use crate::result::FitResult;
+use crate::study::Study;
 
 const RESULT: &str = "result.json";
 const MODEL: &str = "model.json";
@@ -32,6 +35,16 @@ struct Stored {
     histograms: Histograms,
 }
 
+/// A format that a folder's figures can have besides SVG.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FigureFormat {
+    /// With letters as outlines.
+    Pdf,
+    /// Three pixels for each of the SVG's.
+    Png,
+}
+
 /// A folder that a fit may be written to.
 ///
 /// Files are written aside and then moved in, so a failure leaves an earlier result as it was. Files that
@@ -40,12 +53,13 @@ struct Stored {
 pub struct Folder {
     path: PathBuf,
     existing: Existing,
+    formats: Vec<FigureFormat>,
 }
 
 impl Folder {
     /// Checks the folder without creating it. Call this before a long fit.
     pub fn new(path: impl Into<PathBuf>, existing: Existing) -> Result<Self> {
-        let this = Self { path: path.into(), existing };
+        let this = Self { path: path.into(), existing, formats: Vec::new() };
         nearest_folder(&this.path.join(PLOTS))?;
         for path in [RESULT, MODEL, REPORT, HISTOGRAMS].map(|name| this.path.join(name)) {
             existing.admit(&path)?;
@@ -62,6 +76,21 @@ impl Folder {
         Ok(this)
     }
 
+    /// Has every figure, those of the studies too, written to `plots/` in these formats as well.
+    #[must_use]
+    pub fn with_figures(self, formats: &[FigureFormat]) -> Self {
+        Self { formats: formats.into(), ..self }
+    }
+
+    /// Stores a study of `fit` in `studies/`, in place of an earlier one of its kind, and writes the report again.
+    pub fn add_study(&self, fit: &Fit, study: &Study) -> Result<()> {
+        Replacement::new(&self.path, study.files(fit))?.finish(self.existing, &[])?;
+        study.journal.iter().for_each(|journal| drop(fs::remove_file(journal)));
+        let sections = fit.sections(&self.histograms_of(fit).unwrap_or_else(Histograms::empty));
+        Replacement::new(&self.path, [(REPORT.into(), fit.page(&sections, &fit.shown_studies(&self.path)))])?
+            .finish(self.existing, &[])
+    }
+
     fn refuse_foreign(&self, name: &Path) -> Result<()> {
         let path = self.path.join(name);
         if path.exists() {
@@ -76,7 +105,7 @@ impl Folder {
     /// Writes `result.json` and the fitted models. With `histograms` it also writes them, `plots/`, `report.html`
     /// and the learned backgrounds; without, those of an earlier fit are removed.
     pub fn write(&self, fit: &Fit, histograms: Option<&Histograms>) -> Result<()> {
-        self.replace(fit, Replacement::new(&self.path, fit_files(fit, histograms))?)
+        self.replace(fit, Replacement::new(&self.path, self.fit_files(fit, histograms)?)?)
     }
 
     /// As [`Folder::write`], for a fit of one generated data sample and its generated MC. They are stored too,
@@ -95,7 +124,7 @@ impl Folder {
                 .map(|(role, sample)| (role, format!("{role}.parquet"), sample))
         };
         samples().for_each(|(role, name, _)| fit.result.move_sample(role, name));
-        let mut replacement = Replacement::new(&self.path, fit_files(&fit, histograms))?;
+        let mut replacement = Replacement::new(&self.path, self.fit_files(&fit, histograms)?)?;
         for (_, name, sample) in samples() {
             self.existing.admit(&self.path.join(&name))?;
             sample.write(replacement.make_room(name.into()), Existing::Keep, options)?;
@@ -114,11 +143,10 @@ impl Folder {
     /// Adds projections to those that the folder of `fit` has, replacing any of the same variable and
     /// extent, and draws the plots and the report again.
     pub fn update(&self, fit: &Fit, histograms: &Histograms) -> Result<()> {
-        let earlier = self
-            .stored()
-            .map(|stored| stored.histograms)
-            .filter(|own| own.sheets.iter().all(|sheet| is_drawable(sheet, fit)));
-        let mut merged = earlier.unwrap_or_else(|| histograms.clone());
+        let mut merged = self.histograms_of(fit).unwrap_or_else(|| histograms.clone());
+        if merged.pull_maps.is_empty() {
+            merged.pull_maps = histograms.pull_maps.clone();
+        }
         for sheet in &histograms.sheets {
             let is_alike = |old: &&mut Sheet| {
                 (old.model, &old.dataset, &old.closure, &old.cut)
@@ -139,14 +167,19 @@ impl Folder {
                 }
             }
             old.dalitz = sheet.dalitz.clone().or(old.dalitz.take());
+            if !sheet.moments.is_empty() {
+                old.moments = sheet.moments.clone();
+            }
         }
-        Replacement::new(&self.path, report_files(fit, &merged))?
+        Replacement::new(&self.path, self.report_files(fit, &merged)?)?
             .finish(self.existing, &self.earlier_report())
     }
 
-    fn stored(&self) -> Option<Stored> {
+    /// The stored histograms, if they suit the fit.
+    fn histograms_of(&self, fit: &Fit) -> Option<Histograms> {
         let file = JsonFile::read(&self.path.join(HISTOGRAMS)).ok()?;
-        file.require_format(projections::FORMAT).and_then(|()| file.typed()).ok()
+        let stored: Stored = file.require_format(projections::FORMAT).and_then(|()| file.typed()).ok()?;
+        Some(stored.histograms).filter(|own| own.sheets.iter().all(|sheet| is_drawable(sheet, fit)))
     }
 
     fn earlier_report(&self) -> Vec<PathBuf> {
@@ -217,34 +250,51 @@ fn is_drawable(sheet: &Sheet, fit: &Fit) -> bool {
     projections_fit && dalitz_fits
 }
 
-fn report_files(fit: &Fit, histograms: &Histograms) -> Vec<(PathBuf, String)> {
-    let sections = fit.sections(histograms);
-    let plots = plots::files(&sections);
-    let stored = Stored {
-        plots: plots.iter().map(|(name, _)| name.clone()).collect(),
-        histograms: histograms.clone(),
-    };
-    let drawn = plots.iter().map(|(name, plot)| (Path::new(PLOTS).join(name), plot.svg.clone()));
-    drawn.chain([(HISTOGRAMS.into(), json::pretty(&stored)), (REPORT.into(), fit.page(&sections))]).collect()
-}
+type Files = Vec<(PathBuf, Vec<u8>)>;
 
-/// The result comes last, so a folder that has one is complete.
-fn fit_files(fit: &Fit, histograms: Option<&Histograms>) -> Vec<(PathBuf, String)> {
-    let mut files = histograms.map_or_else(Vec::new, |histograms| report_files(fit, histograms));
-    let shapes = fit
-        .analysis
-        .iter()
-        .filter(|_| histograms.is_some())
-        .flat_map(|analysis| analysis.learned_shapes())
-        .flatten();
-    files.extend(shapes.map(|(name, text)| (name.into(), text)));
-    files.extend(
-        fit.result
-            .model_files()
-            .into_iter()
-            .zip(&fit.channels)
-            .map(|((_, name), channel)| (name.into(), channel.model.to_json())),
-    );
-    files.push((RESULT.into(), fit.result().to_json()));
-    files
+impl Folder {
+    fn report_files(&self, fit: &Fit, histograms: &Histograms) -> Result<Files> {
+        let (sections, studies) = (fit.sections(histograms), fit.shown_studies(&self.path));
+        let drawn: Vec<(PathBuf, &String)> =
+            plots::files(&sections).into_iter().map(|(name, plot)| (name.into(), &plot.svg)).collect();
+        let figures = drawn
+            .iter()
+            .cloned()
+            .chain(studies.iter().flat_map(|own| &own.figures).map(|(name, svg)| (name.clone(), svg)));
+        let copies: Vec<_> = figures
+            .flat_map(|figure| self.formats.iter().map(move |format| (figure.clone(), format)))
+            .collect();
+        let convert = |((name, svg), format): &((PathBuf, &String), &FigureFormat)| {
+            let (extension, bytes) =
+                if **format == FigureFormat::Pdf { ("pdf", to_pdf(svg)) } else { ("png", to_png(svg)) };
+            Ok((name.with_extension(extension), bytes.map_err(|error| Error::file(name.display(), error))?))
+        };
+        let mut plots: Files = copies.par_iter().map(convert).collect::<Result<_>>()?;
+        plots.extend(drawn.into_iter().map(|(name, svg)| (name, svg.clone().into())));
+        let stored = Stored {
+            plots: plots.iter().map(|(name, _)| name.display().to_string()).collect(),
+            histograms: histograms.clone(),
+        };
+        let pages = [
+            (HISTOGRAMS.into(), json::pretty(&stored).into()),
+            (REPORT.into(), fit.page(&sections, &studies).into()),
+        ];
+        Ok(plots.into_iter().map(|(name, bytes)| (Path::new(PLOTS).join(name), bytes)).chain(pages).collect())
+    }
+
+    /// The result comes last, so a folder that has one is complete.
+    fn fit_files(&self, fit: &Fit, histograms: Option<&Histograms>) -> Result<Files> {
+        let mut files = histograms.map_or(Ok(Vec::new()), |histograms| self.report_files(fit, histograms))?;
+        let shapes = fit
+            .analysis
+            .iter()
+            .filter(|_| histograms.is_some())
+            .flat_map(|analysis| analysis.learned_shapes())
+            .flatten();
+        files.extend(shapes.map(|(name, text)| (name.into(), text.into())));
+        let models = fit.result.model_files().into_iter().zip(&fit.channels);
+        files.extend(models.map(|((_, name), channel)| (name.into(), channel.model.to_json().into())));
+        files.push((RESULT.into(), fit.result().to_json().into()));
+        Ok(files)
+    }
 }

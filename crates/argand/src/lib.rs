@@ -39,6 +39,7 @@ mod lineshape;
 mod model;
 mod options;
 mod output;
+mod paper;
 mod plots;
 mod projections;
 mod rates;
@@ -47,6 +48,7 @@ mod result;
 mod sample;
 mod schema;
 mod spectra;
+mod study;
 mod tables;
 mod two_body;
 
@@ -54,27 +56,29 @@ pub use analysis::{Analysis, AnalysisSummary, DataSetSummary, Inputs};
 pub use argand_background::Training;
 pub use argand_core::Progress;
 pub use argand_fractions::{Distribution, Shape};
-pub use argand_report::{Dalitz, Projection, Series, WavePoint};
+pub use argand_report::{Dalitz, Moment, Projection, Series, WavePoint};
 pub use argand_samples::{Audit, ColumnSummary, CutStep, Inspection, MassCheck};
 pub use background::{Closure, LearnedBackground};
 pub use error::{Error, Result};
-pub use evaluate::{Evaluated, InputColumns, evaluate};
+pub use evaluate::{Evaluated, InputColumns, evaluate, reweight};
 pub use findings::Findings;
 pub use fit::{Fit, fit};
-pub use folder::Folder;
+pub use folder::{FigureFormat, Folder};
 pub use fractions::{Fraction, Fractions, Integration, Interference, fractions};
 pub use lattice::{Synthesised, SyntheticCorrelators, lattice};
 pub use lineshape::Lineshape;
 pub use model::{ComponentSummary, Model, ModelSummary, ParameterSummary, allowed_chains};
 pub use options::Options;
 pub use output::{Existing, exit_cleanly};
-pub use projections::{Histograms, Selection, Sheet};
+pub use paper::{TableFormat, tables};
+pub use projections::{Histograms, PullMap, Selection, Sheet};
 pub use rates::{ComponentRate, Rate, Rates};
 pub use result::{
-    BackgroundResult, DataSetResult, FitResult, FittedParameter, GeneratorPull, LocalMinimum, Provenance,
-    SampleRecord, SignalMcResult, Status,
+    BackgroundResult, DataSetResult, Derived, FitResult, FittedParameter, GeneratorPull, GoodnessOfFit,
+    LocalMinimum, NeighbourTest, Provenance, SampleRecord, SignalMcResult, Status,
 };
 pub use sample::{Sample, inspect};
 pub use schema::{analysis_schema, model_schema};
 pub use spectra::fit_spectra;
+pub use study::{Derivation, Scan, Search, Significance, Study, Systematics, Toys};
 pub use two_body::{TwoBodyOptions, TwoBodyTable};

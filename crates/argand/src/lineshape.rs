@@ -76,6 +76,10 @@ fn trace(model: &Model, name: &str, covariance: Option<&Array2<f64>>) -> Result<
             "only an isobar model has lineshapes to draw; a fit's report has the plots of the other sources",
         )
     })?;
+    if model.hides_shapes() {
+        return Err(model
+            .error("a lineshape would give away its blinded parameters; draw it once `blind` is removed"));
+    }
     let point = model.coordinates().jets(&model.coordinates().start());
     let names: Vec<&String> = definition.resonances.iter().map(|resonance| &resonance.name).collect();
     let found = names

@@ -148,11 +148,14 @@ pub(crate) struct Replacement {
 }
 
 impl Replacement {
-    pub(crate) fn new(folder: &Path, files: impl IntoIterator<Item = (PathBuf, String)>) -> Result<Self> {
+    pub(crate) fn new(
+        folder: &Path,
+        files: impl IntoIterator<Item = (PathBuf, impl AsRef<[u8]>)>,
+    ) -> Result<Self> {
         let mut this = Self { folder: folder.into(), staging: Staging::new(folder)?, names: Vec::new() };
         for (name, text) in files {
             Staging::create(&this.staged(&name))
-                .and_then(|mut file| file.write_all(text.as_bytes()))
+                .and_then(|mut file| file.write_all(text.as_ref()))
                 .map_err(|error| Error::write(folder, error))?;
             this.names.push(name);
         }

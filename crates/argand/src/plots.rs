@@ -2,7 +2,10 @@
 
 use argand_core::{Decay, Observable};
 use argand_fractions::component_pairs;
-use argand_report::{Captions, Projection, Text, dalitz_plot, interference_plot, projection_plot};
+use argand_report::{
+    Captions, Moment, Projection, Text, dalitz_plot, interference_plot, moment_plot, projection_plot,
+    pull_map,
+};
 
 use crate::fit::Fit;
 use crate::fractions::Fraction;
@@ -26,6 +29,7 @@ pub(crate) struct Section {
 }
 
 const ABOUT_PROJECTIONS: &str = "The fit is the MC weighted by the model, and its band the MC's statistical error, which the pulls include. Components are drawn without their interference.";
+const ABOUT_CHECKS: &str = "Each bin of a pull map holds about as many data events; with four bodies, a place shows the largest pull among the bins of the other three variables. A moment is the sum over events of a Legendre polynomial of the pair's helicity cosine.";
 const ABOUT_CLOSURE: &str = "The background sample beside the MC weighted by the learned shape. Each MC event is weighted by trees that did not see it. A structure in the pulls is one that the shape misses.";
 
 /// Whether a projection shows only part of its variable's range. A folder holds one of each kind.
@@ -110,6 +114,36 @@ impl Section {
     }
 }
 
+/// The pull map of each of a model's data sets, and its Legendre moments.
+fn checks(histograms: &Histograms, index: usize, decay: &Decay, channel: Option<&str>) -> Vec<Plot> {
+    let maps = histograms.pull_maps.iter().filter(|own| own.model == index).filter_map(|map| {
+        let axis = |axis: usize| Observable::parse(map.variables.get(axis)?, decay).ok();
+        let cells: Vec<_> = map
+            .bins
+            .iter()
+            .zip(&map.pulls)
+            .filter_map(|(bin, pull)| Some((*bin.first_chunk()?, (*pull)?)))
+            .collect();
+        let owner = if histograms.pull_maps.len() > 1 { map.dataset.as_str() } else { "" };
+        let title = format!("Pulls in {} bins  {owner}", cells.len());
+        Some(Plot {
+            name: format!("{owner} pull map"),
+            svg: pull_map(&cells, [axis(0)?, axis(1)?], decay, title.trim()),
+        })
+    });
+    let sheets = histograms.sheets.iter().filter(|sheet| sheet.model == index && sheet.cut.is_none());
+    let moments =
+        sheets.flat_map(|sheet| &sheet.moments).filter_map(|Moment { order, projection, .. }| {
+            let svg =
+                moment_plot(projection, *order, &Observable::parse(&projection.variable, decay).ok()?, decay);
+            Some(Plot {
+                name: format!("{} moment {order} {}", channel.unwrap_or_default(), projection.variable),
+                svg,
+            })
+        });
+    maps.chain(moments).collect()
+}
+
 /// A heading, with the model that it is about if there are several.
 pub(crate) fn titled(heading: &str, model: &Model, channel: Option<&str>) -> String {
     channel.map_or_else(|| heading.into(), |name| format!("{heading}: {} ({name})", model.title()))
@@ -140,6 +174,13 @@ impl Fit {
                     .map(|sheet| Section::of_sheet(sheet, model, channel, &sizes)),
             );
 
+            sections.push(Section {
+                heading: titled("Goodness of fit", model, channel),
+                explanation: ABOUT_CHECKS,
+                narrow: checks(histograms, index, model.source().decay(), channel),
+                wide: None,
+            });
+
             let names: Vec<Text> = model
                 .source()
                 .basis()
@@ -162,6 +203,9 @@ impl Fit {
                 wide: Some(interference).filter(|_| names.len() > 1),
             });
 
+            if model.hides_shapes() {
+                continue;
+            }
             let curves = model
                 .physics()
                 .isobar()

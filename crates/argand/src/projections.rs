@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
-use argand_core::{AmplitudeSource, EventBlock, EventStream, Observable, Point, Variable};
-use argand_report::{Background, Dalitz, Plan, Prediction, Projection, Region, Request, Signal, Tally};
+use argand_core::{EventBlock, EventStream, Observable, Variable};
+use argand_report::{
+    Background, Dalitz, Moment, Plan, Prediction, Projection, Region, Request, Signal, Tally,
+};
 use argand_samples::Condition;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::{Analysis, DataSet, Density, Generating};
 use crate::error::{Error, Result, require_within};
 use crate::fit::Fit;
+use crate::model::Model;
 use crate::options::Options;
 
 /// The format of `histograms.json`.
@@ -41,6 +44,30 @@ pub struct Histograms {
     /// For each model: the sum of its data sets, each of them if there are several, and the closure of each
     /// background that was learned.
     pub sheets: Vec<Sheet>,
+    /// For each data set.
+    pub pull_maps: Vec<PullMap>,
+}
+
+impl Histograms {
+    pub(crate) fn empty() -> Self {
+        Self { format: FORMAT, sheets: Vec::new(), pull_maps: Vec::new() }
+    }
+}
+
+/// The bins of one data set's goodness of fit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PullMap {
+    /// As in [`Sheet`].
+    pub model: usize,
+    /// The data set's name.
+    pub dataset: String,
+    /// Two for three bodies, and five for four.
+    pub variables: Vec<String>,
+    /// Each bin's range in each variable.
+    pub bins: Vec<Vec<[f64; 2]>>,
+    /// Data minus fit in standard deviations; `None` where the fit expects nothing.
+    pub pulls: Vec<Option<f64>>,
 }
 
 /// The histograms of one comparison.
@@ -59,10 +86,13 @@ pub struct Sheet {
     pub projections: Vec<Projection>,
     /// For three bodies.
     pub dalitz: Option<Dalitz>,
+    /// For the sum of a model's data sets.
+    pub moments: Vec<Moment>,
 }
 
 impl Selection {
-    fn plan(&self, source: &dyn AmplitudeSource, point: &Point, events: u64) -> Result<Plan> {
+    fn plan(&self, model: &Model, events: u64) -> Result<Plan> {
+        let source = model.frozen_source();
         require_within("--bins", self.bins.unwrap_or(1), [1, MAX_BINS])?;
         require_within("the number of --var", self.variables.len() as u64, [0, MAX_VARIABLES])?;
         let bins = self.bins.map(|bins| bins as usize);
@@ -87,10 +117,16 @@ impl Selection {
             ([], Some(_)) => {
                 Err(Error::option("--range", "say with `--var` which variable this is the range of"))
             }
-            ([], None) => Ok(Plan::standard(source, point, events, bins)),
-            (variables, _) => {
-                Ok(Plan { requests: variables.iter().map(request).collect::<Result<_>>()?, dalitz: None })
+            ([], None) => {
+                let mut plan = Plan::standard(source, &model.point(), events, bins);
+                // A close-up's range would give away its peak's mass and width.
+                plan.requests.retain(|request| request.range.is_none() || !model.hides_shapes());
+                Ok(plan)
             }
+            (variables, _) => Ok(Plan {
+                requests: variables.iter().map(request).collect::<Result<_>>()?,
+                ..Plan::default()
+            }),
         }
     }
 }
@@ -107,7 +143,7 @@ impl Analysis {
         for background in &set.backgrounds {
             let Density::Learned(sample, _) = &background.density else { continue };
             let (plan, decay) = (
-                selection.plan(model.frozen_source(), &model.point(), sample.events())?,
+                Plan { moments: Vec::new(), ..selection.plan(model, sample.events())? },
                 model.source().decay(),
             );
             let alone = DataSet { backgrounds: vec![background.clone()], ..set.clone() };
@@ -130,6 +166,7 @@ impl Analysis {
                 cut: None,
                 projections,
                 dalitz,
+                moments: Vec::new(),
             });
         }
         Ok(sheets)
@@ -148,7 +185,13 @@ impl Fit {
                 own => sheets.extend(own?),
             }
         }
-        refusal.filter(|_| sheets.is_empty()).map_or(Ok(Histograms { format: FORMAT, sheets }), Err)
+        refusal.filter(|_| sheets.is_empty()).map_or(Ok(()), Err)?;
+        let is_standard = selection.variables.is_empty() && selection.cut.is_none();
+        Ok(Histograms {
+            format: FORMAT,
+            sheets,
+            pull_maps: if is_standard { self.pull_maps(&analysis, options)? } else { Vec::new() },
+        })
     }
 
     fn sheets(
@@ -162,8 +205,7 @@ impl Fit {
         let (point, decay) = (model.point(), model.source().decay());
         let sets =
             || analysis.datasets.iter().zip(&self.result.datasets).filter(|(set, _)| set.channel == channel);
-        let plan =
-            selection.plan(model.frozen_source(), &point, sets().map(|(_, result)| result.events).sum())?;
+        let plan = selection.plan(model, sets().map(|(_, result)| result.events).sum())?;
         let cut = selection
             .cut
             .as_ref()
@@ -197,7 +239,16 @@ impl Fit {
         let each = tallies.iter().filter(|_| tallies.len() > 1).cloned();
         let sheet = |(dataset, tally): (Option<String>, Tally)| {
             let (projections, dalitz) = tally.histograms(&plan, decay);
-            Sheet { model: channel, dataset, closure: None, cut: selection.cut.clone(), projections, dalitz }
+            let moments = if dataset.is_none() { tally.moments(&plan, decay) } else { Vec::new() };
+            Sheet {
+                model: channel,
+                dataset,
+                closure: None,
+                cut: selection.cut.clone(),
+                projections,
+                dalitz,
+                moments,
+            }
         };
         let closures: Vec<Vec<Sheet>> = sets()
             .filter(|_| cut.is_none())

@@ -5,8 +5,10 @@ use argand_report::{Page, Text};
 use crate::fit::Fit;
 use crate::fractions::Fraction;
 use crate::plots::{Section, titled};
+use crate::study::Shown;
 use crate::tables::{
-    Table, data_set_table, fraction_table, minima_table, parameter_table, signal_mc_lines, verdict,
+    Table, data_set_table, derived_table, fraction_table, goodness_line, minima_fraction_table, minima_table,
+    parameter_table, signal_mc_lines, verdict,
 };
 
 pub(crate) fn add_sections(page: &mut Page, sections: &[Section]) {
@@ -24,16 +26,20 @@ pub(crate) fn add_table(page: &mut Page, table: Table, typeset_name: impl Fn(&st
     let cell = |(column, cell): (usize, &String)| {
         if column == 0 { typeset_name(cell) } else { cell.replace('-', "−").into() }
     };
-    page.table(&table.header, table.rows.iter().map(|row| row.iter().enumerate().map(cell).collect()));
+    page.table(
+        &table.header.iter().map(String::as_str).collect::<Vec<_>>(),
+        table.rows.iter().map(|row| row.iter().enumerate().map(cell).collect()),
+    );
 }
 
 impl Fit {
     /// The text of `report.html`.
-    pub(crate) fn page(&self, sections: &[Section]) -> String {
+    pub(crate) fn page(&self, sections: &[Section], studies: &[Shown]) -> String {
         let result = self.result();
         let titles: Vec<String> = self.channels.iter().map(|channel| channel.model.title()).collect();
         let mut page = Page::new(result.provenance.analysis["title"].as_str().unwrap_or(&titles.join(", ")));
         page.paragraph(&verdict(result));
+        goodness_line(result).iter().for_each(|line| page.paragraph(line));
         result.warnings.iter().for_each(|warning| page.warning(warning));
 
         for (index, channel) in self.channels.iter().enumerate() {
@@ -64,12 +70,26 @@ impl Fit {
         if result.provenance.starts > 1 {
             add_table(&mut page, minima_table(result), |name| name.into());
         }
+        minima_fraction_table(result)
+            .into_iter()
+            .for_each(|table| add_table(&mut page, table, Text::particles));
+        if !result.derived.is_empty() {
+            page.heading("Derived quantities");
+            add_table(&mut page, derived_table(&result.derived), |name| name.into());
+        }
         if let Some(table) = data_set_table(result) {
             page.heading("Data sets");
             add_table(&mut page, table, |name| name.into());
         }
         signal_mc_lines(result).iter().for_each(|line| page.paragraph(line));
         add_sections(&mut page, sections);
+        for Shown { view, warnings, figures } in studies {
+            page.heading(&view.heading);
+            warnings.iter().for_each(|warning| page.warning(warning));
+            view.tables.iter().for_each(|table| add_table(&mut page, table.clone(), Text::particles));
+            view.paragraphs.iter().for_each(|text| page.paragraph(text));
+            page.figures(figures.iter().map(|(_, svg)| svg.as_str()));
+        }
         self.add_inputs(&mut page);
         page.finish()
     }

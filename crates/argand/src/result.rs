@@ -128,13 +128,64 @@ pub struct GeneratorPull {
 }
 
 /// A minimum that one or more starts ended in.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LocalMinimum {
     /// How far it lies above the reported one.
     pub delta_nll: f64,
     /// How many starts found it.
     pub count: usize,
+    /// In the order of the result's own; only the ten lowest minima have them.
+    pub fractions: Vec<f64>,
+}
+
+/// The χ² in bins that each hold about as many data events, summed over the data sets.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct GoodnessOfFit {
+    /// It includes the MC's statistical error.
+    pub chi2: f64,
+    /// The bins, less one for each data set and a half for each free parameter.
+    pub ndf: f64,
+    /// The probability of a larger χ², if the model is right.
+    pub p_value: f64,
+    /// Those in which the fit expects events.
+    pub bins: usize,
+    /// For each data set of four bodies.
+    pub neighbours: Vec<NeighbourTest>,
+}
+
+/// Whether events have their nearest neighbours in their own sample, the data or the model's, more often than by chance.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct NeighbourTest {
+    /// The data set's name.
+    pub dataset: String,
+    /// The data events that were compared.
+    pub events: usize,
+    /// The MC events, accepted by the fitted density, that they were compared with.
+    pub model_events: usize,
+    /// The excess, in standard deviations.
+    pub pull: f64,
+    /// The probability of a larger one, if the model is right.
+    pub p_value: f64,
+}
+
+/// A quantity that follows from a fit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Derived {
+    /// Its name.
+    pub name: String,
+    /// At the fitted values.
+    #[serde(deserialize_with = "number_or_nan")]
+    pub value: f64,
+    /// The standard deviation over the pseudoexperiments that give the fractions' errors.
+    pub error: Option<f64>,
+    /// From their median down to their 16% quantile.
+    pub error_low: Option<f64>,
+    /// From their median up to their 84% quantile.
+    pub error_high: Option<f64>,
 }
 
 /// A sample that a fit used.
@@ -180,6 +231,9 @@ pub struct Provenance {
     pub draws: u64,
     /// As an analysis file in the fit's folder.
     pub(crate) analysis: serde_json::Value,
+    /// Where the paths in its `systematics` start.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) systematics_folder: Option<String>,
     /// For each model.
     pub(crate) probes: Vec<Probe>,
 }
@@ -252,6 +306,10 @@ pub struct FitResult {
     pub datasets: Vec<DataSetResult>,
     /// The distinct minima of the converged starts, the lowest first.
     pub minima: Vec<LocalMinimum>,
+    /// `None` if there are too few events for it, or no minimum.
+    pub goodness_of_fit: Option<GoodnessOfFit>,
+    /// The analysis's own list of derived quantities.
+    pub derived: Vec<Derived>,
     /// The seconds that each stage took.
     pub timing_s: IndexMap<String, f64>,
     /// What is needed to repeat the fit.

@@ -5,7 +5,7 @@ use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use serde_json::{Map, Value, json};
 
-use crate::analysis::{DATA_SET_KEYS, FILE_KEYS, WHOLE_KEYS};
+use crate::analysis::{DATA_SET_KEYS, FILE_KEYS, VARIATION_KEYS, WHOLE_KEYS};
 use crate::json::pretty;
 use crate::model::ModelSpec;
 
@@ -67,7 +67,12 @@ fn describe(key: &str) -> Value {
         "datasets" => list(object(&[&["name"], &DATA_SET_KEYS, &Reading::KEYS])),
         "backgrounds" => list(object(&[&["name", "fraction", "sample", "shape", "model", "column"]])),
         "constraints" => list(object(&[&["parameters", "mean", "sigma", "covariance", "correlation"]])),
-        "parameters" => list(text),
+        "derived" => json!({"type": "object", "additionalProperties": text}),
+        "systematics" => list(object(&[&["source", "combine", "variations"]])),
+        "combine" => json!({"enum": ["max", "rms", "quadrature"]}),
+        "variations" => list(object(&[&VARIATION_KEYS])),
+        "add" => json!({"type": "array"}),
+        "parameters" | "drop" => list(text),
         "mean" | "sigma" => list(number),
         "covariance" | "correlation" => list(list(number)),
         _ => text,

@@ -33,6 +33,9 @@ pub fn fit_spectra(
     let (table, coordinates) = (file.typed()?, model.coordinates());
     let source = Semileptonic::new((**definition).clone(), coordinates.jets(&coordinates.start()));
     let starts = starts.map_or(DEFAULT_STARTS, |starts| starts as usize);
+    if coordinates.parameters().iter().any(|(_, own)| own.offset != 0.0) {
+        return Err(model.error("only a fit to events can be blinded; remove `blind`"));
+    }
     let result = argand_semileptonic::fit_spectra(&source, coordinates, &table, starts, &*options.progress)
         .map_err(|error| match error {
         SpectraError::Table(error) => file.error(Place::from(error.path().as_slice()).fault(error)),

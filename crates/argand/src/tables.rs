@@ -4,22 +4,31 @@ use std::fmt;
 
 use argand_fractions::Shape;
 use argand_report::{decimals_for, fixed};
+use serde::{Deserialize, Serialize};
 
 use crate::analysis::AnalysisSummary;
 use crate::fractions::{Fraction, Fractions};
 use crate::model::ModelSummary;
-use crate::result::{DataSetResult, FitResult, FittedParameter, Status};
+use crate::result::{DataSetResult, Derived, FitResult, FittedParameter, Status};
 
 /// The first column holds names, and the others numbers unless `is_words`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Table {
-    pub(crate) header: Vec<&'static str>,
+    pub(crate) header: Vec<String>,
     pub(crate) rows: Vec<Vec<String>>,
     is_words: bool,
 }
 
 impl Table {
-    pub(crate) fn of_numbers(header: Vec<&'static str>, rows: impl IntoIterator<Item = Vec<String>>) -> Self {
-        Self { header, rows: rows.into_iter().collect(), is_words: false }
+    pub(crate) fn of_numbers(
+        header: impl IntoIterator<Item = impl Into<String>>,
+        rows: impl IntoIterator<Item = Vec<String>>,
+    ) -> Self {
+        Self {
+            header: header.into_iter().map(Into::into).collect(),
+            rows: rows.into_iter().collect(),
+            is_words: false,
+        }
     }
 }
 
@@ -29,10 +38,7 @@ impl fmt::Display for Table {
         let clean = |row: &Vec<String>| {
             row.iter().map(|cell| cell.replace(char::is_control, " ")).collect::<Vec<_>>()
         };
-        let rows: Vec<Vec<String>> =
-            std::iter::once(self.header.iter().map(|title| (*title).into()).collect())
-                .chain(self.rows.iter().map(clean))
-                .collect();
+        let rows: Vec<Vec<String>> = std::iter::once(&self.header).chain(&self.rows).map(clean).collect();
         let widths: Vec<usize> = (0..self.header.len())
             .map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0))
             .collect();
@@ -67,7 +73,7 @@ pub(crate) fn parameter_table(result: &FitResult) -> Table {
         .iter()
         .map(|parameter| row(parameter, ""))
         .chain(result.tied.iter().map(|parameter| row(parameter, " (tied)")));
-    Table { header: vec!["Parameter", "Value", "Error", "MC error"], rows: rows.collect(), is_words: false }
+    Table::of_numbers(vec!["Parameter", "Value", "Error", "MC error"], rows)
 }
 
 /// The components, their sum, and then the groups, in percent.
@@ -116,11 +122,7 @@ pub(crate) fn fraction_table(fractions: &[Fraction]) -> Table {
         fixed(components.iter().map(|fraction| 100.0 * fraction.value).sum(), if has_errors { 1 } else { 3 }),
     ];
     sum.resize(header.len(), String::new());
-    Table {
-        header,
-        rows: components.into_iter().map(row).chain([sum]).chain(groups.into_iter().map(row)).collect(),
-        is_words: false,
-    }
+    Table::of_numbers(header, components.into_iter().map(row).chain([sum]).chain(groups.into_iter().map(row)))
 }
 
 pub(crate) fn minima_table(result: &FitResult) -> Table {
@@ -132,11 +134,58 @@ pub(crate) fn minima_table(result: &FitResult) -> Table {
         .starts
         .saturating_sub(result.minima.iter().map(|minimum| minimum.count as u64).sum());
     let lost = (lost > 0).then(|| vec!["none found".into(), String::new(), lost.to_string()]);
-    Table {
-        header: vec!["Minimum", "NLL above the best", "Starts"],
-        rows: rows.chain(lost).collect(),
-        is_words: false,
-    }
+    Table::of_numbers(vec!["Minimum", "NLL above the best", "Starts"], rows.chain(lost))
+}
+
+/// `None` unless there are several minima to compare.
+pub(crate) fn minima_fraction_table(result: &FitResult) -> Option<Table> {
+    let minima: Vec<&Vec<f64>> = result
+        .minima
+        .iter()
+        .map(|own| &own.fractions)
+        .take_while(|own| own.len() == result.fractions.len())
+        .collect();
+    let header = std::iter::once("Fraction [%] in minimum".into())
+        .chain((1..=minima.len()).map(|number| number.to_string()));
+    let row = |(index, fraction): (usize, &Fraction)| {
+        std::iter::once(fraction.name.clone())
+            .chain(minima.iter().map(|own| fixed(100.0 * own[index], 1)))
+            .collect()
+    };
+    (minima.len() > 1).then(|| Table::of_numbers(header, result.fractions.iter().enumerate().map(row)))
+}
+
+pub(crate) fn derived_table(derived: &[Derived]) -> Table {
+    let row = |own: &Derived| {
+        let shown = |value: Option<f64>| {
+            value.map_or("none".into(), |value| fixed(value, decimals_for(own.error, 5)))
+        };
+        vec![
+            own.name.clone(),
+            shown(Some(own.value)),
+            shown(own.error),
+            shown(own.error_low),
+            shown(own.error_high),
+        ]
+    };
+    Table::of_numbers(["Quantity", "Value", "Error", "To 16%", "To 84%"], derived.iter().map(row))
+}
+
+pub(crate) fn goodness_line(result: &FitResult) -> Option<String> {
+    let (own, p) =
+        (result.goodness_of_fit.as_ref()?, |p: f64| if p < 1e-3 { format!("{p:.0e}") } else { fixed(p, 3) });
+    let neighbours: Vec<String> = own.neighbours.iter().map(|test| p(test.p_value)).collect();
+    let neighbours = if neighbours.is_empty() {
+        String::new()
+    } else {
+        format!("; by nearest neighbours p = {}", neighbours.join(", "))
+    };
+    Some(format!(
+        "Goodness of fit: χ² = {:.1} for {} degrees of freedom, p = {}{neighbours}.",
+        own.chi2,
+        own.ndf,
+        p(own.p_value)
+    ))
 }
 
 /// `None` for one data set of pure signal, of which there is nothing to say.
@@ -225,6 +274,11 @@ impl fmt::Display for FitResult {
         if self.provenance.starts > 1 {
             writeln!(f, "{}", minima_table(self))?;
         }
+        minima_fraction_table(self).iter().try_for_each(|table| writeln!(f, "{table}"))?;
+        if !self.derived.is_empty() {
+            writeln!(f, "{}", derived_table(&self.derived))?;
+        }
+        goodness_line(self).iter().try_for_each(|line| writeln!(f, "{line}"))?;
         writeln!(f, "{}", verdict(self))
     }
 }
@@ -252,7 +306,7 @@ impl fmt::Display for Fractions {
             .collect()
         });
         if !largest.is_empty() {
-            writeln!(f, "{}", Table { header, rows: rows.collect(), is_words: false })?;
+            writeln!(f, "{}", Table::of_numbers(header, rows))?;
         }
         let over =
             if self.integration.gen_mc { "generator-level events" } else { "points of flat phase space" };
@@ -283,11 +337,7 @@ impl fmt::Display for ModelSummary {
         writeln!(
             f,
             "\n{}",
-            Table {
-                header: vec!["Component", "Chain, with its waves"],
-                rows: chains.collect(),
-                is_words: true
-            }
+            Table { is_words: true, ..Table::of_numbers(vec!["Component", "Chain, with its waves"], chains) }
         )?;
 
         let bound = |bound: Option<f64>| bound.map_or(String::new(), |bound| format!("{}", bound as f32));
@@ -302,15 +352,7 @@ impl fmt::Display for ModelSummary {
         });
         let free = self.parameters.iter().filter(|parameter| parameter.free).count();
         if free > 0 {
-            writeln!(
-                f,
-                "{}",
-                Table {
-                    header: vec!["Free parameter", "Start", "Min", "Max"],
-                    rows: rows.collect(),
-                    is_words: false
-                }
-            )?;
+            writeln!(f, "{}", Table::of_numbers(vec!["Free parameter", "Start", "Min", "Max"], rows))?;
         }
         writeln!(f, "{} components, {free} free parameters.", self.components.len())
     }

@@ -1,13 +1,11 @@
 //! What the trees are shown of an event.
 
-use argand_core::kinematics::dot;
-use argand_core::{Column, Decay, EventBlock, Observable, Subset};
+use argand_core::{Column, Decay, EventBlock, Observable};
 
 /// Kinematic variables, in the single precision that trees compare in.
 #[derive(Clone, Debug)]
 pub(crate) struct Features {
     pub(crate) observables: Vec<Observable>,
-    /// Pairs of identical particles. Putting each in order, one after another, sorts them all.
     twins: Vec<[usize; 2]>,
 }
 
@@ -30,28 +28,12 @@ impl Features {
 
     /// With `is_symmetric`, identical particles are sorted by energy first, so their labels do not matter.
     pub(crate) fn new(observables: Vec<Observable>, decay: &Decay, is_symmetric: bool) -> Self {
-        let pairs = (0..decay.finals.len()).flat_map(|a| (a + 1..decay.finals.len()).map(move |b| [a, b]));
-        let are_twins =
-            |[a, b]: &[usize; 2]| is_symmetric && decay.finals[*a].particle == decay.finals[*b].particle;
-        Self { observables, twins: pairs.filter(are_twins).collect() }
+        Self { observables, twins: if is_symmetric { decay.twins() } else { Vec::new() } }
     }
 
     /// A row of features for each of the block's rows.
     pub(crate) fn of(&self, events: &EventBlock) -> Vec<f32> {
-        let mut sorted = EventBlock::new(events.momenta.clone(), events.first_row, events.rows);
-        for &[a, b] in &self.twins {
-            let parent = sorted.momentum(Subset::of(0..events.momenta.len()));
-            let [first, second] = [a, b].map(|twin| sorted.momenta[twin].clone());
-            let lead = Column::combine([&dot(&first, &parent), &dot(&second, &parent)], |[a, b]| a - b);
-            let pick = |ahead: &Column, behind: &Column| {
-                Column::combine(
-                    [&lead, ahead, behind],
-                    |[lead, ahead, behind]| if lead >= 0.0 { ahead } else { behind },
-                )
-            };
-            sorted.momenta[a] = [0, 1, 2, 3].map(|axis| pick(&first[axis], &second[axis]));
-            sorted.momenta[b] = [0, 1, 2, 3].map(|axis| pick(&second[axis], &first[axis]));
-        }
+        let sorted = events.sorted(&self.twins);
         let columns: Vec<Column> =
             self.observables.iter().map(|observable| observable.evaluate(&sorted)).collect();
         (0..events.rows).flat_map(|lane| columns.iter().map(move |column| column.get(lane) as f32)).collect()

@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DVector};
 
 use crate::events::StreamError;
 use crate::jet::Jet;
@@ -53,6 +53,16 @@ impl Constraints {
             penalties: single.chain(correlated.iter().cloned()).collect(),
             angles: parameters.iter().filter(|(_, parameter)| parameter.periodic).map(|(id, _)| id).collect(),
         }
+    }
+
+    /// With the means that new measurements of `truth` would give. `normal` draws from a unit Gaussian.
+    pub fn measured_again(mut self, truth: &Point, mut normal: impl FnMut() -> f64) -> Self {
+        for Correlated { means, whitening } in &mut self.penalties {
+            let mut shifts = DVector::from_fn(means.len(), |_, _| normal());
+            whitening.solve_lower_triangular_mut(&mut shifts);
+            means.iter_mut().zip(&shifts).for_each(|((id, mean), shift)| *mean = truth[*id].number() + shift);
+        }
+        self
     }
 
     fn distance(&self, point: &Point, (id, mean): (ParameterId, f64)) -> Jet {

@@ -119,11 +119,7 @@ impl Coordinates {
         for (index, id) in self.free.iter().enumerate() {
             reals[id.0] = variable(index);
         }
-        for id in &self.ties {
-            if let Role::Tied(expression) = &self.parameters[*id].role {
-                reals[id.0] = expression.evaluate(&reals);
-            }
-        }
+        self.tie(&mut reals);
         let mut couplings = Vec::new();
         for (index, coupling) in self.parameters.couplings().iter().enumerate() {
             let [first, second] = coupling.parts.map(|part| reals[part.0].clone());
@@ -139,6 +135,22 @@ impl Coordinates {
             couplings.push(value);
         }
         Point::new(reals, couplings, (0..self.free.len()).map(|index| variable(index).number()).collect())
+    }
+
+    /// Every parameter as it may be shown: blinded ones with their offsets, and tied ones computed from those.
+    pub fn shown(&self, point: &Point) -> Vec<f64> {
+        let mut reals: Vec<Jet> =
+            self.parameters.iter().map(|(id, own)| (point[id].number() + own.offset).into()).collect();
+        self.tie(&mut reals);
+        reals.iter().map(Jet::number).collect()
+    }
+
+    fn tie(&self, reals: &mut [Jet]) {
+        for id in &self.ties {
+            if let Role::Tied(expression) = &self.parameters[*id].role {
+                reals[id.0] = expression.evaluate(reals);
+            }
+        }
     }
 
     /// The free parameters at `x`. Magnitudes are positive and phases lie in (−π, π], unless a bound,

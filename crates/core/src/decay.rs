@@ -58,6 +58,12 @@ pub struct Decay {
 }
 
 impl Decay {
+    /// The pairs of identical particles. Putting each in order, one after another, sorts them all.
+    pub fn twins(&self) -> Vec<[usize; 2]> {
+        let pairs = (0..self.finals.len()).flat_map(|a| (a + 1..self.finals.len()).map(move |b| [a, b]));
+        pairs.filter(|[a, b]| self.finals[*a].particle == self.finals[*b].particle).collect()
+    }
+
     pub fn all(&self) -> Subset {
         Subset::of(0..self.finals.len())
     }

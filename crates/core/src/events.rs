@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::column::{BLOCK, Column, Lanes};
 use crate::decay::Subset;
+use crate::kinematics::dot;
 
 /// Events in a batch, the unit of work that one thread takes.
 pub const BATCH: usize = 4096;
@@ -70,6 +71,25 @@ impl EventBlock {
     pub fn first_invalid(&self, values: &Column, is_valid: impl Fn(f64) -> bool) -> Option<(u64, f64)> {
         let is_at_fault = |lane: &usize| !is_valid(values.get(*lane)) && self.weight.get(*lane) != 0.0;
         (0..self.rows).find(is_at_fault).map(|lane| (self.first_row + lane as u64, values.get(lane)))
+    }
+
+    /// The momenta alone, with each of the pairs of `twins` in turn put in order of falling energy in the parent's frame.
+    pub fn sorted(&self, twins: &[[usize; 2]]) -> Self {
+        let mut sorted = Self::new(self.momenta.clone(), self.first_row, self.rows);
+        for &[a, b] in twins {
+            let parent = sorted.momentum(Subset::of(0..self.momenta.len()));
+            let [first, second] = [a, b].map(|twin| sorted.momenta[twin].clone());
+            let lead = Column::combine([&dot(&first, &parent), &dot(&second, &parent)], |[a, b]| a - b);
+            let pick = |ahead: &Column, behind: &Column| {
+                Column::combine(
+                    [&lead, ahead, behind],
+                    |[lead, ahead, behind]| if lead >= 0.0 { ahead } else { behind },
+                )
+            };
+            sorted.momenta[a] = [0, 1, 2, 3].map(|axis| pick(&first[axis], &second[axis]));
+            sorted.momenta[b] = [0, 1, 2, 3].map(|axis| pick(&second[axis], &first[axis]));
+        }
+        sorted
     }
 
     /// The total four-momentum of `subset`.

@@ -42,12 +42,27 @@ pub struct Parameter {
     pub periodic: bool,
     /// Whether it must be moved and reported as written, because more than one coupling depends on it.
     pub verbatim: bool,
+    /// The known error of a fixed value.
+    pub uncertainty: Option<f64>,
+    /// What blinding adds to it wherever it is shown.
+    pub offset: f64,
 }
 
 impl Parameter {
     pub fn new(name: impl Into<String>, value: f64, role: Role) -> Self {
         let (min, max) = (f64::NEG_INFINITY, f64::INFINITY);
-        Self { name: name.into(), value, role, min, max, constraint: None, periodic: false, verbatim: false }
+        Self {
+            name: name.into(),
+            value,
+            role,
+            min,
+            max,
+            constraint: None,
+            periodic: false,
+            verbatim: false,
+            uncertainty: None,
+            offset: 0.0,
+        }
     }
 
     pub fn is_free(&self) -> bool {

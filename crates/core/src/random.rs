@@ -11,6 +11,11 @@ pub enum Purpose {
     Starts = 3,
     Draws = 4,
     Probes = 5,
+    Toys = 6,
+    ToyConstraints = 7,
+    Neighbours = 8,
+    Inputs = 9,
+    Bootstrap = 10,
 }
 
 /// The stream for one block, start or draw. ChaCha's output is fixed by its definition, so a seed

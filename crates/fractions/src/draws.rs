@@ -28,6 +28,11 @@ pub struct Uncertainty<'a> {
 impl<'a> Uncertainty<'a> {
     /// About the coordinates' own values. The covariance must be finite, and may be singular.
     pub fn new(coordinates: &'a Coordinates, covariance: &Array2<f64>) -> Self {
+        Self::about(coordinates, coordinates.start(), covariance)
+    }
+
+    /// About other values of the variables.
+    pub fn about(coordinates: &'a Coordinates, centre: Vec<f64>, covariance: &Array2<f64>) -> Self {
         let size = covariance.nrows();
         let errors = DVector::from_fn(size, |i, _| covariance[[i, i]].max(0.0).sqrt());
         let correlation = DMatrix::from_fn(size, size, |i, j| {
@@ -40,7 +45,7 @@ impl<'a> Uncertainty<'a> {
             eigen.eigenvalues.apply(|eigenvalue| *eigenvalue = eigenvalue.max(0.0).sqrt());
             root = DMatrix::from_diagonal(&errors) * eigen.recompose();
         }
-        Self { coordinates, centre: coordinates.start(), root }
+        Self { coordinates, centre, root }
     }
 
     /// A small [`STEP`] along each of a set of independent directions.

@@ -15,6 +15,8 @@ pub struct CachedBlock {
     pub prepared: Prepared,
     pub weight: Column,
     pub(crate) backgrounds: Vec<Column>,
+    /// The column after those, if there is one. In the MC of a fit it holds each event's bin.
+    pub(crate) bin: Option<Column>,
     pub(crate) first_row: u64,
 }
 
@@ -26,12 +28,18 @@ impl CachedBlock {
     /// The backgrounds' densities are the block's first `count` columns.
     pub(crate) fn with_backgrounds(source: &dyn AmplitudeSource, events: &EventBlock, count: usize) -> Self {
         let (weight, backgrounds) = (events.weight.clone(), events.columns[..count].to_vec());
-        Self { prepared: source.prepare(events), weight, backgrounds, first_row: events.first_row }
+        Self {
+            prepared: source.prepare(events),
+            weight,
+            backgrounds,
+            bin: events.columns.get(count).cloned(),
+            first_row: events.first_row,
+        }
     }
 
     /// The most per-event columns that it holds; the same for all blocks of a sample.
     pub(crate) fn columns(&self) -> usize {
-        self.prepared.columns() + 1 + self.backgrounds.len()
+        self.prepared.columns() + 1 + self.backgrounds.len() + usize::from(self.bin.is_some())
     }
 }
 

@@ -13,6 +13,7 @@ use crate::data::{Composition, Part};
 use crate::error::{LikelihoodError, SampleRole};
 use crate::normalisation::Normalisation;
 use crate::pass::{Pass, Summand, Sums};
+use crate::picked::Picked;
 
 /// A normalised density below this is a zero that a minimiser has run into.
 const VANISHING: f64 = 1e-8;
@@ -31,8 +32,8 @@ pub struct EventLikelihood<'a> {
 
 /// The factors in T at one point, as functions of the variables, then ν, and then perhaps each ln N_b.
 pub(crate) struct Normalised {
-    couplings: Vec<ComplexJet>,
-    backgrounds: Vec<Jet>,
+    pub(crate) couplings: Vec<ComplexJet>,
+    pub(crate) backgrounds: Vec<Jet>,
     variables: usize,
     /// ν, as a function of the variables alone.
     pub(crate) logarithm: Evaluation,
@@ -80,6 +81,25 @@ impl<'a> EventLikelihood<'a> {
         (self.normalisation.totals().events > 3 * self.totals.events).then_some(())?;
         let (normalisation, composition) = (self.normalisation.thinned(start)?, self.composition.clone());
         Some(Self { normalisation, composition, parts: self.parts.clone(), totals: self.totals })
+    }
+
+    /// The likelihood of some of its components, on the same cached events.
+    pub fn picked(&self, source: &'a Picked<'a>) -> Self {
+        Self {
+            normalisation: self.normalisation.picked(source),
+            composition: self.composition.clone(),
+            parts: self.parts.clone(),
+            totals: self.totals,
+        }
+    }
+
+    pub fn composition(&self) -> &Composition<'a> {
+        &self.composition
+    }
+
+    /// (Σw)²/Σw² of the data or of a subtracted sample.
+    pub fn effective_events_of(&self, sample: SampleRole) -> f64 {
+        self.parts.iter().find(|part| part.role == sample).map_or(0.0, |part| part.totals.effective_events())
     }
 
     pub fn source(&self) -> &'a dyn AmplitudeSource {

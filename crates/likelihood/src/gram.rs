@@ -32,6 +32,16 @@ impl Gram {
         Self { upper: Array2::zeros((size, size)), weight: 0.0 }
     }
 
+    /// Among some of the amplitudes, in rising order.
+    pub(crate) fn picked(&self, amplitudes: &[usize]) -> Self {
+        Self {
+            upper: Array2::from_shape_fn([amplitudes.len(); 2], |(n, m)| {
+                self.upper[[amplitudes[n], amplitudes[m]]]
+            }),
+            weight: self.weight,
+        }
+    }
+
     pub fn size(&self) -> usize {
         self.upper.nrows()
     }

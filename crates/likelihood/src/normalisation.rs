@@ -1,6 +1,6 @@
 //! N = Σⱼ vⱼ I(pⱼ)/Σⱼ vⱼ over the MC sample, and the same mean of each background.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use argand_core::{
     AmplitudeSource, BLOCK, Batch, ComplexJet, Dressed, Evaluation, EventBlock, EventStream, Order, Point,
@@ -11,6 +11,7 @@ use crate::cache::{BLOCKS_PER_TASK, CachedBlock, Totals};
 use crate::error::{LikelihoodError, SampleRole};
 use crate::gram::{Entries, Gram};
 use crate::pass::{Pass, Summand, Sums};
+use crate::picked::Picked;
 
 /// Prepared MC events are kept up to so many bytes, and a larger sample is read again when it is needed.
 /// With floating shapes that is at each step; otherwise only once, for the errors.
@@ -71,13 +72,31 @@ pub struct Normalisation<'a> {
     /// The first columns of its blocks are the backgrounds' densities.
     pub(crate) mc: Dressed<'a>,
     /// `None` for a sample that is too large.
-    pub(crate) kept: Option<Vec<CachedBlock>>,
+    pub(crate) kept: Option<Arc<[CachedBlock]>>,
     fixed: Fixed,
     /// The last point at which ln N was found with its Hessian. The errors ask for the minimum again.
     last: Mutex<Option<(Vec<f64>, Evaluation)>>,
 }
 
+/// The copy shares the cached events.
+impl Clone for Normalisation<'_> {
+    fn clone(&self) -> Self {
+        Self {
+            source: self.source,
+            mc: self.mc.clone(),
+            kept: self.kept.clone(),
+            fixed: self.fixed.clone(),
+            last: Mutex::default(),
+        }
+    }
+}
+
 impl<'a> Normalisation<'a> {
+    pub(crate) fn picked(&self, source: &'a Picked<'a>) -> Self {
+        let fixed = Fixed { gram: self.fixed.gram.picked(&source.amplitudes), ..self.fixed.clone() };
+        Self { source, fixed, ..self.clone() }
+    }
+
     /// Reads the sample once. `start` needs no derivatives.
     pub fn new(
         source: &'a dyn AmplitudeSource,
@@ -108,13 +127,7 @@ impl<'a> Normalisation<'a> {
         if let Some(index) = fixed.backgrounds.iter().position(|sum| !(sum.is_normal() && *sum > 0.0)) {
             return Err(LikelihoodError::UnnormalisedBackground { index });
         }
-        Ok(Self {
-            source,
-            mc,
-            kept: Some(kept).filter(|kept| !kept.is_empty()),
-            fixed,
-            last: Mutex::default(),
-        })
+        Ok(Self { source, mc, kept: (!kept.is_empty()).then(|| kept.into()), fixed, last: Mutex::default() })
     }
 
     fn floats(&self) -> bool {
@@ -132,7 +145,7 @@ impl<'a> Normalisation<'a> {
         Some(Self {
             source: self.source,
             mc: self.mc.clone(),
-            kept: Some(blocks),
+            kept: Some(blocks.into()),
             fixed,
             last: Mutex::default(),
         })

@@ -10,13 +10,13 @@ use crate::projection_plot::{Captions, axis_title};
 use crate::svg::{Anchor, Canvas, Path};
 use crate::text::Text;
 
-const SIDE: f64 = 330.0;
-const TOP: f64 = 40.0;
+pub(crate) const SIDE: f64 = 330.0;
+pub(crate) const TOP: f64 = 40.0;
 /// Cells of one shade share a path, which keeps the file small.
 const SHADES: usize = 48;
 
 /// The kinematic boundary in the squared masses of two pairs.
-fn boundary(decay: &Decay, [x_pair, y_pair]: [Subset; 2]) -> Vec<[f64; 2]> {
+pub(crate) fn boundary(decay: &Decay, [x_pair, y_pair]: [Subset; 2]) -> Vec<[f64; 2]> {
     let (only_x, only_y) = (x_pair.without(y_pair), y_pair.without(x_pair));
     let [a, shared, c] = [only_x, x_pair.without(only_x), only_y].map(|particle| decay.threshold(particle));
     let [low, high] = decay.mass_range(x_pair);
@@ -51,7 +51,7 @@ fn draw_cells(
     }
 }
 
-fn draw_colour_bar(
+pub(crate) fn draw_colour_bar(
     canvas: &mut Canvas,
     left: f64,
     colour: fn(f64) -> String,

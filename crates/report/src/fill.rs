@@ -35,6 +35,15 @@ pub(crate) struct Binning {
     pub(crate) series: usize,
     /// How many of the first of them have their covariance summed too.
     pub(crate) varied: usize,
+    /// For a Legendre moment: its order, and the cosine in each image.
+    pub(crate) moment: Option<(usize, Vec<Observable>)>,
+}
+
+fn legendre(order: usize, x: f64) -> f64 {
+    (0..order)
+        .map(|n| n as f64)
+        .fold([0.0, 1.0], |[before, last], n| [last, ((2.0 * n + 1.0) * x * last - n * before) / (n + 1.0)])
+        [1]
 }
 
 impl Binning {
@@ -63,17 +72,26 @@ impl Binning {
         };
         let (places, share): (Vec<_>, _) =
             (self.images.iter().map(locate).collect(), 1.0 / self.images.len() as f64);
+        let shares: Vec<Column> = match &self.moment {
+            Some((order, cosines)) => {
+                cosines.iter().map(|own| value_of(*own).map(|x| share * legendre(*order, x))).collect()
+            }
+            None => vec![Column::Uniform(share); places.len()],
+        };
         for (lane, weights) in weights.iter().enumerate().filter(|(lane, _)| shown.get(*lane) != 0.0) {
-            for bin in places.iter().filter_map(|bins| bins[lane]) {
+            let entries = || {
+                places.iter().zip(&shares).filter_map(|(bins, shares)| Some((bins[lane]?, shares.get(lane))))
+            };
+            for (bin, share) in entries() {
                 let width = self.series + self.varied.pow(2);
                 let (series, covariances) = sums[bin * width..][..width].split_at_mut(self.series);
                 series.iter_mut().zip(*weights).for_each(|(sum, weight)| *sum += share * weight);
                 // Images of one event that share a bin fluctuate together.
-                let together = places.iter().filter(|bins| bins[lane] == Some(bin)).count() as f64;
+                let together: f64 = entries().filter(|other| other.0 == bin).map(|other| other.1).sum();
                 for (row, first) in covariances.chunks_mut(self.varied).zip(*weights) {
                     row.iter_mut()
                         .zip(*weights)
-                        .for_each(|(sum, second)| *sum += together * share * share * first * second);
+                        .for_each(|(sum, second)| *sum += together * share * first * second);
                 }
             }
         }

@@ -36,6 +36,17 @@ pub struct Projection {
     pub backgrounds: Vec<Series>,
 }
 
+/// Sums of a Legendre polynomial of a pair's helicity cosine, in bins of the pair's mass.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Moment {
+    /// Of the polynomial.
+    pub order: usize,
+    /// The sums stand in place of counts.
+    #[serde(flatten)]
+    pub projection: Projection,
+}
+
 /// Data and fit on the Dalitz plot. The tables are indexed by the bin in x, then that in y.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

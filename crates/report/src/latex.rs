@@ -45,6 +45,47 @@ pub(crate) fn greek(name: &str) -> Option<&'static str> {
     GREEK.iter().find(|(spelling, _)| *spelling == name).map(|(_, letter)| *letter)
 }
 
+/// Plain text as LaTeX that prints it, with no package.
+fn verbatim(text: &str) -> String {
+    let spelled = |c: char| match c {
+        '#' | '$' | '%' | '&' | '_' | '{' | '}' => format!("\\{c}"),
+        '\\' => r"\textbackslash{}".into(),
+        '^' => r"\textasciicircum{}".into(),
+        '~' => r"\textasciitilde{}".into(),
+        '<' => r"\textless{}".into(),
+        '>' => r"\textgreater{}".into(),
+        '|' => r"\textbar{}".into(),
+        '−' => r"\ensuremath{-}".into(),
+        '′' => r"\ensuremath{'}".into(),
+        '→' => r"\ensuremath{\to}".into(),
+        c if c.is_control() => " ".into(),
+        c => GREEK
+            .iter()
+            .find(|(_, letter)| letter.starts_with(c))
+            .map_or(c.into(), |(name, _)| format!("\\ensuremath{{\\{name}}}")),
+    };
+    text.chars().map(spelled).collect::<String>().replace("--", "-{}-")
+}
+
+impl Text {
+    /// For LaTeX's text mode.
+    pub(crate) fn to_latex(&self) -> String {
+        let span = |(text, style): &(String, Style)| {
+            let commands = [
+                (style.italic, r"\textit{", "}"),
+                (style.bar, r"\ensuremath{\overline{\mbox{", "}}}"),
+                (style.level == Level::Sub, r"\textsubscript{", "}"),
+                (style.level == Level::Super, r"\textsuperscript{", "}"),
+            ];
+            commands
+                .iter()
+                .filter(|(wanted, ..)| *wanted)
+                .fold(verbatim(text), |inner, (_, open, close)| format!("{open}{inner}{close}"))
+        };
+        self.0.iter().map(span).collect()
+    }
+}
+
 struct Reader<'a> {
     source: Peekable<Chars<'a>>,
     text: Text,

@@ -79,16 +79,20 @@ fn word_of_particles(text: &str) -> Option<(Text, &str)> {
 }
 
 impl Text {
-    /// Typesets what it recognises as particles, `_` as a subscript and `->` as an arrow, and leaves the rest.
+    /// Typesets what it recognises as particles, `_` after a word or a bracket as a subscript, and `->` as an arrow, and leaves the rest.
     pub fn particles(name: &str) -> Self {
-        let (mut text, mut rest) = (Self::default(), name);
+        let (mut text, mut rest, mut takes_subscript) = (Self::default(), name, false);
         while let Some(first) = rest.chars().next() {
             let word = |text: &str| text.find(|c: char| !c.is_alphanumeric()).unwrap_or(text.len());
             if let Some((particles, after)) = word_of_particles(rest) {
-                (text, rest) = (text.then(particles), after);
-            } else if let Some(after) = rest.strip_prefix("->") {
+                (text, rest, takes_subscript) = (text.then(particles), after, true);
+                continue;
+            }
+            if let Some(after) = rest.strip_prefix("->") {
                 (text, rest) = (text.then("→"), after);
-            } else if let Some(after) = rest.strip_prefix('_').filter(|after| word(after) == 1) {
+            } else if let Some(after) =
+                rest.strip_prefix('_').filter(|after| takes_subscript && word(after) == 1)
+            {
                 (text, rest) = (text.with(&after[..1], Style::SUB), &after[1..]);
             } else {
                 let is_wave = rest.starts_with('[') && rest.get(2..3) == Some("]");
@@ -96,6 +100,7 @@ impl Text {
                     rest.split_at(if is_wave { 3 } else { word(rest).max(first.len_utf8()) });
                 (text, rest) = (text.then(plain), after);
             }
+            takes_subscript = first.is_alphanumeric() || first == ')';
         }
         text
     }
@@ -114,6 +119,7 @@ mod tests {
             ),
             ("a1->rho0 pi- [D]", "<i>a</i><sub>1</sub>→<i>ρ</i><sup>0</sup> <i>π</i><sup>−</sup> [D]"),
             ("(pipi)_S KS", "(<i>ππ</i>)<sub>S</sub> <i>K</i><sub><i>S</i></sub>"),
+            ("<b>x</b> & 50%_y", "&lt;b&gt;x&lt;/b&gt; &amp; 50%_y"),
             ("a Big picture of K-matrix", "a Big picture of <i>K</i>-matrix"),
         ];
         for (name, html) in cases {

@@ -4,6 +4,8 @@ use argand_core::{AmplitudeSource, Decay, Observable, Point, Subset, Variable};
 
 use crate::fill::{Axis, Binning};
 
+const HIGHEST_MOMENT: usize = 4;
+
 /// One histogram to make.
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -19,18 +21,28 @@ pub struct Plan {
     pub requests: Vec<Request>,
     /// The pairs on a Dalitz plot's axes, and the bins on each.
     pub dalitz: Option<([Subset; 2], usize)>,
+    /// Each Legendre moment's pair of particles, order and bins.
+    pub moments: Vec<([usize; 2], usize, usize)>,
 }
 
 impl Plan {
-    /// The source's variables, a close-up of each peak too narrow for them, and for three bodies the
-    /// Dalitz plot. Without `bins`, their number follows that of the `events`.
+    /// The source's variables, a close-up of each peak too narrow for them, the pairs' moments, and for three
+    /// bodies the Dalitz plot. Without `bins`, their number follows that of the `events`.
     pub fn standard(source: &dyn AmplitudeSource, point: &Point, events: u64, bins: Option<usize>) -> Self {
         let (decay, channels) = (source.decay(), source.channels(point));
         let mut peaks: Vec<_> = channels.iter().flat_map(|channel| channel.peaks()).collect();
         peaks.sort_by(|a, b| a.1.width.total_cmp(&b.1.width));
         let bins = bins.unwrap_or(Self::bins_for(events));
-        let mut requests = Vec::new();
+        let (mut requests, mut moments) = (Vec::new(), Vec::new());
         for variable in source.variables() {
+            if let Observable::Mass(subset) = variable.observable
+                && let [a, b] = subset.members().collect::<Vec<_>>()[..]
+            {
+                // The odd moments of identical particles vanish.
+                let orders =
+                    (1..=HIGHEST_MOMENT).filter(|order| order % 2 == 0 || !decay.twins().contains(&[a, b]));
+                moments.extend(orders.map(|order| ([a, b], order, bins.min(50))));
+            }
             let [low, high] = variable.range;
             let is_inside = |(subset, peak): &&(Subset, argand_core::Peak)| {
                 variable.observable == Observable::Mass(*subset) && (low..high).contains(&peak.mass)
@@ -57,6 +69,7 @@ impl Plan {
         let dalitz_bins = ((events as f64 / 8.0).sqrt() as usize).clamp(12, 64);
         Self {
             requests,
+            moments,
             dalitz: (pairs.len() == 3)
                 .then(|| ([pairs[0].min(pairs[1]), pairs[0].max(pairs[1])], dalitz_bins)),
         }
@@ -68,7 +81,7 @@ impl Plan {
     }
 }
 
-/// Those of the requests, of any Dalitz plot, and of one bin that holds every event. `series` is as in [`Binning`].
+/// Those of the requests, of any Dalitz plot, of the moments, and of one bin that holds every event. `series` is as in [`Binning`].
 pub(crate) fn binnings(plan: &Plan, decay: &Decay, [varied, series]: [usize; 2]) -> Vec<Binning> {
     let projection = |request: &Request| {
         let (limits, range) = (request.variable.range, request.range.unwrap_or(request.variable.range));
@@ -79,6 +92,7 @@ pub(crate) fn binnings(plan: &Plan, decay: &Decay, [varied, series]: [usize; 2])
             images: request.variable.images.iter().map(|image| vec![*image]).collect(),
             varied,
             series,
+            moment: None,
         }
     };
     let dalitz = plan.dalitz.map(|(pairs, bins)| Binning {
@@ -92,7 +106,21 @@ pub(crate) fn binnings(plan: &Plan, decay: &Decay, [varied, series]: [usize; 2])
             .collect(),
         varied,
         series: varied,
+        moment: None,
     });
-    let everything = Binning { axes: Vec::new(), images: vec![Vec::new()], varied, series: varied };
-    plan.requests.iter().map(projection).chain(dalitz).chain([everything]).collect()
+    let moments = plan.moments.iter().map(|&([a, b], order, bins)| {
+        let pairs: Vec<[usize; 2]> =
+            decay.permutations().iter().map(|permutation| [permutation[a], permutation[b]]).collect();
+        let cosines = pairs.iter().map(|&[a, b]| Observable::CosHelicity { a, b, mother: decay.all() });
+        Binning {
+            axes: vec![Axis { range: decay.mass_range(Subset::of([a, b])), bins, is_limit: [true; 2] }],
+            images: pairs.iter().map(|pair| vec![Observable::Mass(Subset::of(*pair))]).collect(),
+            varied,
+            series: varied,
+            moment: Some((order, cosines.collect())),
+        }
+    });
+    let everything =
+        Binning { axes: Vec::new(), images: vec![Vec::new()], varied, series: varied, moment: None };
+    plan.requests.iter().map(projection).chain(dalitz).chain(moments).chain([everything]).collect()
 }

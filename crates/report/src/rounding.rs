@@ -12,3 +12,9 @@ pub fn fixed(value: f64, decimals: usize) -> String {
     let text = if value.abs() < 1e9 { format!("{value:.decimals$}") } else { format!("{value:.3e}") };
     if text.chars().all(|c| matches!(c, '-' | '0' | '.')) { text.replace('-', "") } else { text }
 }
+
+/// The Particle Data Group's rule: two digits of an error up to 354, and one from there on. Negative for tens and more.
+pub(crate) fn pdg_decimals(error: f64) -> Option<i32> {
+    let exponent = error.is_normal().then(|| error.abs().log10().floor() as i32)?;
+    Some((i32::from((error.abs() / 10f64.powi(exponent - 2)).round() < 355.0) - exponent).min(15))
+}

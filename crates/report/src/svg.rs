@@ -74,6 +74,11 @@ impl Canvas {
         let _ = writeln!(self.body, r#"<path d="{}" fill="{colour}"/>"#, path.0);
     }
 
+    /// Whitens what lies inside an odd number of the path's outlines.
+    pub(crate) fn blank(&mut self, path: &Path) {
+        let _ = writeln!(self.body, r##"<path d="{}" fill="#fff" fill-rule="evenodd"/>"##, path.0);
+    }
+
     /// Fills cells that touch, without the seams that smoothing leaves between them.
     pub(crate) fn fill_cells(&mut self, path: &Path, colour: &str) {
         let _ = writeln!(self.body, r#"<path d="{}" fill="{colour}" shape-rendering="crispEdges"/>"#, path.0);

@@ -3,11 +3,13 @@
 //! The signal is the reconstructed MC weighted by its intensity, so it includes the efficiency. It and each
 //! background are scaled to their shares of the data's sum of weights.
 
-use argand_core::{AmplitudeSource, Column, Decay, EventBlock, EventStream, Observable, Point, StreamError};
+use argand_core::{
+    AmplitudeSource, Column, Decay, EventBlock, EventStream, Observable, Point, StreamError, Subset,
+};
 use ndarray::{Array1, Array2, Axis};
 
-use crate::fill::{Region, fill};
-use crate::histograms::{Dalitz, Projection, Series};
+use crate::fill::{Binning, Region, fill};
+use crate::histograms::{Dalitz, Moment, Projection, Series};
 use crate::plan::{Plan, Request, binnings};
 
 /// The fitted signal.
@@ -194,30 +196,47 @@ impl Tally {
         self
     }
 
+    fn projection(&self, index: usize, variable: String, layout: &[Binning]) -> Projection {
+        let counts = &self.counts[index];
+        Projection {
+            variable,
+            edges: layout[index].axes[0].edges(),
+            data: counts.data[0].to_vec(),
+            data_error: counts.data[1].iter().map(|variance| variance.max(0.0).sqrt()).collect(),
+            fit: counts.fit[0].to_vec(),
+            fit_error: counts.fit[1].iter().map(|variance| variance.max(0.0).sqrt()).collect(),
+            pulls: counts.pulls(),
+            components: self
+                .names
+                .iter()
+                .zip(counts.components.columns())
+                .map(|(name, values)| Series { name: name.clone(), values: values.to_vec() })
+                .collect(),
+            backgrounds: counts
+                .backgrounds
+                .iter()
+                .map(|(name, values)| Series { name: name.clone(), values: values.to_vec() })
+                .collect(),
+        }
+    }
+
+    pub fn moments(&self, plan: &Plan, decay: &Decay) -> Vec<Moment> {
+        let (layout, first) = (binnings(plan, decay, [1, 1]), plan.requests.len() + plan.dalitz.iter().len());
+        let moment = |(index, &(pair, order, _)): (usize, &([usize; 2], usize, usize))| {
+            let own = self.projection(index, Observable::Mass(Subset::of(pair)).name(decay), &layout);
+            let pull = |bin: usize| {
+                (own.data_error[bin] > 0.0)
+                    .then(|| (own.data[bin] - own.fit[bin]) / own.data_error[bin].hypot(own.fit_error[bin]))
+            };
+            Moment { order, projection: Projection { pulls: (0..own.data.len()).map(pull).collect(), ..own } }
+        };
+        (first..).zip(&plan.moments).map(moment).collect()
+    }
+
     pub fn histograms(&self, plan: &Plan, decay: &Decay) -> (Vec<Projection>, Option<Dalitz>) {
         let layout = binnings(plan, decay, [1, 1]);
         let projection = |(index, request): (usize, &Request)| {
-            let counts = &self.counts[index];
-            Projection {
-                variable: request.variable.observable.name(decay),
-                edges: layout[index].axes[0].edges(),
-                data: counts.data[0].to_vec(),
-                data_error: counts.data[1].sqrt().to_vec(),
-                fit: counts.fit[0].to_vec(),
-                fit_error: counts.fit[1].iter().map(|variance| variance.max(0.0).sqrt()).collect(),
-                pulls: counts.pulls(),
-                components: self
-                    .names
-                    .iter()
-                    .zip(counts.components.columns())
-                    .map(|(name, values)| Series { name: name.clone(), values: values.to_vec() })
-                    .collect(),
-                backgrounds: counts
-                    .backgrounds
-                    .iter()
-                    .map(|(name, values)| Series { name: name.clone(), values: values.to_vec() })
-                    .collect(),
-            }
+            self.projection(index, request.variable.observable.name(decay), &layout)
         };
         let dalitz = plan.dalitz.map(|(pairs, bins)| {
             let (counts, axes) = (&self.counts[plan.requests.len()], &layout[plan.requests.len()].axes);

@@ -28,14 +28,19 @@ pub(crate) struct Merged {
 }
 
 /// `name` as results show it: with its channel's in front if another channel has one like it.
-pub(crate) fn qualified(
-    channels: &[Channel],
-    channel: usize,
-    name: &str,
-    has: impl Fn(&Model) -> bool,
-) -> String {
+fn qualified(channels: &[Channel], channel: usize, name: &str, has: impl Fn(&Model) -> bool) -> String {
     let clashes = channels.iter().enumerate().any(|(index, other)| index != channel && has(&other.model));
     if clashes { format!("{}.{name}", channels[channel].name) } else { name.into() }
+}
+
+/// The names that a result gives to a channel's components and groups.
+pub(crate) fn fraction_names(channels: &[Channel], channel: usize) -> impl Iterator<Item = String> {
+    channels[channel].model.source().basis().reported().map(move |component| {
+        let name = &component.label.name;
+        qualified(channels, channel, name, |other| {
+            other.source().basis().reported().any(|own| own.label.name == *name)
+        })
+    })
 }
 
 fn is_shared(channels: &[Channel], name: &str) -> bool {
@@ -67,6 +72,9 @@ fn reconcile(first: &mut Parameter, second: &Parameter) -> Result<(), String> {
     }
     if first.constraint.zip(second.constraint).is_some_and(|(first, second)| first != second) {
         return Err("constrained differently in each".into());
+    }
+    if first.offset != second.offset {
+        return Err("blinded differently in each".into());
     }
     (first.min, first.max) = (first.min.max(second.min), first.max.min(second.max));
     (first.constraint, first.periodic) =

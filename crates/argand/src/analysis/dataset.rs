@@ -58,6 +58,8 @@ pub(crate) struct DataSet {
     pub(crate) purity: Share,
     pub(crate) backgrounds: Vec<Background>,
     pub(crate) resolution: Option<Resolution>,
+    /// The seed of a resampling that shapes are learned from, in place of their samples.
+    pub(crate) bootstrap: Option<u64>,
 }
 
 impl Generating {
@@ -114,6 +116,7 @@ impl DataSet {
             purity: Share::fixed(1.0),
             backgrounds: Vec::new(),
             resolution: None,
+            bootstrap: None,
         }
     }
 
@@ -144,6 +147,7 @@ impl DataSet {
             purity,
             backgrounds,
             resolution: resolution.transpose()?,
+            bootstrap: None,
         };
         let mut columns: Vec<String> = this.background_columns().collect();
         if let Share::PerEvent(column) = &this.purity {

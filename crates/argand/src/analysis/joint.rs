@@ -43,6 +43,11 @@ impl Joint {
 
 impl Analysis {
     pub(crate) fn joint(&self) -> Result<Joint> {
+        self.joint_moving(&[])
+    }
+
+    /// With each of the named parameters a variable of its own, even if it is a magnitude or a phase.
+    pub(crate) fn joint_moving(&self, names: &[String]) -> Result<Joint> {
         let Merged { mut parameters, views, shared } = Merged::new(&self.channels)?;
         let mut mixtures = Vec::new();
         for set in &self.datasets {
@@ -79,6 +84,9 @@ impl Analysis {
             }));
         }
 
+        for name in names {
+            parameters.find(name).into_iter().for_each(|id| parameters[id].verbatim = true);
+        }
         let mut correlated = Vec::new();
         for constraint in &self.constraints {
             let unknown = |name: &String| {

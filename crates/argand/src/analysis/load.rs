@@ -16,12 +16,13 @@ use super::samples::{self, Role};
 use super::{Analysis, FORMAT, Inputs, Settings};
 use crate::error::Result;
 use crate::json::JsonFile;
-use crate::model;
+use crate::{model, study};
 
 const MAX_DATA_SETS: usize = 200;
 const MAX_CONSTRAINTS: usize = 1000;
 /// The keys that belong to the fit as a whole.
-pub(crate) const WHOLE_KEYS: [&str; 6] = ["starts", "draws", "seed", "no_report", "out", "constraints"];
+pub(crate) const WHOLE_KEYS: [&str; 8] =
+    ["starts", "draws", "seed", "no_report", "out", "constraints", "derived", "systematics"];
 pub(crate) const FILE_KEYS: [&str; 4] = ["format", "$schema", "title", "datasets"];
 
 /// Whether a JSON file describes an analysis rather than a model.
@@ -45,6 +46,24 @@ pub(crate) fn stored(name: &str, analysis: &Value, folder: &Path) -> Result<Anal
         &crate::json::pretty(analysis),
     )?;
     read(name, vec![Entry::flags(&Inputs::default()), Entry::whole(file, folder)])
+}
+
+/// An analysis with absolute paths, and keys that override its own as flags would.
+pub(super) fn overlaid(name: &str, analysis: &Value, overlay: Entry) -> Result<Analysis> {
+    let file = JsonFile::parse(&format!("{name}, as varied"), &crate::json::pretty(analysis))?;
+    read(name, vec![overlay, Entry::whole(file, Path::new(""))])
+}
+
+fn check_derived(list: &Entry, channels: &[Channel]) -> Result<()> {
+    let (merged, expressions): (_, IndexMap<String, String>) =
+        (channels::Merged::new(channels)?, list.typed()?);
+    let fractions: Vec<String> =
+        (0..channels.len()).flat_map(|channel| channels::fraction_names(channels, channel)).collect();
+    expressions.iter().try_for_each(|(name, text)| {
+        study::parse_derived(text, &merged.parameters.names(), &fractions)
+            .map(drop)
+            .map_err(|error| list.at(name).error(error))
+    })
 }
 
 /// Each data set's name and keys.
@@ -111,7 +130,11 @@ fn read(name: &str, layers: Vec<Entry>) -> Result<Analysis> {
         &mut channels,
         &constraints.iter().flat_map(|own| &own.parameters).collect::<Vec<_>>(),
     )?;
+    whole.get("derived").iter().try_for_each(|list| check_derived(list, &channels))?;
+    whole.get("systematics").iter().try_for_each(study::check_sources)?;
     let settings = Settings {
+        derived: whole.get("derived").map(|list| list.value),
+        systematics: whole.get("systematics"),
         starts: whole.typed("starts")?,
         draws: whole.typed("draws")?,
         seed: whole.typed("seed")?,
@@ -173,7 +196,9 @@ fn with_set_values(mut analysis: Analysis, whole: &Scope, scopes: &[(String, Sco
         }
         analysis = analysis.with_values(own.clone()).map_err(|error| entry.trail(error))?;
     }
-    whole.0[0].get("set").map_or(Ok(analysis.clone()), |entry| analysis.with_values(values(&entry)?))
+    whole.0[0].get("set").map_or(Ok(analysis.clone()), |entry| {
+        analysis.with_values(values(&entry)?).map_err(|error| entry.trail(error))
+    })
 }
 
 /// Makes data sets that name one MC file read it as one sample, whose fluctuations then move them together,

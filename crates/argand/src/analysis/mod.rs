@@ -12,20 +12,23 @@ mod samples;
 mod shares;
 mod streams;
 mod summary;
+mod variations;
 
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 pub(crate) use self::backgrounds::{Background, Density, Learned};
-pub(crate) use self::channels::{Channel, Merged, qualified, release};
+pub(crate) use self::channels::{Channel, Merged, fraction_names, release};
 use self::constraints::Constraint;
 pub(crate) use self::dataset::{DataSet, Generating, KEYS as DATA_SET_KEYS};
 pub(crate) use self::joint::Joint;
+pub(crate) use self::keys::Entry;
 pub use self::keys::Inputs;
 pub(crate) use self::load::{FILE_KEYS, WHOLE_KEYS, is_analysis, stored};
 pub(crate) use self::samples::lone_sample;
 pub use self::summary::{AnalysisSummary, DataSetSummary};
+pub(crate) use self::variations::VARIATION_KEYS;
 use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::options::Options;
@@ -44,6 +47,8 @@ struct Settings {
     seed: Option<u64>,
     no_report: bool,
     out: Option<PathBuf>,
+    derived: Option<Value>,
+    systematics: Option<Entry>,
 }
 
 /// Everything that one fit takes: one or more data sets, each with its model, its MC and its backgrounds.
@@ -213,6 +218,13 @@ impl Analysis {
             "title": self.title,
             "datasets": self.datasets.iter().map(set).collect::<Value>(),
             "constraints": (!self.constraints.is_empty()).then_some(&self.constraints),
+            "derived": self.settings.derived,
+            "systematics": self.settings.systematics.as_ref().map(|own| &own.value),
         }))
+    }
+
+    /// Where the paths in its `systematics` start.
+    pub(crate) fn systematics_folder(&self) -> Option<String> {
+        self.settings.systematics.as_ref().map(|own| crate::output::absolute(&own.folder.join(".")))
     }
 }

@@ -14,7 +14,7 @@ const LEAST_PURITY: f64 = 1e-6;
 #[derive(Clone, Debug)]
 pub(crate) enum Share {
     /// Fixed or free. It gets its name when it joins the fit's parameters.
-    Given { parameter: Parameter, uncertainty: Option<f64> },
+    Given { parameter: Parameter },
     /// What the others leave.
     Remainder,
     /// A column of the data holds each event's purity.
@@ -65,7 +65,7 @@ fn written_out(text: &str, kind: Kind) -> Option<Value> {
 
 impl Share {
     pub(crate) fn fixed(value: f64) -> Self {
-        Self::Given { parameter: Parameter::new("", value, Role::Fixed), uncertainty: None }
+        Self::Given { parameter: Parameter::new("", value, Role::Fixed) }
     }
 
     /// `room` is what the shares that were read before leave; a free share without a value starts within it.
@@ -98,7 +98,6 @@ impl Share {
             (lone_parameter(name, &entry.value).map_err(|fault| entry.fault(fault))?, kind.bounds());
         Ok(Self::Given {
             parameter: Parameter { min: parameter.min.max(low), max: parameter.max.min(high), ..parameter },
-            uncertainty: entry.value["uncertainty"].as_f64(),
         })
     }
 
@@ -111,13 +110,13 @@ impl Share {
         match self {
             Self::Remainder => Value::Null,
             Self::PerEvent(column) => json!({"column": column}),
-            Self::Given { parameter, uncertainty } => {
+            Self::Given { parameter } => {
                 let bound = |bound: f64| parameter.is_free().then_some(bound);
                 let constraint =
                     parameter.constraint.map(|own| json!({"mean": own.mean, "sigma": own.sigma}));
                 super::without_nulls(json!({
                     "value": parameter.value, "free": parameter.is_free(), "min": bound(parameter.min), "max": bound(parameter.max),
-                    "constraint": constraint, "uncertainty": uncertainty,
+                    "constraint": constraint, "uncertainty": parameter.uncertainty,
                 }))
             }
         }

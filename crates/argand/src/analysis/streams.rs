@@ -4,8 +4,10 @@
 use std::sync::Arc;
 
 use argand_background::{Rows, Shape, learn, uncovered};
-use argand_core::{Column, Decay, Dressed, EventBlock, EventStream, Observable, StreamError};
+use argand_core::random::{Purpose, stream};
+use argand_core::{BLOCK, Column, Decay, Dressed, EventBlock, EventStream, Observable, StreamError};
 use argand_likelihood::Generator;
+use rand_distr::{Distribution, Poisson};
 
 use super::backgrounds::{Density, Learned};
 use super::dataset::{DataSet, Generating};
@@ -33,6 +35,14 @@ fn require(
 /// `values`, with 1 for the events that have no weight, where they may be anything.
 fn tidied(events: &EventBlock, values: &Column) -> Column {
     Column::combine([&events.weight, values], |[weight, value]| if weight == 0.0 { 1.0 } else { value })
+}
+
+/// Each event a Poisson number of times.
+fn resampled(events: &EventBlock, seed: u64) -> EventBlock {
+    let generator = stream(seed, Purpose::Bootstrap, events.first_row);
+    let counts: Vec<f64> = Poisson::new(1.0)
+        .map_or_else(|_| vec![1.0; BLOCK], |own| own.sample_iter(generator).take(BLOCK).collect());
+    EventBlock { weight: events.weight.product(1.0, &Column::from_slice(&counts)), ..events.clone() }
 }
 
 impl Density {
@@ -173,7 +183,11 @@ impl DataSet {
                         none.insert(read(&bare.dressed_mc(Arc::new(self.mc.watched("reading MC", options))))?)
                     }
                 };
-                let background = read(&sample.watched("reading background", options))?;
+                let mut events = Dressed::unchanged(sample.watched("reading background", options));
+                if let Some(seed) = self.bootstrap {
+                    events.dress = Arc::new(move |events| Ok(resampled(events, seed)));
+                }
+                let background = read(&events)?;
                 let doubts = Vec::from_iter(Self::check_coverage(sample, &background, mc, decay)?);
                 if let Density::Learned(_, learned) = density {
                     let shape = learn(&background, mc, self.generating.is_some(), &*options.progress)

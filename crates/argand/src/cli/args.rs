@@ -6,7 +6,7 @@ use argand::{Existing, Inputs, Model, Result};
 use clap::{Args, Parser, Subcommand};
 
 use crate::reading::{McArgs, Reading, listed};
-use crate::{Failure, sources};
+use crate::{Failure, sources, studies};
 
 const OVERVIEW: &str = "\
 {about}
@@ -14,27 +14,36 @@ const OVERVIEW: &str = "\
 {usage-heading} {usage}
 
 Start:
-  demo        Generate, fit and report an embedded model; needs no input
-  models      List the embedded models, or print one to start from
-  check       Validate a model or an analysis, and show chains, waves, parameters and samples
-  inspect     Show what a sample file holds
-  convert     Rewrite a sample in the standard layout
-  schema      Print the JSON Schema of model or analysis files, for editors
-  generate    Make unweighted events from a model, or flat phase space
-  evaluate    Write a model's intensity and amplitudes for each event
+  demo          Generate, fit and report an embedded model; needs no input
+  models        List the embedded models, or print one to start from
+  check         Validate a model or an analysis, and show chains, waves, parameters and samples
+  inspect       Show what a sample file holds
+  convert       Rewrite a sample in the standard layout
+  schema        Print the JSON Schema of model or analysis files, for editors
+  generate      Make unweighted events from a model, or flat phase space
+  evaluate      Write a model's intensity and amplitudes for each event
 
 Fit:
-  fit         Fit a model: couplings, fit fractions, projections and a report
-  background  Learn, check and save a background's shape
-  fractions   Fit and interference fractions of a model or a fit
-  project     Make a fit's projections again, with other variables or bins
-  lineshape   Draw a resonance's Argand diagram, magnitude and phase
+  fit           Fit a model: couplings, fit fractions, projections and a report
+  background    Learn, check and save a background's shape
+  fractions     Fit and interference fractions of a model or a fit
+  project       Make a fit's projections again, with other variables or bins
+  lineshape     Draw a resonance's Argand diagram, magnitude and phase
+
+Study a fit:
+  significance  Remove each component in turn, and fit again
+  search        Add the chains that are significant, and remove those that are not
+  scan          The profile likelihood in one or two parameters
+  toys          Generate and fit experiments like the fitted one: pulls, bias and coverage
+  systematics   Vary each assumption, and tabulate the shifts
+  derive        Expressions, polarisations, efficiencies and branching fractions, with errors
+  tables        The paper's tables, as LaTeX, Markdown or CSV
 
 Other sources:
-  rate        Widths and branching fractions of a model or a fit
-  fit-spectra Fit a semileptonic model to published spectra and rates
-  two-body    Fit topological amplitudes to a table of branching fractions
-  lattice     From lattice correlators to the form factor and widths of Ds* -> Ds gamma
+  rate          Widths and branching fractions of a model or a fit
+  fit-spectra   Fit a semileptonic model to published spectra and rates
+  two-body      Fit topological amplitudes to a table of branching fractions
+  lattice       From lattice correlators to the form factor and widths of Ds* -> Ds gamma
 
 Options:
 {options}
@@ -119,7 +128,7 @@ pub(crate) enum Command {
     Generate(Generate),
     /// Write a model's intensity and amplitudes for each event
     #[command(
-        after_help = "Examples:\n  argand evaluate fit/model.json --data mc.parquet --keep --out weighted.parquet"
+        after_help = "Examples:\n  argand evaluate fit/model.json --data mc.parquet --keep --out amplitudes.parquet\n  argand evaluate fit --data mc.parquet --weights --keep --out weighted.parquet"
     )]
     Evaluate(Evaluate),
     /// Fit a model: couplings, fit fractions, projections and a report
@@ -147,6 +156,39 @@ pub(crate) enum Command {
         after_help = "Examples:\n  argand lineshape babar_D0_KSpipi pipi_S --out s-wave.svg\n  argand lineshape fit 'phi(1020)' --json"
     )]
     Lineshape(Lineshape),
+    /// Remove each component in turn, and fit again
+    #[command(
+        after_help = "Examples:\n  argand significance fit\n  argand significance fit --component 'f0(1710) pi+' --toys 1000"
+    )]
+    Significance(studies::Significance),
+    /// Add the chains that are significant, and remove those that are not
+    #[command(
+        after_help = "Examples:\n  argand search fit\n  argand fit fit/studies/search_model.json --data data.parquet --mc mc.parquet --out best"
+    )]
+    Search(studies::Search),
+    /// The profile likelihood in one or two parameters
+    #[command(
+        after_help = "Examples:\n  argand scan fit --parameter 'phi(1020).width'\n  argand scan fit --parameter 'K*(892).mass' --parameter 'K*(892).width'"
+    )]
+    Scan(studies::Scan),
+    /// Generate and fit experiments like the fitted one: pulls, bias and coverage
+    #[command(after_help = "Examples:\n  argand toys fit --toys 1000")]
+    Toys(studies::Toys),
+    /// Vary each assumption, and tabulate the shifts
+    #[command(
+        after_help = "Examples:\n  argand systematics fit\n  argand systematics fit --variations variations.json"
+    )]
+    Systematics(studies::Systematics),
+    /// Expressions, polarisations, efficiencies and branching fractions, with errors
+    #[command(
+        after_help = "Examples:\n  argand derive fit --expression \"ratio=fraction('phi(1020) pi+') / fraction('K*(892)bar0 K+')\"\n  argand derive fit --generated 5e6 --yields yields.json"
+    )]
+    Derive(studies::Derive),
+    /// The paper's tables, as LaTeX, Markdown or CSV
+    #[command(
+        after_help = "Examples:\n  argand tables fit --format latex > tables.tex\n  argand tables nominal alternative"
+    )]
+    Tables(studies::Tables),
     /// Widths and branching fractions of a model or a fit
     #[command(
         after_help = "Examples:\n  argand rate de4_Dp_Kpienu\n  argand rate fit --cut 'm(K,pi) > 0.8 and m(K,pi) < 1.0'"
@@ -213,7 +255,7 @@ fn assignment(text: &str) -> Result<(String, f64), String> {
     Ok((name.trim().into(), number(value)?))
 }
 
-fn range(text: &str) -> Result<[f64; 2], String> {
+pub(crate) fn range(text: &str) -> Result<[f64; 2], String> {
     let (low, high) = text.split_once(',').ok_or("write LOW,HIGH, as in 1.0,1.04")?;
     Ok([number(low)?, number(high)?])
 }
@@ -294,6 +336,12 @@ pub(crate) struct Evaluate {
     /// Carry the input's columns along
     #[arg(long)]
     pub(crate) keep: bool,
+    /// Write instead the `model_weight` that makes this MC follow the model
+    #[arg(long)]
+    pub(crate) weights: bool,
+    /// For --weights on signal MC, the model that generated it
+    #[arg(long, value_name = "MODEL", requires = "weights")]
+    pub(crate) mc_model: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) reading: Reading,
 }
@@ -428,6 +476,9 @@ pub(crate) struct Project {
     /// Show only the events that meet a condition on m(a,b), s(a,b), p(a) or cos_helicity(a,b)
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
     pub(crate) cut: Option<String>,
+    /// Write every figure in this format too; may be repeated [default: SVG alone]
+    #[arg(long, value_parser = ["svg", "pdf", "png"], value_delimiter = ',')]
+    pub(crate) format: Vec<String>,
     /// The fit's data, if the file has moved
     #[arg(long, value_name = "FILE")]
     pub(crate) data: Option<PathBuf>,

@@ -1,6 +1,9 @@
 //! The fit, and the commands that work on its folder.
 
-use argand::{Analysis, Existing, Fit, Folder, Inputs, LearnedBackground, Model, Options, Sample, Selection};
+use argand::{
+    Analysis, Existing, FigureFormat, Fit, Folder, Inputs, LearnedBackground, Model, Options, Sample,
+    Selection,
+};
 
 use crate::reading::listed;
 use crate::{Context, Failure, args};
@@ -98,7 +101,12 @@ pub(crate) fn project(args: &args::Project, context: &Context) -> Result<(), Fai
     (selection.variables, selection.bins, selection.range) = (args.var.clone(), args.bins, args.range);
     selection.cut = args.cut.clone();
     let histograms = fit.project(&selection, &context.options())?;
-    Folder::new(&args.folder, Existing::Replace)?.update(&fit, &histograms)?;
+    let formats = [("pdf", FigureFormat::Pdf), ("png", FigureFormat::Png)]
+        .into_iter()
+        .filter(|(name, _)| args.format.iter().any(|own| own == name));
+    Folder::new(&args.folder, Existing::Replace)?
+        .with_figures(&formats.map(|(_, format)| format).collect::<Vec<_>>())
+        .update(&fit, &histograms)?;
     let names: indexmap::IndexSet<&str> = histograms
         .sheets
         .iter()

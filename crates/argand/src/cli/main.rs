@@ -5,6 +5,7 @@ mod fitting;
 mod reading;
 mod sources;
 mod start;
+mod studies;
 mod terminal;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -71,6 +72,13 @@ fn run(command: &Command, context: &Context) -> Result<(), Failure> {
         Command::Fractions(args) => fitting::fractions(args, context),
         Command::Project(args) => fitting::project(args, context),
         Command::Lineshape(args) => fitting::lineshape(args, context),
+        Command::Significance(args) => studies::significance(args, context),
+        Command::Search(args) => studies::search(args, context),
+        Command::Scan(args) => studies::scan(args, context),
+        Command::Toys(args) => studies::toys(args, context),
+        Command::Systematics(args) => studies::systematics(args, context),
+        Command::Derive(args) => studies::derive(args, context),
+        Command::Tables(args) => studies::tables(args, context),
         Command::Rate(args) => sources::rate(args, context),
         Command::FitSpectra(args) => sources::fit_spectra(args, context),
         Command::TwoBody(args) => sources::two_body(args, context),

@@ -153,8 +153,13 @@ pub(crate) fn evaluate(args: &args::Evaluate, context: &Context) -> Result<(), F
     let model = args.model.load()?;
     let sample = Sample::open_all(&args.data, &model, &args.reading.inputs())?;
     let input = if args.keep { InputColumns::Keep } else { InputColumns::Omit };
-    let Evaluated { events, warnings, .. } =
-        argand::evaluate(&model, &sample, &args.out, input, context.common.existing(), &context.options())?;
+    let (existing, options, generated) =
+        (context.common.existing(), context.options(), args.mc_model.as_ref().map(Model::load).transpose()?);
+    let Evaluated { events, warnings, .. } = if args.weights {
+        argand::reweight(&model, &sample, generated.as_ref(), &args.out, input, existing, &options)?
+    } else {
+        argand::evaluate(&model, &sample, &args.out, input, existing, &options)?
+    };
     context.terminal.note(sample.notes());
     context.terminal.warn(model.warnings().into_iter().chain(warnings));
     let out = args.out.display().to_string();

@@ -94,7 +94,7 @@ impl Estimate {
             let correction = (x != best.x).then(|| if own.periodic { super::wrapped(gap) } else { gap });
             FittedParameter {
                 name: own.name.clone(),
-                value: reported.values[index],
+                value: reported.values[index] + own.offset,
                 error,
                 error_mc,
                 correction,
@@ -104,8 +104,9 @@ impl Estimate {
         let is_news = |id: &&argand_core::ParameterId| {
             point[**id].varies() || joint.views.iter().any(|view| view.reals.contains(id))
         };
+        let shown = coordinates.shown(&point);
         let tied = |id: &argand_core::ParameterId| {
-            let Evaluation { value, gradient, .. } = Evaluation::from_jet(&point[*id], size);
+            let (value, gradient) = (shown[id.0], Evaluation::from_jet(&point[*id], size).gradient);
             let [error, error_mc] = [&covariance, &covariance_mc].map(|own| {
                 status.has_covariance().then(|| gradient.dot(&own.dot(&gradient)).max(0.0).sqrt())
             });

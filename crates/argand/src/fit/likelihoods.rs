@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use argand_core::{AmplitudeSource, Dressed, EventStream, Point};
+use argand_goodness::Bins;
 use argand_likelihood::{
     Composition, Convolved, EventLikelihood, LikelihoodError, Normalisation, Rule, SampleRole, mc_cache_bytes,
 };
@@ -24,6 +25,10 @@ pub(crate) struct Staged {
     pub(crate) mc: Dressed<'static>,
     /// For each background, its sample if that is subtracted.
     pub(crate) subtracted: Vec<Option<Dressed<'static>>>,
+    /// The most bytes of the MC's amplitudes that are kept, by all the data sets together.
+    pub(crate) mc_cache: u64,
+    /// Those of the goodness of fit, if it is wanted.
+    pub(crate) bins: Option<Arc<Bins>>,
 }
 
 impl Analysis {
@@ -47,6 +52,8 @@ impl Analysis {
             source: rule
                 .map_or_else(|| source.clone(), |rule| Arc::new(Convolved::new(source.clone(), rule))),
             rule,
+            mc_cache: mc_cache_bytes(&**source),
+            bins: None,
             data: set.dressed_data(Arc::new(set.data.watched("reading data", options))),
             mc: set.dressed_mc(sharing_mc.map_or_else(
                 || Arc::new(set.mc.watched("reading MC", options)) as _,
@@ -61,7 +68,7 @@ impl Analysis {
     }
 
     /// Every data set, for the points of `joint`.
-    pub(super) fn staged(&self, joint: &Joint, options: &Options) -> Result<Vec<Staged>> {
+    pub(crate) fn staged(&self, joint: &Joint, options: &Options) -> Result<Vec<Staged>> {
         let (sources, mut staged) = (self.sources(joint), Vec::new());
         for set in &self.datasets {
             let sharing = self
@@ -87,7 +94,7 @@ impl DataSet {
 }
 
 /// Reads every sample, and caches what no step changes.
-pub(super) fn likelihoods<'a>(
+pub(crate) fn likelihoods<'a>(
     analysis: &Analysis,
     joint: &Joint,
     staged: &'a [Staged],
@@ -112,7 +119,7 @@ pub(super) fn likelihoods<'a>(
             (_, LikelihoodError::Read(error)) => Error::from_stream(error),
             (role, other) => set.sample_in(role.unwrap_or(SampleRole::Data)).error(other),
         };
-        let cache = mc_cache_bytes(&*own.source) / staged.len() as u64;
+        let cache = own.mc_cache / staged.len() as u64;
         let normalisation =
             Normalisation::new(&*own.source, own.mc.clone(), composition.densities(), &start, cache)
                 .map_err(blame)?;

@@ -6,7 +6,8 @@ use argand_minimiser::{Minimum, approach, minimise};
 use rayon::prelude::*;
 
 use super::starts;
-use crate::analysis::Joint;
+use crate::analysis::{Analysis, Joint};
+use crate::error::{Error, Result};
 use crate::options::Options;
 
 /// An event of negative weight at which a fit has driven the density to zero.
@@ -18,9 +19,9 @@ pub(super) struct Pole {
 }
 
 /// The end of every start, and which is best.
-pub(super) struct Minimised {
+pub(crate) struct Minimised {
     pub(super) all: Vec<Minimum>,
-    pub(super) best: Minimum,
+    pub(crate) best: Minimum,
     /// If that is what the best start ran into.
     pub(super) pole: Option<Pole>,
 }
@@ -38,32 +39,66 @@ fn pole(
     Ok(None)
 }
 
+/// The sum of the likelihoods and the constraints, with its derivatives.
+pub(crate) fn objective(
+    joint: &Joint,
+    terms: &[&EventLikelihood<'_>],
+    x: &[f64],
+) -> Result<Evaluation, StreamError> {
+    let (point, parameters) = (joint.coordinates.jets(x), joint.coordinates.parameters());
+    // The minimiser bounds only its own variables, so a tied width could otherwise go negative.
+    if !joint
+        .coordinates
+        .tied()
+        .iter()
+        .all(|id| (parameters[*id].min..=parameters[*id].max).contains(&point[*id].number()))
+    {
+        return Ok(Evaluation::from_jet(&f64::NAN.into(), x.len()));
+    }
+    Total(
+        terms
+            .iter()
+            .map(|term| *term as &dyn Objective)
+            .chain([&joint.constraints as &dyn Objective])
+            .collect(),
+    )
+    .evaluate(&point, Order::Hessian)
+}
+
+impl Joint {
+    /// The free parameters at `x`, by name and not blinded.
+    pub(super) fn values_at(&self, x: &[f64]) -> Vec<(String, f64)> {
+        self.free_names().into_iter().map(str::to_owned).zip(self.coordinates.reported(x).values).collect()
+    }
+}
+
+/// The objective at a minimum, and the free parameters there.
+type Lowest = (f64, Vec<(String, f64)>);
+
+impl Analysis {
+    /// A fit without errors or fractions; `None` if no start converges. The backgrounds must have been prepared.
+    pub(crate) fn lowest(&self, options: &Options) -> Result<Option<Lowest>> {
+        let joint = self.joint()?;
+        let staged = self.staged(&joint, options)?;
+        let found = minimised(&joint, &super::likelihoods(self, &joint, &staged)?, options)
+            .map_err(Error::from_stream)?;
+        Ok(found
+            .map(|own| own.best)
+            .filter(|best| best.converged)
+            .map(|best| (best.value, joint.values_at(&best.x))))
+    }
+}
+
 /// `None` if the likelihood exists at no start.
-pub(super) fn minimised(
+pub(crate) fn minimised(
     joint: &Joint,
     likelihoods: &[EventLikelihood<'_>],
     options: &Options,
 ) -> Result<Option<Minimised>, StreamError> {
-    let (coordinates, parameters) = (&joint.coordinates, joint.coordinates.parameters());
+    let coordinates = &joint.coordinates;
     let evaluate = |terms: &[&EventLikelihood<'_>], x: &[f64]| {
         options.progress.advance(0);
-        let point = coordinates.jets(x);
-        // The minimiser bounds only its own variables, so a tied width could otherwise go negative.
-        if !coordinates
-            .tied()
-            .iter()
-            .all(|id| (parameters[*id].min..=parameters[*id].max).contains(&point[*id].number()))
-        {
-            return Ok(Evaluation::from_jet(&f64::NAN.into(), x.len()));
-        }
-        Total(
-            terms
-                .iter()
-                .map(|term| *term as &dyn Objective)
-                .chain([&joint.constraints as &dyn Objective])
-                .collect(),
-        )
-        .evaluate(&point, Order::Hessian)
+        objective(joint, terms, x)
     };
     let approximations: Vec<_> = likelihoods.iter().map(|own| own.approximation(&joint.start())).collect();
     let exact: Vec<_> = likelihoods.iter().collect();

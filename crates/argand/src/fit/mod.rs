@@ -3,6 +3,7 @@
 mod data_sets;
 mod diagnosis;
 mod estimate;
+mod goodness;
 mod likelihoods;
 mod minimisation;
 mod sample_checks;
@@ -10,33 +11,43 @@ mod starts;
 mod stored;
 
 use std::f64::consts::{PI, TAU};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use argand_minimiser::distinct_minima;
+use argand_minimiser::{Minimum, distinct_minima};
 use indexmap::IndexMap;
 use ndarray::Array2;
 
 use self::data_sets::Finished;
 use self::estimate::Estimate;
-use crate::analysis::{Analysis, Channel, Merged, qualified};
+use self::goodness::Comparison;
+pub(crate) use self::likelihoods::{Staged, likelihoods};
+pub(crate) use self::minimisation::{minimised, objective};
+pub(crate) use self::starts::start as random_start;
+use crate::analysis::{Analysis, Channel, Joint, Merged, fraction_names};
 use crate::error::{Error, Result};
 use crate::fractions::{self, Fractions};
 use crate::model::Model;
 use crate::options::Options;
+use crate::projections::PullMap;
 use crate::result::{FORMAT, FitResult, LocalMinimum, Probe, Provenance};
 use crate::sample::Sample;
+
+/// So many of the lowest minima have their fractions listed.
+const MINIMA_WITH_FRACTIONS: usize = 10;
 
 /// A finished fit: its result, and its models at the fitted values.
 #[derive(Clone, Debug)]
 pub struct Fit {
     pub(crate) channels: Vec<Channel>,
-    merged: Merged,
+    pub(crate) merged: Merged,
     pub(crate) result: FitResult,
     /// Where relative paths in the provenance start.
     folder: PathBuf,
     /// `None` for a fit that was read from a folder.
     pub(crate) analysis: Option<Analysis>,
+    /// Likewise.
+    pull_maps: Option<Vec<PullMap>>,
 }
 
 /// Times the stages of a job.
@@ -53,7 +64,7 @@ impl Stopwatch {
 }
 
 /// An angle, between −π and π.
-fn wrapped(angle: f64) -> f64 {
+pub(crate) fn wrapped(angle: f64) -> f64 {
     (angle + PI).rem_euclid(TAU) - PI
 }
 
@@ -92,10 +103,10 @@ impl Analysis {
         watch.finish("background");
 
         let joint = self.joint()?;
-        let staged = self.staged(&joint, options)?;
-        let likelihoods = likelihoods::likelihoods(self, &joint, &staged)?;
+        let staged = self.staged_in_bins(&joint, options)?;
+        let likelihoods = likelihoods(self, &joint, &staged)?;
         watch.finish("prepare");
-        let minimised = minimisation::minimised(&joint, &likelihoods, options).map_err(Error::from_stream)?;
+        let minimised = minimised(&joint, &likelihoods, options).map_err(Error::from_stream)?;
         let minimised = minimised.ok_or_else(|| self.error("the likelihood does not exist at the starting values; check the couplings, and that the MC covers the data"))?;
         watch.finish("minimise");
 
@@ -103,7 +114,7 @@ impl Analysis {
             &minimised.best,
             Estimate::new(self, &joint, &likelihoods, &minimised).map_err(Error::from_stream)?,
         );
-        let mut fitted = self.with_values(estimate.parameters.iter().map(|own| (&own.name, own.value)))?;
+        let mut fitted = self.with_values(joint.values_at(&estimate.x))?;
         fitted.channels.iter_mut().for_each(|channel| channel.gen_mc = options.gen_mc_of(channel));
         let finished = Finished {
             analysis: self,
@@ -113,6 +124,13 @@ impl Analysis {
             estimate: &estimate,
         };
         let datasets = finished.results(&best.x).map_err(Error::from_stream)?;
+        let comparison =
+            Comparison { analysis: self, joint: &joint, staged: &staged, likelihoods: &likelihoods };
+        let judged = best
+            .converged
+            .then(|| comparison.goodness(&best.x, &datasets, self.wants_report().then_some(options.seed)));
+        let (goodness_of_fit, pull_maps) =
+            judged.transpose().map_err(Error::from_stream)?.unwrap_or_default();
         let about_samples = sample_checks::warnings(self, &joint, &likelihoods, &estimate.parameters);
         let warnings = [
             estimate.warnings.clone(),
@@ -120,15 +138,12 @@ impl Analysis {
             about_backgrounds,
             about_samples,
             finished.warnings(&datasets),
+            goodness_of_fit.iter().filter_map(|own| own.warning()).collect(),
         ]
         .concat();
         drop(likelihoods);
         watch.finish("errors");
 
-        let minima = distinct_minima(&minimised.all).into_iter().map(|minimum| LocalMinimum {
-            delta_nll: (minimum.value - best.value).max(0.0),
-            count: minimum.count,
-        });
         let [covariance, covariance_mc] =
             estimate.covariances.map(|own| own.rows().into_iter().map(|row| row.to_vec()).collect());
         let result = FitResult {
@@ -146,7 +161,9 @@ impl Analysis {
             interference: Vec::new(),
             integration: Default::default(),
             datasets,
-            minima: minima.collect(),
+            minima: fitted.minima(&joint, &minimised.all, best.value, options),
+            goodness_of_fit,
+            derived: Vec::new(),
             timing_s: IndexMap::new(),
             provenance: Provenance {
                 version: env!("CARGO_PKG_VERSION").into(),
@@ -156,6 +173,7 @@ impl Analysis {
                 starts: options.starts,
                 draws: options.draws,
                 analysis: fitted.to_json(),
+                systematics_folder: self.systematics_folder(),
                 probes: fitted.channels.iter().map(|channel| Probe::of(&channel.model)).collect(),
             },
         };
@@ -165,6 +183,7 @@ impl Analysis {
             result,
             folder: PathBuf::new(),
             analysis: None,
+            pull_maps: Some(pull_maps),
         };
         let Fractions { fractions, interference, integration, warnings } = fit.fractions(options)?;
         watch.finish("fractions");
@@ -180,7 +199,52 @@ impl Analysis {
             timing_s: watch.stages,
             ..fit.result
         };
+        let own: Vec<f64> = fit.result.fractions.iter().map(|own| own.value).collect();
+        fit.result
+            .minima
+            .iter_mut()
+            .filter(|minimum| minimum.delta_nll == 0.0)
+            .for_each(|minimum| minimum.fractions = own.clone());
+        fit.result.derived = fit.own_derived(options)?;
         Ok(Fit { analysis: Some(fitted), ..fit })
+    }
+
+    /// The distinct minima among the `ends`, with the fractions of those above the `best`.
+    fn minima(&self, joint: &Joint, ends: &[Minimum], best: f64, options: &Options) -> Vec<LocalMinimum> {
+        let fractions_at = |end: &Minimum| -> Result<Vec<f64>> {
+            let there = self.with_values(joint.values_at(&end.x))?;
+            let of_channel = |channel: &Channel| {
+                fractions::fractions(
+                    &channel.model,
+                    &Options { gen_mc: channel.gen_mc.clone(), ..options.clone() },
+                )
+            };
+            Ok(there
+                .channels
+                .iter()
+                .map(of_channel)
+                .collect::<Result<Vec<_>>>()?
+                .iter()
+                .flat_map(|own| &own.fractions)
+                .map(|own| own.value)
+                .collect())
+        };
+        let listed = distinct_minima(ends).into_iter().enumerate().map(|(index, minimum)| {
+            let end = ends
+                .iter()
+                .find(|end| end.value == minimum.value)
+                .filter(|end| end.value > best && index < MINIMA_WITH_FRACTIONS);
+            // A minimum at which the model has no fractions must not cost the fit its result.
+            let fractions = end
+                .and_then(|end| fractions_at(end).ok())
+                .filter(|own| own.iter().all(|value| value.is_finite()));
+            LocalMinimum {
+                delta_nll: (minimum.value - best).max(0.0),
+                count: minimum.count,
+                fractions: fractions.unwrap_or_default(),
+            }
+        });
+        listed.collect()
     }
 }
 
@@ -202,12 +266,12 @@ impl Fit {
 
     /// The names that the result gives to a channel's components and groups.
     pub(crate) fn fraction_names(&self, channel: usize) -> impl Iterator<Item = String> {
-        self.channels[channel].model.source().basis().reported().map(move |component| {
-            let name = &component.label.name;
-            qualified(&self.channels, channel, name, |other| {
-                other.source().basis().reported().any(|own| own.label.name == *name)
-            })
-        })
+        fraction_names(&self.channels, channel)
+    }
+
+    /// The folder that it was read from; empty for a new fit.
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
     }
 
     /// The fractions again, with other draws or over a generator-level sample.

@@ -11,7 +11,7 @@ use rand_distr::Exp1;
 
 /// Start number `index`. The first is the model's own. In the others each free coupling has a random phase,
 /// and a size that gives it a random share of the intensity; shapes stay where the model has them.
-pub(super) fn start(
+pub(crate) fn start(
     coordinates: &Coordinates,
     likelihoods: &[EventLikelihood<'_>],
     seed: u64,

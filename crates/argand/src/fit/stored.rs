@@ -114,8 +114,14 @@ impl Fit {
             .map(str::to_owned)
             .collect();
         analysis::release(&mut channels, &constrained.iter().collect::<Vec<_>>())?;
-        let fit =
-            Self { merged: Merged::new(&channels)?, channels, result, folder: folder.into(), analysis: None };
+        let fit = Self {
+            merged: Merged::new(&channels)?,
+            channels,
+            result,
+            folder: folder.into(),
+            analysis: None,
+            pull_maps: None,
+        };
         if !fit.is_consistent() {
             return Err(Error::file(
                 folder.join("result.json").display(),
@@ -127,21 +133,16 @@ impl Fit {
 
     fn is_consistent(&self) -> bool {
         let (result, size) = (&self.result, self.result.parameters.len());
-        let free: Vec<_> = self
-            .merged
-            .parameters
-            .iter()
-            .filter(|(_, own)| own.is_free())
-            .map(|(_, own)| (&own.name, own.value))
-            .collect();
+        let free: Vec<_> =
+            self.merged.parameters.iter().filter(|(_, own)| own.is_free()).map(|(_, own)| own).collect();
         let is_share = |name: &str| name.ends_with("purity") || name.ends_with(".fraction");
         let bases = || self.channels.iter().map(|channel| channel.model.source().basis());
         !self.channels.is_empty()
             && free.len() <= size
-            && result.parameters[..free.len()]
-                .iter()
-                .map(|own| (&own.name, own.value))
-                .eq(free.iter().copied())
+            && result.parameters.iter().zip(&free).all(|(shown, own)| {
+                shown.name == own.name
+                    && (shown.value - own.value - own.offset).abs() <= 1e-9 * own.offset.abs()
+            })
             && result.parameters[free.len()..].iter().all(|own| is_share(&own.name))
             && (0..self.channels.len())
                 .flat_map(|channel| self.fraction_names(channel))

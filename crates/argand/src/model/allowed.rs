@@ -4,7 +4,7 @@
 //! go to π⁺π⁻. The weak vertex conserves spin alone. A resonance must lie within a width of its allowed masses.
 
 use argand_core::{Decay, Subset, particle};
-use argand_isobar::{ChainText, SpinParity, allowed_waves};
+use argand_isobar::{ChainText, Definition, SpinParity, allowed_waves};
 
 use super::table::{Flavour, Multiplet, TABLE, find};
 
@@ -143,4 +143,12 @@ pub(super) fn chains(decay: &Decay, present: &[ChainText]) -> Vec<String> {
         chains.extend(new.map(|l| vertex(&decay.parent, *l, &waves, [b, c]).to_string()));
     }
     chains
+}
+
+/// Those that a model lacks.
+pub(super) fn beside(model: &Definition) -> Vec<String> {
+    chains(
+        &model.decay,
+        &model.chains().map(|chain| chain.root.text(&model.decay, &model.resonances)).collect::<Vec<_>>(),
+    )
 }

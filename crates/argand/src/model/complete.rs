@@ -73,7 +73,7 @@ fn starting_values(model: &Isobaric<'_>, unset: &[bool]) -> Result<Vec<Edit>, Fa
 
 pub(super) fn complete(document: Value) -> Result<Completed, Fault> {
     let mut warnings = Vec::new();
-    let spec = with_table_entries(document, &mut warnings)?;
+    let spec = super::blinding::revealed(&with_table_entries(document, &mut warnings)?)?;
     let is_unset = |component: &super::spec::ComponentSpec| {
         component.times.is_empty() && component.magnitude.is_none() && !component.coupling().is_cartesian()
     };

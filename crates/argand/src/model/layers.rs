@@ -55,6 +55,16 @@ pub(super) fn components_of(model: &Value) -> &[Value] {
     SOURCES.iter().find_map(|key| model[key]["components"].as_array()).map_or(&[], Vec::as_slice)
 }
 
+/// Writes each component that is only a chain as an object.
+pub(super) fn expand_chains(model: &mut Value) {
+    let listed = Place::of(&["isobar", "components"]).get_mut(model).and_then(Value::as_array_mut);
+    listed
+        .into_iter()
+        .flatten()
+        .filter(|component| component.is_string())
+        .for_each(|chain| *chain = json!({ "chain": chain }));
+}
+
 /// Keys that cannot stand together, so that setting one removes the others from the base.
 const RIVALS: [[&[&str]; 2]; 3] = [
     [&["re", "im"], &["magnitude", "phase"]],
@@ -124,13 +134,7 @@ impl Layers {
                     "this is an analysis file, which `fit` and `check` take; give a model here",
                 ));
             }
-            let listed =
-                Place::of(&["isobar", "components"]).get_mut(&mut file.value).and_then(Value::as_array_mut);
-            listed
-                .into_iter()
-                .flatten()
-                .filter(|component| component.is_string())
-                .for_each(|chain| *chain = json!({ "chain": chain }));
+            expand_chains(&mut file.value);
             let fault = |message: String| file.error(Place::of(&["extends"]).fault(message));
             let base = match file.value.get("extends") {
                 None | Some(Value::Null) => break files.push(file),

@@ -2,7 +2,9 @@
 
 mod advice;
 mod allowed;
+mod blinding;
 mod build;
+mod changes;
 mod complete;
 mod decay;
 mod edit;
@@ -73,16 +75,8 @@ pub fn allowed_chains(path_or_name: impl AsRef<Path>) -> Result<Vec<String>> {
         json::typed::<ModelSpec>(&document)
             .and_then(|mut spec| Ok(allowed::chains(&decay::build(&mut spec.decay, false)?, &[])))
     } else {
-        complete::complete(document).map(|completed| {
-            let of_definition = |definition: &argand_isobar::Definition| {
-                let present: Vec<_> = definition
-                    .chains()
-                    .map(|chain| chain.root.text(&definition.decay, &definition.resonances))
-                    .collect();
-                allowed::chains(&definition.decay, &present)
-            };
-            completed.built.physics.isobar().map_or_else(Vec::new, of_definition)
-        })
+        complete::complete(document)
+            .map(|completed| completed.built.physics.isobar().map_or_else(Vec::new, allowed::beside))
     };
     chains.map_err(|fault| layers.error(fault))
 }
@@ -146,11 +140,13 @@ impl Model {
 
     /// A model file that stands alone, with every default written out.
     pub fn to_json(&self) -> String {
-        json::pretty(&self.built.spec)
+        json::pretty(&self.to_value())
     }
 
     pub(crate) fn to_value(&self) -> serde_json::Value {
-        serde_json::to_value(&self.built.spec).unwrap_or_default()
+        let mut document = serde_json::to_value(&self.built.spec).unwrap_or_default();
+        blinding::hide(&mut document);
+        document
     }
 
     /// The same model with other values for some parameters. A free parameter stays free, and starts there.

@@ -39,6 +39,12 @@ pub(super) struct ParameterObject {
     pub(super) uncertainty: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) expression: Option<String>,
+    /// A key, from which comes an offset that hides the value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) blind: Option<String>,
+    /// The offset's size. A value that stands beside it in a file has the offset added.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) blind_scale: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]

@@ -249,6 +249,10 @@ fn from_object(slot: &Slot, object: &ParameterObject, floats: bool) -> Result<Pa
     let is_bounded = object.min.is_some() || object.max.is_some();
     if object.expression.is_some() {
         let is_alone = object.value.is_none() && object.free != Some(true) && !is_bounded;
+        place.key("blind").require(
+            object.blind.is_none(),
+            "blind the parameters that the expression reads; it then shows what their blinded values give",
+        )?;
         place.require(is_alone, "an `expression` decides the value, so remove `value`, `free`, `min` and `max`; bound the parameters that it reads instead")?;
         return Ok(Parameter { constraint, ..Parameter::new(&slot.name, 0.0, Role::Fixed) });
     }
@@ -262,16 +266,27 @@ fn from_object(slot: &Slot, object: &ParameterObject, floats: bool) -> Result<Pa
         (min..=max).contains(&value),
         format!("`{}` is {value}, outside its bounds {min} to {max}; move the value or the bound", slot.name),
     )?;
-    // Bounds or a constraint show that a coupling's part is meant to go on floating.
-    let is_free = object.free.unwrap_or(floats && (is_bounded || constraint.is_some()));
+    // Bounds, a constraint or blinding show that a coupling's part is meant to go on floating.
+    let is_free =
+        object.free.unwrap_or(floats && (is_bounded || constraint.is_some() || object.blind.is_some()));
     place.require(
         is_free || constraint.is_none() || object.free.is_some(),
         "a constraint acts on a floating parameter; add \"free\": true",
+    )?;
+    place.key("blind_scale").require(
+        object.blind_scale.is_none_or(|scale| scale > 0.0),
+        "this is the size of the blinding offset; give a positive number",
     )?;
     Ok(Parameter {
         min,
         max,
         constraint,
+        uncertainty: object.uncertainty,
+        offset: object
+            .blind
+            .as_ref()
+            .zip(object.blind_scale)
+            .map_or(0.0, |(key, scale)| super::blinding::offset(key, scale)),
         ..Parameter::new(&slot.name, value, if is_free { Role::Free } else { Role::Fixed })
     })
 }

@@ -54,7 +54,7 @@ pub struct ParameterSummary {
 impl Model {
     /// The chains, waves and parameters.
     pub fn summary(&self) -> ModelSummary {
-        let (decay, point) = (self.source().decay(), self.point());
+        let (decay, shown) = (self.source().decay(), self.coordinates().shown(&self.point()));
         let label = |index: usize| decay.finals[index].label.clone();
         let components = self.source().basis().components.iter().enumerate();
         let components = components.map(|(index, own)| ComponentSummary {
@@ -65,7 +65,7 @@ impl Model {
             let tied = matches!(parameter.role, Role::Tied(_));
             let [min, max] =
                 [parameter.min, parameter.max].map(|bound| Some(bound).filter(|bound| bound.is_finite()));
-            let value = if tied { point[id].number() } else { parameter.value };
+            let value = if tied { shown[id.0] } else { parameter.value + parameter.offset };
             ParameterSummary {
                 name: parameter.name.clone(),
                 value,

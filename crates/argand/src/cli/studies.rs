@@ -1,0 +1,203 @@
+//! The commands that study a finished fit.
+
+use std::path::{Path, PathBuf};
+
+use argand::{Derivation, Existing, Fit, Folder, Options, Study, TableFormat};
+use clap::Args;
+
+use crate::args::{ModelArgs, count, range};
+use crate::{Context, Failure};
+
+fn show(study: &Study, closing: &str, context: &Context) -> Result<(), Failure> {
+    context.terminal.answer(study.result(), format!("{study}{closing}"))?;
+    context.terminal.warn(study.warnings());
+    Ok(())
+}
+
+/// Makes a study of the fit in `folder`, with the fit's seed unless another is given, and stores it there.
+fn run(
+    folder: &Path,
+    starts: u64,
+    context: &Context,
+    make: impl FnOnce(&Fit, Options) -> argand::Result<Study>,
+) -> Result<(), Failure> {
+    let (fit, mut options) = (Fit::open(folder)?, context.options());
+    let provenance = &fit.result().provenance;
+    (options.seed, options.starts) = (context.common.seed.unwrap_or(provenance.seed), starts);
+    options.draws = if provenance.draws > 0 { provenance.draws } else { options.draws };
+    let study = make(&fit, options)?;
+    Folder::new(folder, Existing::Replace)?.add_study(&fit, &study)?;
+    show(&study, &format!("See {}.\n", folder.join("report.html").display()), context)
+}
+
+#[derive(Args)]
+pub(crate) struct Significance {
+    /// A fit's folder
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// A component to remove; may be repeated [default: each]
+    #[arg(long, value_name = "NAME")]
+    component: Vec<String>,
+    /// Starting points of each fit
+    #[arg(long, value_name = "N", value_parser = count, default_value = "5")]
+    starts: u64,
+    /// Toys without each component, which count how often chance gains as much
+    #[arg(long, value_name = "N", value_parser = count, default_value = "0")]
+    toys: u64,
+}
+
+pub(crate) fn significance(args: &Significance, context: &Context) -> Result<(), Failure> {
+    let mut how = argand::Significance::default();
+    (how.components, how.toys) = (args.component.clone(), args.toys);
+    run(&args.folder, args.starts, context, |fit, options| fit.significance(&how, &options))
+}
+
+#[derive(Args)]
+pub(crate) struct Search {
+    /// A fit's folder
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// The significance that a component needs
+    #[arg(long, value_name = "SIGMA", default_value = "5")]
+    threshold: f64,
+    /// A candidate; may be repeated [default: those of `check --allowed`]
+    #[arg(long)]
+    chain: Vec<String>,
+}
+
+pub(crate) fn search(args: &Search, context: &Context) -> Result<(), Failure> {
+    let mut how = argand::Search::default();
+    (how.threshold, how.chains) = (args.threshold, args.chain.clone());
+    run(&args.folder, 1, context, |fit, options| fit.search(&how, &options))
+}
+
+#[derive(Args)]
+pub(crate) struct Scan {
+    /// A fit's folder
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// A free parameter; give two for contours
+    #[arg(long, alias = "param", value_name = "NAME", required = true)]
+    parameter: Vec<String>,
+    /// For each parameter [default: three errors on either side]
+    #[arg(long, value_name = "LOW,HIGH", value_parser = range, allow_hyphen_values = true)]
+    range: Vec<[f64; 2]>,
+    /// Along each parameter [default: 21, or 15 for two]
+    #[arg(long, value_name = "N", value_parser = count)]
+    points: Option<u64>,
+}
+
+pub(crate) fn scan(args: &Scan, context: &Context) -> Result<(), Failure> {
+    let mut how = argand::Scan::default();
+    (how.parameters, how.ranges, how.points) = (args.parameter.clone(), args.range.clone(), args.points);
+    run(&args.folder, 1, context, |fit, options| fit.scan(&how, &options))
+}
+
+#[derive(Args)]
+pub(crate) struct Toys {
+    /// A fit's folder
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// How many to make
+    #[arg(long, alias = "count", value_name = "N", value_parser = count, default_value = "200")]
+    toys: u64,
+    /// Starting points of each fit: the truth, and then random couplings
+    #[arg(long, value_name = "N", value_parser = count, default_value = "1")]
+    starts: u64,
+}
+
+pub(crate) fn toys(args: &Toys, context: &Context) -> Result<(), Failure> {
+    let mut how = argand::Toys::default();
+    how.count = args.toys;
+    run(&args.folder, args.starts, context, |fit, options| fit.toys(&how, &options))
+}
+
+#[derive(Args)]
+pub(crate) struct Systematics {
+    /// A fit's folder
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// A JSON file with a list `systematics` [default: that of the fitted analysis]
+    #[arg(long, value_name = "FILE")]
+    variations: Option<PathBuf>,
+    /// Starting points of each fit
+    #[arg(long, value_name = "N", value_parser = count, default_value = "1")]
+    starts: u64,
+}
+
+pub(crate) fn systematics(args: &Systematics, context: &Context) -> Result<(), Failure> {
+    let mut how = argand::Systematics::default();
+    how.variations = args.variations.clone();
+    run(&args.folder, args.starts, context, |fit, options| fit.systematics(&how, &options))
+}
+
+fn definition(text: &str) -> Result<(String, String), String> {
+    let (name, expression) =
+        text.split_once('=').ok_or("write NAME=EXPRESSION, as in \"ratio=fraction('a') / fraction('b')\"")?;
+    Ok((name.trim().into(), expression.into()))
+}
+
+#[derive(Args)]
+pub(crate) struct Derive {
+    #[command(flatten)]
+    model: ModelArgs,
+    /// A quantity in parameters and fraction('NAME'); may be repeated
+    #[arg(long, value_name = "NAME=EXPR", value_parser = definition)]
+    expression: Vec<(String, String)>,
+    /// The events that were generated for the MC, which give the efficiency; once for each data set
+    #[arg(long, value_name = "N", value_parser = count)]
+    generated: Vec<u64>,
+    /// A JSON file of signal and tag yields, which give branching fractions
+    #[arg(long, value_name = "FILE")]
+    yields: Option<PathBuf>,
+    /// Pseudoexperiments [default: as in the fit]
+    #[arg(long, value_name = "N", value_parser = count)]
+    draws: Option<u64>,
+}
+
+pub(crate) fn derive(args: &Derive, context: &Context) -> Result<(), Failure> {
+    let mut how = Derivation::default();
+    (how.expressions, how.generated, how.yields) =
+        (args.expression.clone(), args.generated.clone(), args.yields.clone());
+    if !args.model.is_fit()? {
+        return show(&args.model.load()?.derive(&how, &context.options())?, "", context);
+    }
+    run(&args.model.path, 1, context, |fit, mut options| {
+        options.draws = args.draws.unwrap_or(options.draws);
+        fit.derive(&how, &options)
+    })
+}
+
+#[derive(Args)]
+pub(crate) struct Tables {
+    /// The folders of fits; several stand side by side
+    #[arg(value_name = "DIR", required = true)]
+    folders: Vec<PathBuf>,
+    #[arg(long, value_parser = ["latex", "markdown", "csv"], default_value = "markdown")]
+    format: String,
+    /// For LaTeX, a whole document
+    #[arg(long)]
+    standalone: bool,
+}
+
+pub(crate) fn tables(args: &Tables, context: &Context) -> Result<(), Failure> {
+    let format = match (args.format.as_str(), args.standalone) {
+        ("latex", true) => TableFormat::LatexDocument,
+        ("latex", false) => TableFormat::Latex,
+        (_, true) => {
+            return Err(Failure::Usage(
+                "--standalone: only LaTeX has a document around its tables; add `--format latex`",
+            ));
+        }
+        ("csv", _) => TableFormat::Csv,
+        _ => TableFormat::Markdown,
+    };
+    let (text, warnings) = argand::tables(&args.folders, format)?;
+    if context.common.json {
+        context.terminal.answer(&serde_json::json!({"format": args.format, "text": text}), "")
+    } else {
+        context.terminal.print(text)
+    }?;
+    context.terminal.warn(warnings);
+    Ok(())
+}

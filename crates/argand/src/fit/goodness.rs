@@ -1,0 +1,170 @@
+//! How well a fit describes its data.
+
+use std::sync::Arc;
+
+use argand_core::{Point, StreamError};
+use argand_goodness::{Bins, Counts, Space, chi2_tail, mixed_sample_test, pulls};
+use argand_likelihood::EventLikelihood;
+
+use super::{Fit, Staged, likelihoods};
+use crate::analysis::{Analysis, Joint};
+use crate::error::{Error, Result};
+use crate::options::Options;
+use crate::projections::PullMap;
+use crate::result::{DataSetResult, GoodnessOfFit, NeighbourTest};
+
+/// A smaller p-value draws a warning.
+const UNLIKELY: f64 = 1e-4;
+
+impl Analysis {
+    /// As [`Analysis::staged`], with each MC event's bin in the column after the backgrounds' densities.
+    pub(super) fn staged_in_bins(&self, joint: &Joint, options: &Options) -> Result<Vec<Staged>> {
+        let mut staged = self.staged(joint, options)?;
+        for (own, set) in staged.iter_mut().zip(&self.datasets) {
+            let bins = Arc::new(
+                Bins::new(Space::new(own.source.decay()), &*own.data.plain).map_err(Error::from_stream)?,
+            );
+            let (dress, position) =
+                (own.mc.dress.clone(), if set.subtracts() { 0 } else { set.backgrounds.len() });
+            own.bins = Some(bins.clone());
+            own.mc.dress = Arc::new(move |events| {
+                let mut events = dress(events)?;
+                events.columns.insert(position, bins.locate(&events));
+                Ok(events)
+            });
+        }
+        Ok(staged)
+    }
+}
+
+impl Fit {
+    /// Those of a fit that was read from a folder are made again.
+    pub(crate) fn pull_maps(&self, analysis: &Analysis, options: &Options) -> Result<Vec<PullMap>> {
+        if let Some(maps) = self.pull_maps.clone().or(self.result.goodness_of_fit.is_none().then(Vec::new)) {
+            return Ok(maps);
+        }
+        let joint = analysis.joint()?;
+        let staged = analysis.staged_in_bins(&joint, options)?;
+        let comparison = Comparison {
+            analysis,
+            joint: &joint,
+            staged: &staged,
+            likelihoods: &likelihoods(analysis, &joint, &staged)?,
+        };
+        Ok(comparison
+            .goodness(&joint.coordinates.start(), &self.result.datasets, None)
+            .map_err(Error::from_stream)?
+            .1)
+    }
+}
+
+/// Data sets that were staged in bins, with their likelihoods.
+pub(super) struct Comparison<'a> {
+    pub(super) analysis: &'a Analysis,
+    pub(super) joint: &'a Joint,
+    pub(super) staged: &'a [Staged],
+    pub(super) likelihoods: &'a [EventLikelihood<'a>],
+}
+
+impl Comparison<'_> {
+    /// What the fit expects in each bin of one data set, subtracted samples included.
+    fn expected(
+        &self,
+        index: usize,
+        seen: &Counts,
+        result: &DataSetResult,
+        point: &Point,
+    ) -> Result<Counts, StreamError> {
+        let (staged, likelihood) = (&self.staged[index], &self.likelihoods[index]);
+        let scaled = |counts: Counts, scale: f64| {
+            counts.into_iter().map(move |[sum, variance]| [scale * sum, scale * scale * variance])
+        };
+        let mut expected: Counts =
+            scaled(likelihood.expected_in_bins(point, seen.len())?, likelihood.totals().weight).collect();
+        for ((sample, bins), background) in staged
+            .subtracted
+            .iter()
+            .zip(&result.backgrounds)
+            .filter_map(|(sample, own)| Some((sample.as_ref().zip(staged.bins.as_ref())?, own)))
+        {
+            let counts = bins.count(sample)?;
+            let scale =
+                background.fraction * likelihood.data_weight() / counts.iter().map(|bin| bin[0]).sum::<f64>();
+            expected
+                .iter_mut()
+                .zip(scaled(counts, scale))
+                .for_each(|(sum, part)| *sum = [sum[0] + part[0], sum[1] + part[1]]);
+        }
+        Ok(expected)
+    }
+
+    /// `minimum` is where the objective is lowest. The nearest-neighbour test is made if there is a `seed` for it.
+    pub(super) fn goodness(
+        &self,
+        minimum: &[f64],
+        results: &[DataSetResult],
+        seed: Option<u64>,
+    ) -> Result<(Option<GoodnessOfFit>, Vec<PullMap>), StreamError> {
+        let (point, mut maps, mut neighbours) =
+            (self.joint.coordinates.values(minimum), Vec::new(), Vec::new());
+        for (index, (set, bins)) in self
+            .analysis
+            .datasets
+            .iter()
+            .zip(self.staged)
+            .enumerate()
+            .filter_map(|(index, (set, own))| Some((index, (set, own.bins.as_ref()?))))
+        {
+            let (staged, likelihood) = (&self.staged[index], &self.likelihoods[index]);
+            let found = pulls(
+                &bins.counts,
+                &self.expected(index, &bins.counts, &results[index], &point)?,
+                bins.is_signed,
+            );
+            let (extents, decay) =
+                ((0..found.len()).map(|bin| bins.extent(bin)), self.analysis.model_of(set).source().decay());
+            let variables = bins.space.observables.iter().map(|observable| observable.name(decay)).collect();
+            maps.push(PullMap {
+                model: set.channel,
+                dataset: set.name.clone(),
+                variables,
+                bins: extents.collect(),
+                pulls: found,
+            });
+            if let Some(seed) = seed.filter(|_| decay.finals.len() > 3 && !bins.is_signed && !set.subtracts())
+            {
+                let test = mixed_sample_test(
+                    &bins.space,
+                    [&*staged.data.plain, &staged.mc],
+                    &likelihood.expected_shares(&point)?,
+                    seed,
+                )?;
+                neighbours.extend(test.map(|own| NeighbourTest {
+                    dataset: set.name.clone(),
+                    events: own.events[0],
+                    model_events: own.events[1],
+                    pull: own.pull,
+                    p_value: own.p_value,
+                }));
+            }
+        }
+        let all = || maps.iter().flat_map(|map| map.pulls.iter().flatten());
+        let (chi2, bins) = (all().map(|pull| pull * pull).sum(), all().count());
+        // The parameters were fitted to the events and not to these bins, so each takes half a degree of freedom.
+        let ndf = bins as f64 - maps.len() as f64 - minimum.len() as f64 / 2.0;
+        Ok((
+            (ndf > 0.0).then(|| GoodnessOfFit { chi2, ndf, p_value: chi2_tail(chi2, ndf), bins, neighbours }),
+            maps,
+        ))
+    }
+}
+
+impl GoodnessOfFit {
+    pub(super) fn warning(&self) -> Option<String> {
+        let least = self.neighbours.iter().map(|own| own.p_value).fold(self.p_value, f64::min);
+        (least < UNLIKELY).then(|| format!(
+            "the model does not describe the data: χ² = {:.0} for {:.0} degrees of freedom, and the least p-value is {least:.0e}; look at the pull map, try `--starts` and `argand search`, and check the background and the MC",
+            self.chi2, self.ndf
+        ))
+    }
+}

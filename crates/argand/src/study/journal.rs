@@ -1,0 +1,86 @@
+//! A study's finished fits, kept on disk so that an interrupted run can go on.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::error::{Error, Result};
+use crate::fit::Fit;
+
+/// A line of JSON for each result. A line that an interruption cut short does not parse, and is ignored.
+pub(super) struct Journal {
+    known: HashMap<String, Value>,
+    /// `None` for a fit that has no folder.
+    file: Option<(PathBuf, Mutex<File>)>,
+    resumed: AtomicUsize,
+}
+
+impl Journal {
+    /// `settings` are whatever the results depend on, besides the fit and their keys.
+    pub(super) fn open(fit: &Fit, study: &str, settings: &Value) -> Result<Self> {
+        let mut this = Self { known: HashMap::new(), file: None, resumed: AtomicUsize::new(0) };
+        if fit.folder().as_os_str().is_empty() {
+            return Ok(this);
+        }
+        let checksum = crc32fast::hash(
+            json!([fit.fingerprint(), env!("CARGO_PKG_VERSION"), settings]).to_string().as_bytes(),
+        );
+        let (folder, name) = (fit.folder().join(super::FOLDER), format!("{study}-{checksum:08x}.unfinished"));
+        let path = folder.join(name);
+        let earlier = fs::read(&path).unwrap_or_default();
+        this.known = earlier
+            .split(|byte| *byte == b'\n')
+            .filter_map(|line| serde_json::from_slice::<(String, Value)>(line).ok())
+            .collect();
+        let file =
+            fs::create_dir_all(&folder).and_then(|()| File::options().create(true).append(true).open(&path));
+        this.file = Some((path.clone(), Mutex::new(file.map_err(|error| Error::write(&path, error))?)));
+        Ok(this)
+    }
+
+    /// The result of `work`, unless an earlier run has it.
+    pub(super) fn recall<T: Serialize + DeserializeOwned>(
+        &self,
+        key: impl ToString,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let key = key.to_string();
+        if let Some(known) = self.known.get(&key).and_then(|known| T::deserialize(known).ok()) {
+            self.resumed.fetch_add(1, Ordering::Relaxed);
+            return Ok(known);
+        }
+        let result = work()?;
+        if let Some((path, file)) = &self.file {
+            let line = format!("\n{}", json!([key, result]));
+            file.lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .write_all(line.as_bytes())
+                .map_err(|error| Error::write(path, error))?;
+        }
+        Ok(result)
+    }
+
+    pub(super) fn path(&self) -> Option<PathBuf> {
+        self.file.as_ref().map(|(path, _)| path.clone())
+    }
+
+    pub(super) fn resumed(&self) -> usize {
+        self.resumed.load(Ordering::Relaxed)
+    }
+}
+
+/// An empty journal is not worth keeping.
+impl Drop for Journal {
+    fn drop(&mut self) {
+        if let Some(path) = self.path().filter(|path| path.metadata().is_ok_and(|file| file.len() == 0)) {
+            drop(fs::remove_file(path));
+        }
+    }
+}

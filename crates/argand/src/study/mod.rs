@@ -1,0 +1,221 @@
+//! Studies around a finished fit, and what they have in common.
+
+mod derive;
+mod journal;
+mod observables;
+mod scan;
+mod search;
+mod significance;
+mod systematics;
+mod toy_maker;
+mod toys;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fmt, fs};
+
+use argand_core::Silent;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::derive::Derivation;
+pub(crate) use self::derive::parse as parse_derived;
+use self::journal::Journal;
+pub use self::scan::Scan;
+pub use self::search::Search;
+pub use self::significance::Significance;
+pub use self::systematics::Systematics;
+pub(crate) use self::systematics::check_sources;
+pub use self::toys::Toys;
+use crate::analysis::Analysis;
+use crate::error::{Error, Result};
+use crate::fit::Fit;
+use crate::json::JsonFile;
+use crate::options::Options;
+use crate::output::distinct_stems;
+use crate::tables::Table;
+
+/// The format of a study's file.
+const FORMAT: u64 = 1;
+/// The folder, inside a fit's, that holds its studies.
+const FOLDER: &str = "studies";
+
+/// How a study is shown, in the terminal and in the report.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct View {
+    pub(crate) heading: String,
+    pub(crate) tables: Vec<Table>,
+    pub(crate) paragraphs: Vec<String>,
+    /// The names of SVG files beside the study's.
+    pub(crate) figures: Vec<String>,
+}
+
+/// A stored study, as the report shows it.
+pub(crate) struct Shown {
+    pub(crate) view: View,
+    pub(crate) warnings: Vec<String>,
+    /// The name and the text of each.
+    pub(crate) figures: Vec<(PathBuf, String)>,
+}
+
+/// What a study of a fit found. It displays as tables, and [`Folder::add_study`](crate::Folder::add_study) stores it.
+#[derive(Clone, Debug)]
+pub struct Study {
+    /// The stem of its files.
+    name: String,
+    result: Value,
+    view: View,
+    /// By their names, beside the study's own.
+    files: Vec<(String, String)>,
+    /// Where its finished fits are kept until it is stored.
+    pub(crate) journal: Option<PathBuf>,
+}
+
+impl Study {
+    fn new(name: &str, heading: &str, mut result: Value, warnings: Vec<String>) -> Self {
+        (result["format"], result["warnings"]) = (FORMAT.into(), warnings.into());
+        Self {
+            name: distinct_stems([name]).concat(),
+            result,
+            view: View { heading: heading.into(), ..View::default() },
+            files: Vec::new(),
+            journal: None,
+        }
+    }
+
+    fn table(mut self, table: Table) -> Self {
+        self.view.tables.push(table);
+        self
+    }
+
+    fn paragraph(mut self, text: impl Into<String>) -> Self {
+        self.view.paragraphs.push(text.into());
+        self
+    }
+
+    fn figure(mut self, svg: String) -> Self {
+        let name = format!("{}_{}.svg", self.name, self.view.figures.len() + 1);
+        self.view.figures.push(name.clone());
+        self.files.push((name, svg));
+        self
+    }
+
+    /// Says what was taken over from an interrupted run.
+    fn resuming(mut self, journal: &Journal) -> Self {
+        (self.journal, self.result["resumed_fits"]) = (journal.path(), journal.resumed().into());
+        if journal.resumed() > 0 {
+            self.paragraph(format!("{} results were taken over from an interrupted run.", journal.resumed()))
+        } else {
+            self
+        }
+    }
+
+    /// Its numbers. `docs/studies.md` describes the keys.
+    pub fn result(&self) -> &Value {
+        &self.result
+    }
+
+    /// Everything that is doubtful, in words.
+    pub fn warnings(&self) -> impl Iterator<Item = &str> {
+        warnings_of(&self.result)
+    }
+
+    /// By their paths in the fit's folder. The first is the study's own.
+    pub(crate) fn files(&self, fit: &Fit) -> Vec<(PathBuf, String)> {
+        let mut stored = self.result.clone();
+        (stored["fit"], stored["view"]) = (fit.fingerprint().into(), serde_json::json!(self.view));
+        let files = std::iter::once((format!("{}.json", self.name), crate::json::pretty(&stored)))
+            .chain(self.files.clone());
+        files.map(|(name, text)| (PathBuf::from(FOLDER).join(name), text)).collect()
+    }
+}
+
+fn warnings_of(result: &Value) -> impl Iterator<Item = &str> {
+    result["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str)
+}
+
+impl fmt::Display for Study {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.view.tables.iter().try_for_each(|table| writeln!(f, "{table}"))?;
+        self.view
+            .paragraphs
+            .iter()
+            .try_for_each(|text| writeln!(f, "{}", text.replace(char::is_control, " ")))
+    }
+}
+
+/// For the many fits inside a study, which reports its own progress.
+fn quietly(options: &Options) -> Options {
+    Options { progress: Arc::new(Silent), ..options.clone() }
+}
+
+fn cell(value: Option<f64>, decimals: usize) -> String {
+    value.map_or("failed".into(), |value| argand_report::fixed(value, decimals))
+}
+
+impl Fit {
+    /// Tells this fit's studies from those of an earlier one in its folder.
+    pub(crate) fn fingerprint(&self) -> u32 {
+        crc32fast::hash(
+            serde_json::json!([self.result.nll, self.result.parameters, self.result.provenance.probes])
+                .to_string()
+                .as_bytes(),
+        )
+    }
+
+    /// The analysis that a study starts from, once it has given the fit's likelihood again.
+    fn baseline(&self, options: &Options) -> Result<Analysis> {
+        let place = self.folder().display();
+        if !self.result.status.has_covariance() {
+            return Err(Error::file(
+                place,
+                "this fit found no sound minimum, so there is nothing to study; mend what its warnings name, and fit again",
+            ));
+        }
+        let analysis = self.analysis()?;
+        analysis.prepare_backgrounds(options)?;
+        let lowest = analysis.lowest(&Options { starts: 1, ..options.clone() })?;
+        if lowest.is_none_or(|(nll, _)| (nll - self.result.nll).abs() > 1e-3) {
+            return Err(Error::file(
+                place,
+                "the samples no longer give this fit's likelihood, so one of them has changed since the fit; put it back, or fit again",
+            ));
+        }
+        Ok(analysis)
+    }
+
+    /// The studies of this fit that a folder holds, in the order of their files' names.
+    pub(crate) fn stored_studies(&self, folder: &Path) -> Vec<Value> {
+        let paths: BTreeSet<PathBuf> = fs::read_dir(folder.join(FOLDER))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .collect();
+        let files = paths
+            .iter()
+            .filter(|path| path.extension().is_some_and(|own| own == "json"))
+            .filter_map(|path| JsonFile::read(path).ok());
+        files
+            .map(|file| file.value)
+            .filter(|study| study["fit"] == self.fingerprint() && study["format"] == FORMAT)
+            .collect()
+    }
+
+    pub(crate) fn shown_studies(&self, folder: &Path) -> Vec<Shown> {
+        let figure = |name: &String| {
+            let name = Path::new(name).file_name()?;
+            Some((name.into(), fs::read_to_string(folder.join(FOLDER).join(name)).ok()?))
+        };
+        let shown = |study: &Value| {
+            let view = View::deserialize(&study["view"]).ok()?;
+            Some(Shown {
+                figures: view.figures.iter().filter_map(figure).collect(),
+                warnings: warnings_of(study).map(str::to_owned).collect(),
+                view,
+            })
+        };
+        self.stored_studies(folder).iter().filter_map(shown).collect()
+    }
+}

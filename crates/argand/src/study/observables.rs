@@ -1,0 +1,133 @@
+//! Quantities that take an integral of the fitted model, with their derivatives in the variables.
+
+use std::sync::Arc;
+
+use argand_core::{
+    AmplitudeSource, Batch, Column, EventBlock, Jet, Label, Observable, Point, Subset, Term, fold_batches,
+};
+use argand_fractions::Means;
+use argand_isobar::{Chain, Isobar, Split};
+use indexmap::IndexMap;
+use ndarray::Array1;
+
+use crate::analysis::{DataSet, Generating};
+use crate::error::{Error, Result};
+use crate::model::Model;
+use crate::options::Options;
+
+fn mean_intensity(model: &Model, source: &dyn AmplitudeSource, points: [&Point; 2]) -> Result<Jet> {
+    Ok(Means::new(source, points, &|_| Column::ZERO)
+        .map_err(|error| model.error(error))?
+        .everywhere
+        .swap_remove(0))
+}
+
+/// The efficiency for events that follow the model, and its error from the MC's size. So many events were
+/// `generated` for the data set's MC. The `points` are the same, without and with derivatives.
+pub(super) fn efficiency(
+    set: &DataSet,
+    (model, source): (&Model, &dyn AmplitudeSource),
+    points: [&Point; 2],
+    generated: u64,
+    options: &Options,
+) -> Result<(Jet, f64)> {
+    let generating = match &set.generating {
+        None => 1.0,
+        Some(Generating::Model(own)) => mean_intensity(&own.model, own.model.frozen_source(), [&own.model.point(); 2])?.number(),
+        Some(Generating::Column(_)) => return Err(set.mc.error("the scale of a column of generating densities is not known, so there is no efficiency; fit with `--mc-model`")),
+    };
+    let (couplings, size) = (source.couplings(points[1]), points[1].variables());
+    // The sum's slopes, the sum, and the sum of squares.
+    let add = |mut sums: Array1<f64>, events: &EventBlock| {
+        let intensity = source.intensity(events, &couplings, points[1]);
+        let weighted = intensity.value().product(1.0, &events.weight);
+        intensity
+            .slopes()
+            .for_each(|(variable, slope)| sums[variable] += slope.product(1.0, &events.weight).sum());
+        (sums[size], sums[size + 1]) =
+            (sums[size] + weighted.sum(), sums[size + 1] + weighted.product(1.0, &weighted).sum());
+        sums
+    };
+    let mc = DataSet { backgrounds: Vec::new(), ..set.clone() }
+        .dressed_mc(Arc::new(set.mc.watched("reading MC", options)));
+    let sums = fold_batches(
+        &mc,
+        Array1::zeros(size + 2),
+        |batch: Batch| Ok(batch.blocks.iter().fold(Array1::zeros(size + 2), add)),
+        |sums, part| {
+            *sums += &part;
+            Ok(())
+        },
+    )
+    .map_err(Error::from_stream)?;
+    if generated < set.mc.kept() {
+        return Err(Error::option(
+            "--generated",
+            format!(
+                "the MC holds {} events, more than {generated}; give the number that were generated before any selection",
+                set.mc.kept()
+            ),
+        ));
+    }
+    let mut selected = Jet::from(sums[size]);
+    (0..size).for_each(|variable| selected.set_term(Term::First(variable as _), sums[variable]));
+    let all = mean_intensity(model, source, points)? * (generated as f64 / generating);
+    // Only the selected events are at hand, so the model's scatter over the generated ones is in the error too.
+    Ok((
+        selected / &all,
+        (sums[size + 1] - sums[size].powi(2) / generated as f64).max(0.0).sqrt() / all.number(),
+    ))
+}
+
+/// The particles of a vector that decays to two of them.
+fn vector(chain: &Chain) -> Option<(usize, Subset)> {
+    let Chain::Split(split) = chain else { return None };
+    Some((split.resonance?, split.subset())).filter(|(_, subset)| split.spin == 1 && subset.size() == 2)
+}
+
+/// For each pair of vectors that the parent decays to: its name, and its longitudinal, parallel and perpendicular shares.
+///
+/// They follow from two angular moments of the pair's coherent sum, ⟨cos²θ⟩ = (1 + 2f_L)/5 and
+/// ⟨cos 2φ⟩ = (f_∥ − f_⊥)/2. Identical particles are told apart for this, or no angle would belong to one vector.
+pub(super) fn polarisations(model: &Model, points: [&Point; 2]) -> Result<Vec<(String, [Jet; 3])>> {
+    let Some(mut definition) = model.physics().isobar().cloned() else { return Ok(Vec::new()) };
+    let pair = |root: &Split| {
+        vector(&root.daughters[0]).zip(vector(&root.daughters[1])).map(|(a, b)| [a.min(b), a.max(b)])
+    };
+    let mut groups: IndexMap<[(usize, Subset); 2], Vec<usize>> = IndexMap::new();
+    for (index, component) in definition.components.iter().enumerate() {
+        let first = pair(&component.chains[0].root)
+            .filter(|first| component.chains.iter().all(|chain| pair(&chain.root) == Some(*first)));
+        first.into_iter().for_each(|pair| groups.entry(pair).or_default().push(index));
+    }
+    definition.decay.finals.iter_mut().for_each(|own| own.particle = own.label.clone());
+    let of_group = |(vectors, members): (&[(usize, Subset); 2], &Vec<usize>)| {
+        let name = vectors.map(|(resonance, _)| definition.resonances[resonance].name.as_str()).join(" ");
+        let mut alone = definition.clone();
+        alone.components = members.iter().map(|member| definition.components[*member].clone()).collect();
+        alone.groups = Vec::<(Label, Vec<usize>)>::new();
+        let (source, order): (_, Vec<usize>) = (
+            Isobar::new(alone, points[1].clone()),
+            vectors.iter().flat_map(|(_, subset)| subset.members()).collect(),
+        );
+        let moment = |angle: Observable, of: fn(f64) -> f64| {
+            let means = Means::new(&source, points, &|events| angle.evaluate(events).map(of))
+                .map_err(|error| model.error(error))?;
+            Ok::<_, Error>(&means.inside[0] / &means.everywhere[0])
+        };
+        let longitudinal = (moment(
+            Observable::CosHelicity { a: order[0], b: order[1], mother: definition.decay.all() },
+            |cos| cos * cos,
+        )? * 5.0
+            - 1.0)
+            * 0.5;
+        let (transverse, difference) = (
+            (1.0 - &longitudinal) * 0.5,
+            moment(Observable::PlaneAngle([order[0], order[1], order[2], order[3]]), |angle| {
+                (2.0 * angle).cos()
+            })?,
+        );
+        Ok((name, [longitudinal, &transverse + &difference, transverse - difference]))
+    };
+    groups.iter().map(of_group).collect()
+}

@@ -1,0 +1,59 @@
+//! The independent variables of a decay.
+
+use argand_core::{
+    Batch, Column, Decay, EventBlock, EventStream, Observable, StreamError, Subset, fold_batches,
+};
+
+/// An event's variables; for three bodies the last three are zero.
+pub(crate) type Place = [f32; 5];
+
+/// Two variables for three bodies and five for four, with identical particles sorted by energy.
+#[derive(Clone, Debug)]
+pub struct Space {
+    decay: Decay,
+    pub observables: Vec<Observable>,
+}
+
+impl Space {
+    pub fn new(decay: &Decay) -> Self {
+        let helicity = |a, b| Observable::CosHelicity { a, b, mother: decay.all() };
+        let observables = if decay.finals.len() == 3 {
+            [[0, 1], [0, 2]].map(|pair| Observable::MassSquared(Subset::of(pair))).into()
+        } else {
+            let masses = [[0, 1], [2, 3]].map(|pair| Observable::Mass(Subset::of(pair)));
+            [&masses[..], &[helicity(0, 1), helicity(2, 3), Observable::PlaneAngle([0, 1, 2, 3])]].concat()
+        };
+        Self { decay: decay.clone(), observables }
+    }
+
+    pub(crate) fn ranges(&self) -> Vec<[f64; 2]> {
+        self.observables.iter().map(|observable| observable.range(&self.decay)).collect()
+    }
+
+    pub(crate) fn columns(&self, events: &EventBlock) -> Vec<Column> {
+        let sorted = events.sorted(&self.decay.twins());
+        self.observables.iter().map(|observable| observable.evaluate(&sorted)).collect()
+    }
+
+    /// A block's events that have weight, with that weight.
+    pub(crate) fn places(&self, events: &EventBlock, weight: &Column) -> Vec<(Place, f64)> {
+        let columns = self.columns(events);
+        let place = |lane: usize| {
+            (
+                std::array::from_fn(|axis| columns.get(axis).map_or(0.0, |column| column.get(lane) as f32)),
+                weight.get(lane),
+            )
+        };
+        (0..events.rows).filter(|lane| weight.get(*lane) != 0.0).map(place).collect()
+    }
+
+    pub(crate) fn read(&self, sample: &dyn EventStream) -> Result<Vec<(Place, f64)>, StreamError> {
+        let of_batch = |batch: Batch| {
+            Ok(batch.blocks.iter().flat_map(|events| self.places(events, &events.weight)).collect::<Vec<_>>())
+        };
+        fold_batches(sample, Vec::new(), of_batch, |all, more| {
+            all.extend(more);
+            Ok(())
+        })
+    }
+}

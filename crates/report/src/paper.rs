@@ -1,0 +1,160 @@
+//! Tables for a paper, as LaTeX, Markdown or CSV.
+
+use std::fmt::Write;
+
+use argand_core::Label;
+
+use crate::rounding::{fixed, pdg_decimals};
+use crate::text::Text;
+
+#[derive(Clone, Debug, Default)]
+pub enum Cell {
+    #[default]
+    Empty,
+    Name(Label),
+    /// With so many decimals.
+    Plain(f64, i32),
+    Fixed(f64),
+    /// Rounded by the statistical error.
+    Measured {
+        value: f64,
+        error: f64,
+        systematic: Option<f64>,
+    },
+}
+
+/// Each row starts with its name.
+#[derive(Clone, Debug)]
+pub struct PaperTable {
+    pub caption: String,
+    pub header: Vec<String>,
+    pub rows: Vec<Vec<Cell>>,
+}
+
+fn rounded(value: f64, decimals: i32) -> String {
+    let step = 10f64.powi(-decimals.min(0));
+    if decimals < 0 { fixed((value / step).round() * step, 0) } else { fixed(value, decimals as usize) }
+}
+
+impl Cell {
+    /// The value, and then its errors.
+    fn numbers(&self) -> Vec<String> {
+        match *self {
+            Self::Empty | Self::Name(_) => Vec::new(),
+            Self::Plain(value, decimals) => vec![rounded(value, decimals)],
+            Self::Fixed(value) => vec![(value as f32).to_string()],
+            Self::Measured { value, error, systematic } => {
+                let decimals =
+                    pdg_decimals(if error > 0.0 { error } else { systematic.unwrap_or(0.0) }).unwrap_or(3);
+                [value, error].into_iter().chain(systematic).map(|number| rounded(number, decimals)).collect()
+            }
+        }
+    }
+
+    fn remark(&self) -> &'static str {
+        if matches!(self, Self::Fixed(_)) { " (fixed)" } else { "" }
+    }
+
+    fn latex(&self) -> String {
+        match self {
+            Self::Empty => String::new(),
+            Self::Name(Label { latex: Some(latex), .. }) => format!("${}$", latex.trim_matches('$')),
+            // A row that starts with [ or * would be read as part of the line break before it.
+            Self::Name(label) => format!("{{{}}}", Text::of_label(label).to_latex()),
+            _ => format!("${}${}", self.numbers().join(r" \pm "), self.remark()),
+        }
+    }
+
+    fn markdown(&self) -> String {
+        if let Self::Name(label) = self {
+            markdown_text(&label.name)
+        } else {
+            self.numbers().join(" ± ") + self.remark()
+        }
+    }
+}
+
+fn markdown_text(text: &str) -> String {
+    text.chars()
+        .flat_map(|c| {
+            r"\`*_<>|&[]$~#".contains(c).then_some('\\').into_iter().chain([if c.is_control() {
+                ' '
+            } else {
+                c
+            }])
+        })
+        .collect()
+}
+
+/// A spreadsheet would run a cell that starts like a formula.
+fn csv_text(text: &str) -> String {
+    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.into() }
+}
+
+impl PaperTable {
+    /// A `table` environment that needs no package.
+    pub fn to_latex(&self) -> String {
+        let text = |text: &str| Text::from(text).to_latex();
+        let mut latex = format!(
+            "\\begin{{table}}[htbp]\n\\centering\n\\caption{{{}}}\n\\begin{{tabular}}{{l{}}}\n\\hline\n{} \\\\\n\\hline\n",
+            text(&self.caption),
+            "c".repeat(self.header.len() - 1),
+            self.header.iter().map(|title| text(title)).collect::<Vec<_>>().join(" & ")
+        );
+        for row in &self.rows {
+            let _ = writeln!(latex, "{} \\\\", row.iter().map(Cell::latex).collect::<Vec<_>>().join(" & "));
+        }
+        latex + "\\hline\n\\end{tabular}\n\\end{table}\n"
+    }
+
+    pub fn to_markdown(&self) -> String {
+        let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+        let head = line(self.header.iter().map(|title| markdown_text(title)).collect())
+            + "|---"
+            + &"|---:".repeat(self.header.len() - 1)
+            + "|\n";
+        let rows: String =
+            self.rows.iter().map(|row| line(row.iter().map(Cell::markdown).collect())).collect();
+        format!("{}\n\n{head}{rows}", markdown_text(&self.caption))
+    }
+}
+
+/// One line for each number of each table, so that the file has one header.
+pub fn to_csv(tables: &[PaperTable]) -> String {
+    let mut lines =
+        vec![["table", "row", "column", "value", "error", "systematic_error"].map(String::from).to_vec()];
+    for (table, row) in tables.iter().flat_map(|table| table.rows.iter().map(move |row| (table, row))) {
+        let name = if let Some(Cell::Name(label)) = row.first() { label.name.as_str() } else { "" };
+        for (title, numbers) in
+            table.header.iter().zip(row.iter().map(Cell::numbers)).filter(|(_, numbers)| !numbers.is_empty())
+        {
+            let names = [table.caption.split('.').next().unwrap_or_default(), name, title].map(csv_text);
+            lines.push(
+                names.into_iter().chain(numbers).chain(std::iter::repeat(String::new())).take(6).collect(),
+            );
+        }
+    }
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    // Writing lines of one length to memory cannot fail.
+    lines.iter().for_each(|line| drop(writer.write_record(line)));
+    String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_rounded_by_the_pdg_rule() {
+        let cases = [
+            (0.827, 0.119, "0.83 ± 0.12"),
+            (0.827, 0.367, "0.8 ± 0.4"),
+            (0.827, 0.0354, "0.827 ± 0.035"),
+            (0.827, 0.0961, "0.83 ± 0.10"),
+            (1234.0, 56.0, "1230 ± 60"),
+        ];
+        for (value, error, expected) in cases {
+            assert_eq!(Cell::Measured { value, error, systematic: None }.markdown(), expected);
+        }
+    }
+}
