@@ -53,7 +53,13 @@ fn moments_are_sums_of_legendre_polynomials_and_a_pull_map_holds_the_chi_square(
     let workspace = Workspace::with_samples(KKPI, 3000, 60_000);
     let result = workspace.fit(&format!("{KKPI} --draws 0"));
     let histograms = workspace.json("project fit");
-    let chi2: f64 = numbers(&histograms["pull_maps"][0]["pulls"]).iter().map(|pull| pull * pull).sum();
+    let chi2: f64 = histograms["pull_maps"][0]["pulls"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(|pull| pull.as_f64())
+        .map(|pull| pull * pull)
+        .sum();
     assert_close(&[chi2], &[number(&result["goodness_of_fit"]["chi2"])], 1e-8);
     let angles =
         workspace.json("project fit --var 'cos_helicity(Km,Kp)' --bins 2000")["sheets"][0]["projections"][0]

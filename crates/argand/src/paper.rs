@@ -31,10 +31,6 @@ pub enum TableFormat {
 /// Cells by their row's name and their column's title.
 type Grid = IndexMap<String, (Label, IndexMap<String, Cell>)>;
 
-fn plain(name: &str) -> Label {
-    Label { name: name.into(), latex: None, caption: None }
-}
-
 fn put(grid: &mut Grid, row: Label, column: &str, cell: Cell) {
     grid.entry(row.name.clone()).or_insert_with(|| (row, IndexMap::new())).1.insert(column.into(), cell);
 }
@@ -79,6 +75,8 @@ impl Column {
 
     /// Amplitudes, other parameters, interference, derived quantities and systematic errors.
     fn grids(&self) -> [Grid; 5] {
+        let plain =
+            |name: &str| Label { name: name.into(), latex: None, caption: Some(self.fit.captioned(name)) };
         let (fit, mut shown) = (&self.fit, IndexSet::new());
         let [mut amplitudes, mut others, mut interference, mut derived, mut systematics] =
             <[Grid; 5]>::default();

@@ -66,7 +66,7 @@ pub struct PullMap {
     pub variables: Vec<String>,
     /// Each bin's range in each variable.
     pub bins: Vec<Vec<[f64; 2]>>,
-    /// Data minus fit in standard deviations; `None` where the fit expects nothing.
+    /// Data minus fit in standard deviations; `None` where the MC has too few events.
     pub pulls: Vec<Option<f64>>,
 }
 

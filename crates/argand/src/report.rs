@@ -33,9 +33,21 @@ pub(crate) fn add_table(page: &mut Page, table: Table, typeset_name: impl Fn(&st
 }
 
 impl Fit {
+    /// `text`, with each component that is named by its chain written as the plots write it.
+    pub(crate) fn captioned(&self, text: &str) -> String {
+        let labels = self
+            .channels
+            .iter()
+            .flat_map(|channel| &channel.model.source().basis().components)
+            .map(|own| &own.label);
+        labels
+            .filter_map(|label| Some((&label.name, label.caption.as_ref()?)))
+            .fold(text.into(), |text, (name, caption)| text.replace(name, caption))
+    }
+
     /// The text of `report.html`.
     pub(crate) fn page(&self, sections: &[Section], studies: &[Shown]) -> String {
-        let result = self.result();
+        let (result, typeset) = (self.result(), |name: &str| Text::particles(&self.captioned(name)));
         let titles: Vec<String> = self.channels.iter().map(|channel| channel.model.title()).collect();
         let mut page = Page::new(result.provenance.analysis["title"].as_str().unwrap_or(&titles.join(", ")));
         page.paragraph(&verdict(result));
@@ -64,15 +76,13 @@ impl Fit {
         page.heading("Parameters");
         add_table(&mut page, parameter_table(result), |name| {
             name.rsplit_once('.')
-                .map_or_else(|| name.into(), |(owner, key)| Text::particles(owner).then(format!(", {key}")))
+                .map_or_else(|| name.into(), |(owner, key)| typeset(owner).then(format!(", {key}")))
         });
         page.paragraph("The first error is the data's, and the second that of the finite MC sample; they add in quadrature.");
         if result.provenance.starts > 1 {
             add_table(&mut page, minima_table(result), |name| name.into());
         }
-        minima_fraction_table(result)
-            .into_iter()
-            .for_each(|table| add_table(&mut page, table, Text::particles));
+        minima_fraction_table(result).into_iter().for_each(|table| add_table(&mut page, table, typeset));
         if !result.derived.is_empty() {
             page.heading("Derived quantities");
             add_table(&mut page, derived_table(&result.derived), |name| name.into());
@@ -86,7 +96,7 @@ impl Fit {
         for Shown { view, warnings, figures } in studies {
             page.heading(&view.heading);
             warnings.iter().for_each(|warning| page.warning(warning));
-            view.tables.iter().for_each(|table| add_table(&mut page, table.clone(), Text::particles));
+            view.tables.iter().for_each(|table| add_table(&mut page, table.clone(), typeset));
             view.paragraphs.iter().for_each(|text| page.paragraph(text));
             page.figures(figures.iter().map(|(_, svg)| svg.as_str()));
         }

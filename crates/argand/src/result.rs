@@ -149,7 +149,7 @@ pub struct GoodnessOfFit {
     pub ndf: f64,
     /// The probability of a larger χ², if the model is right.
     pub p_value: f64,
-    /// Those in which the fit expects events.
+    /// Those that hold enough MC events to count.
     pub bins: usize,
     /// For each data set of four bodies.
     pub neighbours: Vec<NeighbourTest>,

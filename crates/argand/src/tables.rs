@@ -171,20 +171,27 @@ pub(crate) fn derived_table(derived: &[Derived]) -> Table {
     Table::of_numbers(["Quantity", "Value", "Error", "To 16%", "To 84%"], derived.iter().map(row))
 }
 
+pub(crate) fn probability(p: f64) -> String {
+    match p {
+        ..1e-300 => "p < 1e-300".into(),
+        ..1e-3 => format!("p = {p:.0e}"),
+        _ => format!("p = {p:.3}"),
+    }
+}
+
 pub(crate) fn goodness_line(result: &FitResult) -> Option<String> {
-    let (own, p) =
-        (result.goodness_of_fit.as_ref()?, |p: f64| if p < 1e-3 { format!("{p:.0e}") } else { fixed(p, 3) });
-    let neighbours: Vec<String> = own.neighbours.iter().map(|test| p(test.p_value)).collect();
+    let own = result.goodness_of_fit.as_ref()?;
+    let neighbours: Vec<String> = own.neighbours.iter().map(|test| probability(test.p_value)).collect();
     let neighbours = if neighbours.is_empty() {
         String::new()
     } else {
-        format!("; by nearest neighbours p = {}", neighbours.join(", "))
+        format!("; by nearest neighbours {}", neighbours.join(", "))
     };
     Some(format!(
-        "Goodness of fit: χ² = {:.1} for {} degrees of freedom, p = {}{neighbours}.",
+        "Goodness of fit: χ² = {:.1} for {} degrees of freedom, {}{neighbours}.",
         own.chi2,
         own.ndf,
-        p(own.p_value)
+        probability(own.p_value)
     ))
 }
 

@@ -160,10 +160,11 @@ impl<'a> Neighbourhood<'a> {
     pub fn linear_errors(&self, uncertainty: &Uncertainty<'_>) -> Option<Vec<f64>> {
         let steps: Vec<FractionValues> =
             uncertainty.steps().par_iter().map(|point| self.at(point)).collect::<Option<_>>()?;
+        let centre = self.at(&uncertainty.coordinates.values(&uncertainty.centre))?;
         let error = |(index, central): (usize, &f64)| {
             steps.iter().fold(0.0, |sum, moved| sum + (moved.fractions[index] - central).powi(2)).sqrt()
                 / STEP
         };
-        Some(self.central.fractions.iter().enumerate().map(error).collect())
+        Some(centre.fractions.iter().enumerate().map(error).collect())
     }
 }

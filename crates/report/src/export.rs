@@ -11,10 +11,10 @@ const PIXELS: f32 = 3.0;
 /// The system's fonts, and one that stands in where it has none like Helvetica.
 static FONTS: LazyLock<Arc<fontdb::Database>> = LazyLock::new(|| {
     let mut fonts = fontdb::Database::new();
-    fonts.load_system_fonts();
     [dejavu::sans::regular(), dejavu::sans::oblique()]
         .into_iter()
         .for_each(|font| fonts.load_font_data(font.to_vec()));
+    fonts.load_system_fonts();
     fonts.set_sans_serif_family("DejaVu Sans");
     Arc::new(fonts)
 });
@@ -28,7 +28,9 @@ fn failed(cause: impl ToString) -> ExportError {
 }
 
 fn parsed(svg: &str) -> Result<Tree, ExportError> {
-    Tree::from_str(svg, &Options { fontdb: FONTS.clone(), ..Options::default() }).map_err(failed)
+    // Fonts like Helvetica have only one phi, and a missing letter changes the font of its whole line.
+    Tree::from_str(&svg.replace('ϕ', "φ"), &Options { fontdb: FONTS.clone(), ..Options::default() })
+        .map_err(failed)
 }
 
 /// Letters become outlines, so the file needs no font.

@@ -11,6 +11,7 @@ h2 { font-size: 1.25em; font-weight: 600; border-bottom: 1px solid #ccc; margin-
 p { max-width: 56em; overflow-wrap: anywhere }
 table { border-collapse: collapse; margin: 1em 0; font-variant-numeric: tabular-nums; display: block; overflow-x: auto }
 th, td { padding: .2em .9em; text-align: right }
+table:not(.words) td { white-space: nowrap }
 th:first-child, td:first-child, .words td { text-align: left }
 th { border-bottom: 1px solid #1a1a1a; font-weight: 600 }
 tr:nth-child(even) td { background: #f4f6f8 }

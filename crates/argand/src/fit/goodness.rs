@@ -12,9 +12,12 @@ use crate::error::{Error, Result};
 use crate::options::Options;
 use crate::projections::PullMap;
 use crate::result::{DataSetResult, GoodnessOfFit, NeighbourTest};
+use crate::tables::probability;
 
 /// A smaller p-value draws a warning.
 const UNLIKELY: f64 = 1e-4;
+/// With fewer effective MC events a bin's expectation has no usable error, and correct models would be rejected.
+const FEWEST_MC: f64 = 5.0;
 
 impl Analysis {
     /// As [`Analysis::staged`], with each MC event's bin in the column after the backgrounds' densities.
@@ -67,7 +70,7 @@ pub(super) struct Comparison<'a> {
 }
 
 impl Comparison<'_> {
-    /// What the fit expects in each bin of one data set, subtracted samples included.
+    /// What the fit expects in each bin of one data set, subtracted samples included; nothing where that is not known.
     fn expected(
         &self,
         index: usize,
@@ -81,6 +84,8 @@ impl Comparison<'_> {
         };
         let mut expected: Counts =
             scaled(likelihood.expected_in_bins(point, seen.len())?, likelihood.totals().weight).collect();
+        let is_known: Vec<bool> =
+            expected.iter().map(|[sum, variance]| sum * sum > FEWEST_MC * variance).collect();
         for ((sample, bins), background) in staged
             .subtracted
             .iter()
@@ -95,7 +100,11 @@ impl Comparison<'_> {
                 .zip(scaled(counts, scale))
                 .for_each(|(sum, part)| *sum = [sum[0] + part[0], sum[1] + part[1]]);
         }
-        Ok(expected)
+        Ok(expected
+            .into_iter()
+            .zip(is_known)
+            .map(|(own, is_known)| if is_known { own } else { [0.0; 2] })
+            .collect())
     }
 
     /// `minimum` is where the objective is lowest. The nearest-neighbour test is made if there is a `seed` for it.
@@ -163,8 +172,8 @@ impl GoodnessOfFit {
     pub(super) fn warning(&self) -> Option<String> {
         let least = self.neighbours.iter().map(|own| own.p_value).fold(self.p_value, f64::min);
         (least < UNLIKELY).then(|| format!(
-            "the model does not describe the data: χ² = {:.0} for {:.0} degrees of freedom, and the least p-value is {least:.0e}; look at the pull map, try `--starts` and `argand search`, and check the background and the MC",
-            self.chi2, self.ndf
+            "the model does not describe the data: χ² = {:.0} for {:.0} degrees of freedom, and {}; look at the pull map, try `--starts` and `argand search`, and check the background and the MC",
+            self.chi2, self.ndf, probability(least)
         ))
     }
 }

@@ -31,6 +31,9 @@ impl Model {
 
     /// Without the named components. One that cannot be taken out of its source has its coupling fixed at zero.
     pub(crate) fn without(&self, names: &[&str]) -> Result<Self> {
+        if self.source().basis().components.iter().all(|own| names.contains(&own.label.name.as_str())) {
+            return Err(self.error("no component would be left; keep at least one"));
+        }
         let is_named = |component: &Value| names.iter().any(|name| component["name"] == *name);
         if matches!(self.physics(), Physics::Semileptonic(_))
             && self.to_value()["semileptonic"].get("poles").is_some()
