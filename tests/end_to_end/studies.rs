@@ -164,10 +164,14 @@ fn systematic_errors_are_the_shifts_of_fits_made_by_hand() {
         {"source": "radius", "combine": "rms", "variations": [{"set": {"resonance_radius": 1}}, {"set": {"resonance_radius": 3}}]},
         {"source": "model", "variations": [{"drop": ["f0(1370) pi+"]}]},
         {"source": "tracking", "variations": [{"mc_weight": "1 + 0.1 * pip_E"}]},
+        {"source": "twice", "variations": [{"mc": "tilted.parquet", "mc_weight": "1 / (1 + 0.1 * pip_E)"}]},
+        {"source": "reference", "variations": [{"drop": ["K*(892)bar0 K+"]}]},
         {"source": "hopeless", "variations": [{"cut": "m(Km,Kp) > 5"}]},
     ]);
-    workspace.write("a.json", json!({"model": model, "systematics": systematics}));
+    workspace.write("a.json", json!({"model": model, "systematics": systematics, "derived": {"same": "fraction('S(980) pi+')", "gone": "fraction('f0(1370) pi+')"}}));
     let (name, nominal) = ("S(980) pi+", workspace.fit("a.json --draws 100"));
+    let mc = workspace.table("mc.parquet");
+    workspace.put("tilted", &mc.clone().with("weight", |row| 1.0 + 0.1 * mc["pip_E"][row]));
     let outcome = workspace.run("systematics fit --json");
     outcome.says(0, &["`hopeless` failed"]);
     let shift = |result: Value| {
@@ -180,8 +184,6 @@ fn systematic_errors_are_the_shifts_of_fits_made_by_hand() {
         "less.json",
         json!({"extends": KKPI, "isobar": {"components": [{"name": "f0(1370) pi+", "enabled": false}]}}),
     );
-    let mc = workspace.table("mc.parquet");
-    workspace.put("tilted", &mc.clone().with("weight", |row| 1.0 + 0.1 * mc["pip_E"][row]));
     let by_hand = [
         set("K*(892).width=0.0454").max(set("K*(892).width=0.0494")),
         set("resonance_radius=1").hypot(set("resonance_radius=3")) / 2f64.sqrt(),
@@ -197,8 +199,21 @@ fn systematic_errors_are_the_shifts_of_fits_made_by_hand() {
         &by_hand,
         0.01,
     );
-    let squares: f64 = row["sources"].as_object().unwrap().values().map(|error| number(error).powi(2)).sum();
+    let squares: f64 = row["sources"]
+        .as_object()
+        .unwrap()
+        .values()
+        .filter_map(Value::as_f64)
+        .map(|error| error * error)
+        .sum();
     assert_close(&[number(&row["total"]), number(&study["failed"])], &[squares.sqrt(), 1.0], 1e-12);
+    assert!(
+        number(&row["sources"]["twice"]) < 1e-6 && study["parameters"][2]["sources"]["reference"].is_null(),
+        "{row}"
+    );
+    assert_close(&[number(&study["derived"][0]["total"])], &[number(&row["total"])], 1e-9);
+    assert!(study["derived"][1]["sources"]["model"].is_null());
+    workspace.run("tables fit").says(0, &["`hopeless` failed"]);
     workspace.write(
         "v.json",
         json!({"systematics": [{"source": "x", "variations": [{"drop": ["f0(137) pi+"]}]}]}),
@@ -232,6 +247,7 @@ fn derived_quantities_share_the_fractions_draws_and_an_efficiency_follows_the_mo
     assert_close(&[whole[0], part[0]], &[0.05 / efficiency, 0.1 / efficiency * keys(fraction)[0]], 1e-9);
     assert_close(&[whole[1]], &[0.2 * whole[0]], 0.15);
     workspace.write("a.json", json!({"model": KKPI, "derived": {"x": "fraction('phi')"}}));
+    workspace.run("derive fit --expression twice=1").says(2, &["`twice`", "its own"]);
     workspace.try_fit("a.json").says(2, &["a.json", "derived.x", "`phi` is not a component"]);
 }
 
@@ -283,6 +299,10 @@ fn a_blinded_value_is_in_no_output_and_its_error_is_unchanged() {
         number(&named(&refit(&workspace, "blind/model.json")["parameters"], PHI_WIDTH)["value"]),
     ];
     assert_close(&elsewhere, &[value; 6], 1e-4);
+    workspace.run("tables blind").says(0, &["Blinded", PHI_WIDTH]);
+    workspace
+        .write("v.json", json!({"systematics": [{"source": "x", "variations": [{"model": "free.json"}]}]}));
+    workspace.run("systematics blind --variations v.json").says(2, &["v.json", "not blinded as in the fit"]);
     workspace.run("lineshape blind 'phi(1020)' --json").says(2, &["blinded"]);
     assert!(!workspace.read("blind/histograms.json").contains("zoom"));
 }

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::error::{Error, Result};
 use crate::fit::Fit;
+use crate::study::warnings_of;
 
 const MAX_FITS: usize = 20;
 const COUPLING: [(&str, &str); 4] =
@@ -171,7 +172,7 @@ impl Column {
 }
 
 /// The tables of the fits in some folders, with what their studies found, rounded by the Particle Data Group's rule.
-/// Also returns a warning for each fit that cannot be trusted.
+/// Also returns the studies' warnings, and one for each fit that is blinded or cannot be trusted.
 pub fn tables(folders: &[impl AsRef<Path>], format: TableFormat) -> Result<(String, Vec<String>)> {
     if !(1..=MAX_FITS).contains(&folders.len()) {
         return Err(Error::option("DIR", format!("give from 1 to {MAX_FITS} folders of fits")));
@@ -183,6 +184,9 @@ pub fn tables(folders: &[impl AsRef<Path>], format: TableFormat) -> Result<(Stri
             format!("{}: this fit cannot be trusted; see the warnings in its result.json", folder.display())
         }));
         let studies = fit.stored_studies(folder);
+        let remarks =
+            studies.iter().flat_map(warnings_of).map(str::to_owned).chain(fit.result.blinding_remark());
+        warnings.extend(remarks.map(|remark| format!("{}: {remark}", folder.display())));
         grids.push((folder.display().to_string(), Column { fit, studies }.grids()));
     }
     let errors = "The first error is statistical, with the finite MC, and any second one systematic.";

@@ -53,6 +53,9 @@ pub struct FittedParameter {
     /// What the generated momenta of signal MC added to the likelihood's minimum to give `value`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub correction: Option<f64>,
+    /// Whether `value` is hidden behind an offset.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub blinded: bool,
 }
 
 /// One data set's part in a fit.
@@ -325,6 +328,19 @@ impl FitResult {
     /// The free parameter of that name.
     pub fn parameter(&self, name: &str) -> Option<&FittedParameter> {
         self.parameters.iter().find(|parameter| parameter.name == name)
+    }
+
+    /// Names the parameters whose values are hidden, if there are any.
+    pub(crate) fn blinding_remark(&self) -> Option<String> {
+        let names: Vec<String> = self
+            .parameters
+            .iter()
+            .chain(&self.tied)
+            .filter(|own| own.blinded)
+            .map(|own| format!("`{}`", own.name))
+            .collect();
+        (!names.is_empty())
+            .then(|| format!("Blinded, and so is every expression in them: {}.", names.join(", ")))
     }
 
     /// The text of `result.json`.

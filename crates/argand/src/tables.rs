@@ -62,7 +62,7 @@ pub(crate) fn parameter_table(result: &FitResult) -> Table {
     let row = |parameter: &FittedParameter, mark: &str| {
         let decimals = decimals_for(parameter.error, 5);
         vec![
-            parameter.name.clone() + mark,
+            parameter.name.clone() + mark + if parameter.blinded { " (blinded)" } else { "" },
             fixed(parameter.value, decimals),
             parameter.error.map_or("none".into(), |error| fixed(error, decimals)),
             parameter.error_mc.map_or("none".into(), |error| fixed(error, decimals)),

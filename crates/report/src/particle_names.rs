@@ -4,7 +4,7 @@ use crate::latex::greek;
 use crate::text::{Style, Text};
 
 /// Symbols that are not Greek letters, each with its subscript. Longer spellings come first.
-const SYMBOLS: [(&str, &str, &str); 12] = [
+const SYMBOLS: [(&str, &str, &str); 13] = [
     ("Ds", "D", "s"),
     ("Bs", "B", "s"),
     ("KS", "K", "S"),
@@ -15,10 +15,11 @@ const SYMBOLS: [(&str, &str, &str); 12] = [
     ("S", "S", ""),
     ("a", "a", ""),
     ("b", "b", ""),
+    ("e", "e", ""),
     ("f", "f", ""),
     ("h", "h", ""),
 ];
-const GREEK: [&str; 9] = ["omega", "sigma", "kappa", "gamma", "rho", "phi", "eta", "chi", "pi"];
+const GREEK: [&str; 11] = ["omega", "sigma", "kappa", "gamma", "rho", "phi", "eta", "chi", "pi", "mu", "nu"];
 
 /// Takes the first of `options` that `rest` starts with.
 fn take(rest: &mut &str, options: &[&'static str]) -> &'static str {

@@ -128,6 +128,14 @@ impl SampleFile {
         &self.reading
     }
 
+    /// The expression that gives its weights, if it has any.
+    pub fn weight(&self) -> Option<String> {
+        self.reading
+            .weight
+            .clone()
+            .or_else(|| Some(format!("'{}'", self.members[0].layout.weight.as_ref()?.text)))
+    }
+
     /// Whether blocks come with their generated momenta.
     pub fn has_generated(&self) -> bool {
         !self.members[0].layout.generated.is_empty()

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use argand_core::{ExpressionError, ParameterSet};
 use argand_samples::Reading;
 use indexmap::IndexMap;
 use serde_json::Value;
@@ -54,15 +55,21 @@ pub(super) fn overlaid(name: &str, analysis: &Value, overlay: Entry) -> Result<A
     read(name, vec![overlay, Entry::whole(file, Path::new(""))])
 }
 
+pub(super) fn check_expression(
+    text: &str,
+    parameters: &ParameterSet,
+    channels: &[Channel],
+) -> Result<(), ExpressionError> {
+    let fractions: Vec<String> =
+        (0..channels.len()).flat_map(|channel| channels::fraction_names(channels, channel)).collect();
+    study::parse_derived(text, &parameters.names(), &fractions).map(drop)
+}
+
 fn check_derived(list: &Entry, channels: &[Channel]) -> Result<()> {
     let (merged, expressions): (_, IndexMap<String, String>) =
         (channels::Merged::new(channels)?, list.typed()?);
-    let fractions: Vec<String> =
-        (0..channels.len()).flat_map(|channel| channels::fraction_names(channels, channel)).collect();
     expressions.iter().try_for_each(|(name, text)| {
-        study::parse_derived(text, &merged.parameters.names(), &fractions)
-            .map(drop)
-            .map_err(|error| list.at(name).error(error))
+        check_expression(text, &merged.parameters, channels).map_err(|error| list.at(name).error(error))
     })
 }
 

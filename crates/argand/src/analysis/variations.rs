@@ -6,7 +6,7 @@ use argand_core::hint;
 use serde_json::{Value, json};
 
 use super::keys::Entry;
-use super::{Analysis, Density, load, release};
+use super::{Analysis, Density, Merged, load, release};
 use crate::error::Result;
 use crate::model::Model;
 
@@ -103,6 +103,32 @@ impl Analysis {
         Ok(model)
     }
 
+    /// As an analysis file with these models written in place, and no lists of `derived` or `systematics`.
+    fn standing_alone(&self, models: &[Model]) -> Value {
+        let mut written = Self { settings: Default::default(), ..self.clone() }.to_json();
+        for (keys, set) in written["datasets"].as_array_mut().into_iter().flatten().zip(&self.datasets) {
+            keys["model"] = models[set.channel].to_value();
+            // Models are told apart by their text, and two channels must not become one.
+            keys["model"]["title"] = self.channels[set.channel].name.as_str().into();
+        }
+        written
+    }
+
+    /// With the MC's weights multiplied by an expression.
+    fn with_mc_weighted(&self, factor: &str) -> Result<Self> {
+        let mut written = self
+            .standing_alone(&self.channels.iter().map(|channel| channel.model.clone()).collect::<Vec<_>>());
+        for (keys, set) in written["datasets"].as_array_mut().into_iter().flatten().zip(&self.datasets) {
+            keys["mc"]["weight"] = set
+                .mc
+                .file()
+                .and_then(|file| file.weight())
+                .map_or(factor.into(), |own| format!("({own}) * ({factor})"))
+                .into();
+        }
+        load::overlaid(&self.name, &written, Entry::flags(&Default::default()))
+    }
+
     /// With the keys of a systematic variation laid over it, as flags would be.
     pub(crate) fn varied(&self, variation: &Entry) -> Result<Self> {
         if let Some(key) = ["model", "add"].into_iter().find_map(|key| variation.get(key)) {
@@ -111,31 +137,35 @@ impl Analysis {
                 "this fit has several models, so it is not clear which is meant; use `set` or `drop`",
             )?;
         }
-        let models: Vec<Value> = self
+        let models: Vec<Model> = self
             .channels
             .iter()
-            .map(|channel| Ok(self.varied_model(&channel.model, variation)?.to_value()))
+            .map(|channel| self.varied_model(&channel.model, variation))
             .collect::<Result<_>>()?;
-        let (mut written, mut overlay) = (self.to_json(), variation.clone());
-        for (keys, set) in written["datasets"].as_array_mut().into_iter().flatten().zip(&self.datasets) {
-            keys["model"] = models[set.channel].clone();
-            // Models are told apart by their text, and two channels must not become one.
-            keys["model"]["title"] = self.channels[set.channel].name.as_str().into();
-            if let Some(weight) = variation.get("mc_weight") {
-                keys["mc"]["weight"] = weight.value;
-            }
-        }
+        let mut overlay = variation.clone();
         overlay
             .value
             .as_object_mut()
             .into_iter()
             .for_each(|keys| keys.retain(|key, _| !VARIATION_KEYS[..5].contains(&key.as_str())));
-        written.as_object_mut().into_iter().for_each(|keys| {
-            keys.retain(|key, _| {
-                key != "systematics" && (key != "derived" || variation.get("drop").is_none())
-            })
+        let mut varied = load::overlaid(&self.name, &self.standing_alone(&models), overlay)?;
+        if let Some(factor) = variation.get("mc_weight") {
+            varied =
+                varied.with_mc_weighted(&factor.typed::<String>()?).map_err(|error| factor.trail(error))?;
+        }
+        let (before, after) =
+            (Merged::new(&self.channels)?.parameters, Merged::new(&varied.channels)?.parameters);
+        for (_, own) in after.iter() {
+            let is_alike = before.find(&own.name).is_none_or(|id| before[id].offset == own.offset);
+            variation.require(is_alike, format!("`{}` is not blinded as in the fit, so its shift would be the offset; give it the `blind` and `blind_scale` that it has in the fit's model.json", own.name))?;
+        }
+        // Those that name something that is gone have no shift.
+        varied.settings.derived = self.settings.derived.as_ref().and_then(Value::as_object).map(|list| {
+            let remains = |(_, text): &(String, Value)| {
+                load::check_expression(text.as_str().unwrap_or_default(), &after, &varied.channels).is_ok()
+            };
+            list.clone().into_iter().filter(remains).collect()
         });
-        let mut varied = load::overlaid(&self.name, &written, overlay)?;
 
         // What was learned holds while the samples that it was learned from do.
         let keeps_mc = ["mc_model", "mc_density"].iter().all(|key| variation.value.get(key).is_none());

@@ -98,6 +98,7 @@ impl Estimate {
                 error,
                 error_mc,
                 correction,
+                blinded: own.offset != 0.0,
             }
         };
         // A share that is the remainder of fixed ones is no news.
@@ -116,6 +117,7 @@ impl Estimate {
                 error,
                 error_mc,
                 correction: None,
+                blinded: value != point[*id].number(),
             }
         };
         Ok(Self {

@@ -185,7 +185,7 @@ impl Fit {
 
     fn remedy(&self, role: &str) -> String {
         if self.result.datasets.len() == 1 && ["data", "mc"].contains(&role) {
-            format!("give the fitted file with `--{role}`")
+            format!("put the fitted file back, or give it to `project` with `--{role}`")
         } else {
             "put the fitted file back, or correct its path under `provenance.analysis` in result.json".into()
         }

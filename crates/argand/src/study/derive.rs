@@ -294,17 +294,34 @@ fn summarised((name, series): (String, Series)) -> Derived {
     }
 }
 
-fn study(derived: &[Derived]) -> Study {
+/// The first so many are the user's `expressions`.
+fn study(found: Vec<(String, Series)>, expressions: usize) -> Result<Study> {
+    let derived = &found.into_iter().map(summarised).collect::<Vec<_>>();
+    let is_clashing = |own: &&Derived| {
+        own.name.is_empty() || derived.iter().filter(|other| other.name == own.name).count() > 1
+    };
+    if let Some(own) = derived[..expressions].iter().find(is_clashing) {
+        return Err(Error::option(
+            "--expression",
+            format!("the name `{}` is empty, or is another quantity's too; give each its own", own.name),
+        ));
+    }
+    let is_impossible =
+        |own: &&Derived| own.name == "branching_fraction" && (own.value > 1.0 || own.error > Some(own.value));
+    let impossible = derived.iter().find(is_impossible).map(|_| {
+        "the branching fraction is above 1, or smaller than its error; check the yields and `--generated`"
+            .into()
+    });
     let undefined = derived.iter().filter(|own| !own.value.is_finite()).map(|own| {
         format!("`{}` is not a finite number; check its expression for a division by zero", own.name)
     });
-    let warnings = undefined.chain(
+    let warnings = undefined.chain(impossible).chain(
         derived
             .is_empty()
             .then(|| "there is nothing to derive; give `--expression`, or for a fit `--generated`".into()),
     );
-    Study::new("derived", "Derived quantities", json!({"derived": derived}), warnings.collect())
-        .table(derived_table(derived))
+    Ok(Study::new("derived", "Derived quantities", json!({"derived": derived}), warnings.collect())
+        .table(derived_table(derived)))
 }
 
 impl Model {
@@ -333,7 +350,7 @@ impl Model {
             .iter()
             .map(|(name, text)| Ok((name.clone(), draws.expression(name, text)?)))
             .collect::<Result<_>>()?;
-        Ok(study(&expressions.into_iter().chain(draws.polarisations()?).map(summarised).collect::<Vec<_>>()))
+        study([expressions, draws.polarisations()?].concat(), how.expressions.len())
     }
 }
 
@@ -385,12 +402,12 @@ impl Fit {
     /// Expressions, polarisations, efficiencies and branching fractions, with their errors.
     pub fn derive(&self, how: &Derivation, options: &Options) -> Result<Study> {
         options.check(self.result.fractions.len())?;
-        let (draws, mut expressions) = (self.draws(options)?, self.own_expressions());
-        expressions.extend(how.expressions.iter().cloned());
+        let (draws, expressions) =
+            (self.draws(options)?, self.own_expressions().into_iter().chain(how.expressions.clone()));
         let mut found: Vec<(String, Series)> = expressions
-            .into_iter()
             .map(|(name, text)| Ok((name.clone(), draws.expression(&name, &text)?)))
             .collect::<Result<_>>()?;
+        let named = found.len();
         found.extend(draws.polarisations()?);
         if !how.generated.is_empty() || how.yields.is_some() {
             if how.generated.len() != self.result.datasets.len() {
@@ -434,7 +451,7 @@ impl Fit {
                     .flatten(),
             );
         }
-        Ok(study(&found.into_iter().map(summarised).collect::<Vec<_>>()).paragraph(format!(
+        Ok(study(found, named)?.paragraph_if(self.result.blinding_remark()).paragraph(format!(
             "Errors come from {} pseudoexperiments, and include the finite MC.",
             draws.points.len() - 1
         )))

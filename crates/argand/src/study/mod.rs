@@ -94,6 +94,11 @@ impl Study {
         self
     }
 
+    fn paragraph_if(mut self, text: Option<String>) -> Self {
+        self.view.paragraphs.extend(text);
+        self
+    }
+
     fn figure(mut self, svg: String) -> Self {
         let name = format!("{}_{}.svg", self.name, self.view.figures.len() + 1);
         self.view.figures.push(name.clone());
@@ -131,7 +136,7 @@ impl Study {
     }
 }
 
-fn warnings_of(result: &Value) -> impl Iterator<Item = &str> {
+pub(crate) fn warnings_of(result: &Value) -> impl Iterator<Item = &str> {
     result["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str)
 }
 
@@ -148,6 +153,11 @@ impl fmt::Display for Study {
 /// For the many fits inside a study, which reports its own progress.
 fn quietly(options: &Options) -> Options {
     Options { progress: Arc::new(Silent), ..options.clone() }
+}
+
+/// Whether a parameter's name is that of a coupling's part.
+fn is_coupling(name: &str) -> bool {
+    [".magnitude", ".phase", ".re", ".im"].iter().any(|key| name.ends_with(key))
 }
 
 fn cell(value: Option<f64>, decimals: usize) -> String {

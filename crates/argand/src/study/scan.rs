@@ -137,7 +137,7 @@ impl Fit {
         let listed: Vec<_> = rises.iter().enumerate().map(|(index, rise)| json!({"values": place(index), "delta_nll": rise, "nll": rise.map(|rise| rise + self.result.nll)})).collect();
         let errors: Vec<[Option<f64>; 2]> =
             (0..dimensions).map(|own| intervals(&axes, own, &rises)).collect();
-        warnings.extend(axes.iter().zip(&errors).filter(|(_, sides)| sides.contains(&None)).map(|(axis, _)| format!("the profile of `{}` does not rise by 0.5 on both sides; widen its `--range`, unless a bound is in the way", axis.name)));
+        warnings.extend(axes.iter().zip(&errors).filter(|(_, sides)| sides.contains(&None)).map(|(axis, _)| format!("the profile of `{}` is not seen to pass 0.5 on both sides; widen its `--range` or give more `--points`, unless a bound is in the way", axis.name)));
         let parameters: Vec<_> = axes.iter().zip(&errors).map(|(axis, [low, high])| json!({"name": axis.name, "value": axis.best, "error": axis.error, "error_low": low, "error_high": high})).collect();
         let row = |(axis, [low, high]): (&Axis, &[Option<f64>; 2])| {
             let shown = |value: Option<f64>| {
@@ -150,6 +150,7 @@ impl Fit {
         Ok(Study::new(&format!("scan {}", names.join(" ")), &format!("Scan of {}", names.join(" and ")), result, warnings)
             .table(Table::of_numbers(["Parameter", "Value", "Error", "Below", "Above"], axes.iter().zip(&errors).map(row)))
             .paragraph("The last two errors are where the profile has risen by 0.5. They are the data's, without the finite MC.")
+            .paragraph_if(self.result.blinding_remark())
             .figure(plot(&axes, &rises))
             .resuming(&journal))
     }
@@ -173,7 +174,7 @@ fn intervals(axes: &[Axis], own: usize, rises: &[Option<f64>]) -> [Option<f64>; 
     let (best, lines) = (axes[own].best, rises.len() / axes[own].values.len());
     let of_line = |line: usize| {
         let mut profile = along(axes, own, line, rises);
-        if lines == 1 {
+        if lines == 1 && profile[0].0 <= best && best <= profile[profile.len() - 1].0 {
             profile.insert(profile.partition_point(|(value, _)| *value < best), (best, Some(0.0)));
         }
         crossings(&profile, 0.5)

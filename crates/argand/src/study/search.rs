@@ -431,8 +431,7 @@ impl Fit {
             .collect();
         let row = |own: &Tried| {
             let what = format!(
-                "{}. {} {}{}",
-                own.step,
+                "{} {}{}",
                 own.action,
                 own.name,
                 own.replaces.as_ref().map_or(String::new(), |old| format!(" for {old}"))
@@ -456,8 +455,8 @@ impl Fit {
             .table(Table::of_numbers(["Step", "ΔNLL", "σ", "Done"], shown.map(row)))
             .table(fraction_table(&found.result.fractions))
             .paragraph(format!(
-                "Of {} candidates, {} were added at {}σ, and {} components removed; the NLL fell by {:.1}. The best model is {}/{MODEL_FILE}, and every trial is in search.json beside it.",
-                chains.len(), added.len(), search.threshold, removed.len(), self.result.nll - found.result.nll, super::FOLDER
+                "Candidates: {}. Added at {}σ: {}. Removed: {}. The NLL changed by {:.1}. The best model is {}/{MODEL_FILE}, and every trial is in search.json beside it.",
+                chains.len(), search.threshold, added.len(), removed.len(), found.result.nll - self.result.nll, super::FOLDER
             ));
         study.files.push((MODEL_FILE.into(), found.model().to_json()));
         Ok(study.resuming(&journal))

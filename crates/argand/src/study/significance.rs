@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::journal::Journal;
 use super::toy_maker::ToyMaker;
-use super::{Study, cell, quietly};
+use super::{Study, cell, is_coupling, quietly};
 use crate::analysis::Analysis;
 use crate::error::{Error, Result, require_within};
 use crate::fit::{Fit, likelihoods};
@@ -138,8 +138,6 @@ impl Fit {
             Some(gain),
             (removed.ndf > 0).then(|| sigmas(2.0 * gain / removed.mc_factor, removed.ndf as f64)),
         );
-        let is_coupling =
-            |name: &str| [".magnitude", ".phase", ".re", ".im"].iter().any(|key| name.ends_with(key));
         removed.warning = match lost.iter().find(|own| !is_coupling(&own.name)) {
             _ if gain < -1e-3 => Some(format!(
                 "the fit without `{name}` is better than the fit with it, which is therefore a local minimum; fit again with more `--starts`"

@@ -10,10 +10,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::journal::Journal;
-use super::{Study, quietly};
+use super::{Study, is_coupling, quietly};
 use crate::analysis::{Analysis, Entry, VARIATION_KEYS};
 use crate::error::Result;
 use crate::fit::{Fit, wrapped};
+use crate::fractions::Fraction;
 use crate::json::{JsonFile, pretty};
 use crate::options::Options;
 use crate::result::FitResult;
@@ -65,6 +66,7 @@ fn written_sources(list: &Entry) -> Result<Vec<Source>> {
     let source = |entry: Entry| {
         entry.allow(&["source", "combine", "variations"])?;
         let name: String = entry.at("source").typed()?;
+        entry.at("source").require(name != "Total", "the table has a column of this name; choose another")?;
         let variations: Vec<_> =
             (1..).zip(entry.at("variations").items(MAX_VARIATIONS)?).map(variation).collect::<Result<_>>()?;
         entry
@@ -155,15 +157,15 @@ fn quantities(result: &FitResult) -> IndexMap<(&'static str, String), (f64, Opti
 type Outcome = Result<Vec<Option<f64>>, String>;
 
 impl Source {
-    fn error(&self, outcomes: &[Outcome], quantity: usize) -> f64 {
+    fn error(&self, outcomes: &[Outcome], quantity: usize) -> Option<f64> {
         let shifts: Vec<f64> =
             outcomes.iter().flatten().filter_map(|shifts| *shifts.get(quantity)?).collect();
         let squares = shifts.iter().fold(0.0, |sum, shift| sum + shift * shift);
-        match self.combine {
+        (!shifts.is_empty()).then(|| match self.combine {
             Combine::Max => shifts.iter().fold(0.0, |most, shift| shift.abs().max(most)),
-            Combine::Rms => (squares / shifts.len().max(1) as f64).sqrt(),
+            Combine::Rms => (squares / shifts.len() as f64).sqrt(),
             Combine::Quadrature => squares.sqrt(),
-        }
+        })
     }
 }
 
@@ -225,7 +227,17 @@ impl Fit {
             if !result.status.has_covariance() {
                 return Err(result.warnings.first().cloned().unwrap_or_default());
             }
-            let found = quantities(&result);
+            let mut found = quantities(&result);
+            // Couplings that are measured against another reference cannot be compared.
+            let has_lost_its_phase = |own: &Fraction| {
+                ["phase", "im"]
+                    .map(|key| format!("{}.{key}", own.name))
+                    .iter()
+                    .any(|name| self.result.parameter(name).is_some() && result.parameter(name).is_none())
+            };
+            if result.fractions.iter().any(has_lost_its_phase) {
+                found.retain(|(kind, name), _| *kind != "parameters" || !is_coupling(name));
+            }
             let shift = |(key, (value, _)): (&(&str, String), &(f64, _))| {
                 let shift = found.get(key)?.0 - value;
                 Some(if key.0 == "parameters" && key.1.ends_with("phase") { wrapped(shift) } else { shift })
@@ -261,11 +273,13 @@ fn tabulated(
             sources
                 .iter()
                 .filter(|(source, _)| source.column == column)
-                .fold(0.0, |sum: f64, (source, outcomes)| sum.hypot(source.error(outcomes, index)))
+                .filter_map(|(source, outcomes)| source.error(outcomes, index))
+                .reduce(f64::hypot)
         };
-        let errors: IndexMap<&str, f64> = columns.iter().map(|column| (*column, of_column(column))).collect();
-        let total = errors.values().fold(0.0, |sum: f64, error| sum.hypot(*error));
-        let relative = |shift: f64| error.filter(|error| *error > 0.0).map(|error| shift / error);
+        let errors: IndexMap<&str, Option<f64>> =
+            columns.iter().map(|column| (*column, of_column(column))).collect();
+        let total = errors.values().flatten().copied().reduce(f64::hypot);
+        let relative = |shift: Option<f64>| Some(shift? / error.filter(|error| *error > 0.0)?);
         let cells = errors
             .values()
             .chain([&total])
