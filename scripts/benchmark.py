@@ -25,10 +25,11 @@ class Run:
     megabytes: float
     nll: float
     whole_seconds: float = 0.0
+    goodness_seconds: float = 0.0
 
 
 def run_argand(workload: Path, threads: int, *flags: str) -> Run:
-    """The whole process less its `fractions` stage, which peers do not have."""
+    """The whole process less the stages after the covariance, which peers do not have."""
     with tempfile.TemporaryDirectory() as out:
         inputs = [workload / "start.json", "--data", workload / "data.parquet", "--mc", workload / "mc.parquet"]
         command = [ROOT / "target/release/argand", "fit", *inputs, "--out", out, "--quiet", f"--threads={threads}"]
@@ -38,7 +39,8 @@ def run_argand(workload: Path, threads: int, *flags: str) -> Run:
         if status:
             raise SystemExit(f"argand failed on {workload}")
         result = json.loads(Path(out, "result.json").read_text())
-    return Run(seconds - result["timing_s"]["fractions"], usage.ru_maxrss / 1024, result["nll"], seconds)
+    goodness, fractions = (result["timing_s"][stage] for stage in ("goodness", "fractions"))
+    return Run(seconds - goodness - fractions, usage.ru_maxrss / 1024, result["nll"], seconds, goodness)
 
 
 def run_peer(command: str, workload: Path) -> Run:
@@ -56,7 +58,8 @@ def row(workload: Path, peer: str | None, threads: int, repeats: int) -> list[st
         theirs += [run_peer(peer, workload)] if peer else []
     best = min(ours, key=lambda run: run.seconds)
     whole = min(run.whole_seconds for run in reported)
-    cells = [workload.name, f"{best.seconds:.2f}", f"{whole:.2f}", f"{max(run.megabytes for run in reported):.0f}"]
+    cells = [workload.name, *(f"{seconds:.2f}" for seconds in (best.seconds, best.goodness_seconds, whole))]
+    cells.append(f"{max(run.megabytes for run in reported):.0f}")
     if theirs:
         other = min(theirs, key=lambda run: run.seconds)
         cells += [f"{other.seconds:.2f}", f"{other.megabytes:.0f}", f"{other.seconds / best.seconds:.1f}"]
@@ -73,7 +76,7 @@ def main() -> None:
     arguments = parser.parse_args()
     subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
 
-    header = ["Workload", "To covariance [s]", "With fractions and report [s]", "Peak [MiB]"]
+    header = ["Workload", "To covariance [s]", "Then χ² [s]", "With fractions and report [s]", "Peak [MiB]"]
     header += ["Peer [s]", "Peer [MiB]", "Ratio", "NLL − peer's"] if arguments.peer else []
     print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
     for workload in arguments.workloads:

@@ -3,7 +3,9 @@
 use std::cell::RefCell;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
-use std::sync::Arc;
+
+// It has no weak references, so writing to a column that is not shared takes no atomic operation.
+use triomphe::Arc;
 
 use crate::simd::vectorised;
 
@@ -80,7 +82,7 @@ impl DerefMut for Lanes {
 impl Drop for Lanes {
     #[inline]
     fn drop(&mut self) {
-        if let Some(buffer) = self.0.take().filter(|buffer| Arc::strong_count(buffer) == 1) {
+        if let Some(buffer) = self.0.take().filter(Arc::is_unique) {
             // While a thread ends its list is already gone, and the buffer is simply freed.
             let _ = SPARE.try_with(|spare| {
                 let mut spare = spare.borrow_mut();

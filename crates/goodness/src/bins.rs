@@ -1,6 +1,6 @@
 //! Bins that each hold about as many data events, and the χ² in them.
 
-use argand_core::{BLOCK, Column, EventBlock, EventStream, Lanes, StreamError};
+use argand_core::{BLOCK, Column, EventStream, Lanes, StreamError};
 
 use crate::space::{Place, Space};
 
@@ -49,7 +49,7 @@ impl Bins {
     }
 
     fn levels(&self) -> impl Iterator<Item = usize> {
-        (0..self.medians.len().ilog2() as usize).map(|level| level % self.space.observables.len())
+        (0..self.space.observables.len()).cycle().take(self.medians.len().ilog2() as usize)
     }
 
     fn tally(&self, events: &[(Place, f64)]) -> Counts {
@@ -68,10 +68,10 @@ impl Bins {
         Ok(self.tally(&self.space.read(sample)?))
     }
 
-    /// Each event's bin.
-    pub fn locate(&self, events: &EventBlock) -> Column {
+    /// Each event's bin, from columns that start with those of the [`Space`].
+    pub fn locate(&self, columns: &[Column]) -> Column {
         let (columns, mut nodes): (Vec<Lanes>, _) =
-            (self.space.columns(events).iter().map(Column::lanes).collect(), [1u32; BLOCK]);
+            (columns.iter().map(Column::lanes).collect(), [1u32; BLOCK]);
         for axis in self.levels() {
             nodes.iter_mut().zip(columns[axis].iter()).for_each(|(node, value)| {
                 *node = 2 * *node + u32::from(*value as f32 >= self.medians[*node as usize])

@@ -30,7 +30,7 @@ impl Space {
         self.observables.iter().map(|observable| observable.range(&self.decay)).collect()
     }
 
-    pub(crate) fn columns(&self, events: &EventBlock) -> Vec<Column> {
+    pub fn columns(&self, events: &EventBlock) -> Vec<Column> {
         let sorted = events.sorted(&self.decay.twins());
         self.observables.iter().map(|observable| observable.evaluate(&sorted)).collect()
     }

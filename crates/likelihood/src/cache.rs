@@ -15,8 +15,8 @@ pub struct CachedBlock {
     pub prepared: Prepared,
     pub weight: Column,
     pub(crate) backgrounds: Vec<Column>,
-    /// The column after those, if there is one. In the MC of a fit it holds each event's bin.
-    pub(crate) bin: Option<Column>,
+    /// The columns after those.
+    pub(crate) further: Vec<Column>,
     pub(crate) first_row: u64,
 }
 
@@ -32,14 +32,14 @@ impl CachedBlock {
             prepared: source.prepare(events),
             weight,
             backgrounds,
-            bin: events.columns.get(count).cloned(),
+            further: events.columns[count..].to_vec(),
             first_row: events.first_row,
         }
     }
 
     /// The most per-event columns that it holds; the same for all blocks of a sample.
     pub(crate) fn columns(&self) -> usize {
-        self.prepared.columns() + 1 + self.backgrounds.len() + usize::from(self.bin.is_some())
+        self.prepared.columns() + 1 + self.backgrounds.len() + self.further.len()
     }
 }
 

@@ -44,12 +44,16 @@ impl EventLikelihood<'_> {
         Ok(move |events: &EventBlock| weigh(&CachedBlock::with_backgrounds(self.source(), events, count)))
     }
 
-    /// The sum of those shares and of their squares in each of so many bins. An MC event's bin is the column that
-    /// follows the backgrounds' densities.
-    pub fn expected_in_bins(&self, point: &Point, bins: usize) -> Result<Vec<[f64; 2]>, StreamError> {
+    /// The sum of those shares and of their squares in each of so many bins. `locate` gives the MC events' bins, from the
+    /// columns that follow the backgrounds' densities.
+    pub fn expected_in_bins(
+        &self,
+        point: &Point,
+        bins: usize,
+        locate: &(dyn Fn(&[Column]) -> Column + Sync),
+    ) -> Result<Vec<[f64; 2]>, StreamError> {
         let weigh = self.weigher(point)?;
-        let weigh =
-            |block: &CachedBlock| [block.bin.clone().unwrap_or_default().lanes(), weigh(block).lanes()];
+        let weigh = |block: &CachedBlock| [locate(&block.further).lanes(), weigh(block).lanes()];
         let add = |sums: &mut Vec<[f64; 2]>, blocks: Vec<[argand_core::Lanes; 2]>| {
             for (bin, weight) in blocks
                 .iter()

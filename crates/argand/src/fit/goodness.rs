@@ -20,19 +20,18 @@ const UNLIKELY: f64 = 1e-4;
 const FEWEST_MC: f64 = 5.0;
 
 impl Analysis {
-    /// As [`Analysis::staged`], with each MC event's bin in the column after the backgrounds' densities.
-    pub(super) fn staged_in_bins(&self, joint: &Joint, options: &Options) -> Result<Vec<Staged>> {
+    /// As [`Analysis::staged`], with each MC event's independent variables in the columns after the backgrounds' densities.
+    pub(super) fn staged_for_comparison(&self, joint: &Joint, options: &Options) -> Result<Vec<Staged>> {
         let mut staged = self.staged(joint, options)?;
         for (own, set) in staged.iter_mut().zip(&self.datasets) {
-            let bins = Arc::new(
-                Bins::new(Space::new(own.source.decay()), &*own.data.plain).map_err(Error::from_stream)?,
-            );
+            let space = Space::new(own.source.decay());
             let (dress, position) =
                 (own.mc.dress.clone(), if set.subtracts() { 0 } else { set.backgrounds.len() });
-            own.bins = Some(bins.clone());
+
             own.mc.dress = Arc::new(move |events| {
                 let mut events = dress(events)?;
-                events.columns.insert(position, bins.locate(&events));
+                let variables = space.columns(&events);
+                events.columns.splice(position..position, variables);
                 Ok(events)
             });
         }
@@ -47,7 +46,7 @@ impl Fit {
             return Ok(maps);
         }
         let joint = analysis.joint()?;
-        let staged = analysis.staged_in_bins(&joint, options)?;
+        let staged = analysis.staged_for_comparison(&joint, options)?;
         let comparison = Comparison {
             analysis,
             joint: &joint,
@@ -61,7 +60,7 @@ impl Fit {
     }
 }
 
-/// Data sets that were staged in bins, with their likelihoods.
+/// Data sets that were staged for it, with their likelihoods.
 pub(super) struct Comparison<'a> {
     pub(super) analysis: &'a Analysis,
     pub(super) joint: &'a Joint,
@@ -74,7 +73,7 @@ impl Comparison<'_> {
     fn expected(
         &self,
         index: usize,
-        seen: &Counts,
+        bins: &Bins,
         result: &DataSetResult,
         point: &Point,
     ) -> Result<Counts, StreamError> {
@@ -82,15 +81,18 @@ impl Comparison<'_> {
         let scaled = |counts: Counts, scale: f64| {
             counts.into_iter().map(move |[sum, variance]| [scale * sum, scale * scale * variance])
         };
-        let mut expected: Counts =
-            scaled(likelihood.expected_in_bins(point, seen.len())?, likelihood.totals().weight).collect();
+        let mut expected: Counts = scaled(
+            likelihood.expected_in_bins(point, bins.counts.len(), &|columns| bins.locate(columns))?,
+            likelihood.totals().weight,
+        )
+        .collect();
         let is_known: Vec<bool> =
             expected.iter().map(|[sum, variance]| sum * sum > FEWEST_MC * variance).collect();
-        for ((sample, bins), background) in staged
+        for (sample, background) in staged
             .subtracted
             .iter()
             .zip(&result.backgrounds)
-            .filter_map(|(sample, own)| Some((sample.as_ref().zip(staged.bins.as_ref())?, own)))
+            .filter_map(|(sample, own)| Some((sample.as_ref()?, own)))
         {
             let counts = bins.count(sample)?;
             let scale =
@@ -116,20 +118,11 @@ impl Comparison<'_> {
     ) -> Result<(Option<GoodnessOfFit>, Vec<PullMap>), StreamError> {
         let (point, mut maps, mut neighbours) =
             (self.joint.coordinates.values(minimum), Vec::new(), Vec::new());
-        for (index, (set, bins)) in self
-            .analysis
-            .datasets
-            .iter()
-            .zip(self.staged)
-            .enumerate()
-            .filter_map(|(index, (set, own))| Some((index, (set, own.bins.as_ref()?))))
-        {
+        for (index, set) in self.analysis.datasets.iter().enumerate() {
             let (staged, likelihood) = (&self.staged[index], &self.likelihoods[index]);
-            let found = pulls(
-                &bins.counts,
-                &self.expected(index, &bins.counts, &results[index], &point)?,
-                bins.is_signed,
-            );
+            let bins = &Bins::new(Space::new(staged.source.decay()), &*staged.data.plain)?;
+            let found =
+                pulls(&bins.counts, &self.expected(index, bins, &results[index], &point)?, bins.is_signed);
             let (extents, decay) =
                 ((0..found.len()).map(|bin| bins.extent(bin)), self.analysis.model_of(set).source().decay());
             let variables = bins.space.observables.iter().map(|observable| observable.name(decay)).collect();

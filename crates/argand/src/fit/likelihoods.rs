@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use argand_core::{AmplitudeSource, Dressed, EventStream, Point};
-use argand_goodness::Bins;
 use argand_likelihood::{
     Composition, Convolved, EventLikelihood, LikelihoodError, Normalisation, Rule, SampleRole, mc_cache_bytes,
 };
@@ -27,8 +26,6 @@ pub(crate) struct Staged {
     pub(crate) subtracted: Vec<Option<Dressed<'static>>>,
     /// The most bytes of the MC's amplitudes that are kept, by all the data sets together.
     pub(crate) mc_cache: u64,
-    /// Those of the goodness of fit, if it is wanted.
-    pub(crate) bins: Option<Arc<Bins>>,
 }
 
 impl Analysis {
@@ -53,7 +50,7 @@ impl Analysis {
                 .map_or_else(|| source.clone(), |rule| Arc::new(Convolved::new(source.clone(), rule))),
             rule,
             mc_cache: mc_cache_bytes(&**source),
-            bins: None,
+
             data: set.dressed_data(Arc::new(set.data.watched("reading data", options))),
             mc: set.dressed_mc(sharing_mc.map_or_else(
                 || Arc::new(set.mc.watched("reading MC", options)) as _,

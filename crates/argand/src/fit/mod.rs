@@ -103,7 +103,7 @@ impl Analysis {
         watch.finish("background");
 
         let joint = self.joint()?;
-        let staged = self.staged_in_bins(&joint, options)?;
+        let staged = self.staged_for_comparison(&joint, options)?;
         let likelihoods = likelihoods(self, &joint, &staged)?;
         watch.finish("prepare");
         let minimised = minimised(&joint, &likelihoods, options).map_err(Error::from_stream)?;
@@ -124,6 +124,8 @@ impl Analysis {
             estimate: &estimate,
         };
         let datasets = finished.results(&best.x).map_err(Error::from_stream)?;
+        let about_samples = sample_checks::warnings(self, &joint, &likelihoods, &estimate.parameters);
+        watch.finish("errors");
         let comparison =
             Comparison { analysis: self, joint: &joint, staged: &staged, likelihoods: &likelihoods };
         let judged = best
@@ -131,7 +133,6 @@ impl Analysis {
             .then(|| comparison.goodness(&best.x, &datasets, self.wants_report().then_some(options.seed)));
         let (goodness_of_fit, pull_maps) =
             judged.transpose().map_err(Error::from_stream)?.unwrap_or_default();
-        let about_samples = sample_checks::warnings(self, &joint, &likelihoods, &estimate.parameters);
         let warnings = [
             estimate.warnings.clone(),
             fitted.warnings(),
@@ -142,7 +143,7 @@ impl Analysis {
         ]
         .concat();
         drop(likelihoods);
-        watch.finish("errors");
+        watch.finish("goodness");
 
         let [covariance, covariance_mc] =
             estimate.covariances.map(|own| own.rows().into_iter().map(|row| row.to_vec()).collect());
