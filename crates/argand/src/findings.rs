@@ -19,6 +19,11 @@ pub struct Findings {
     files: Vec<(PathBuf, String)>,
 }
 
+/// Those of a result that is held as JSON.
+pub(crate) fn warnings_of(result: &Value) -> impl Iterator<Item = &str> {
+    result["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str)
+}
+
 impl Findings {
     /// `plots` are the stems of their files, and their SVG.
     pub(crate) fn new(
@@ -46,7 +51,7 @@ impl Findings {
 
     /// Everything that is doubtful, in words.
     pub fn warnings(&self) -> impl Iterator<Item = &str> {
-        self.result["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str)
+        warnings_of(&self.result)
     }
 
     /// Whether the values and errors can be quoted as they stand.

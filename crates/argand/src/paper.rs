@@ -8,8 +8,8 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use crate::error::{Error, Result};
+use crate::findings::warnings_of;
 use crate::fit::Fit;
-use crate::study::warnings_of;
 
 const MAX_FITS: usize = 20;
 const COUPLING: [(&str, &str); 4] =

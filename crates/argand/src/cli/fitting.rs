@@ -76,12 +76,10 @@ fn recall_status(fit: &Fit, context: &Context) -> Result<(), Failure> {
 }
 
 pub(crate) fn fractions(args: &args::Fractions, context: &Context) -> Result<(), Failure> {
-    let (fit, mut options) = (fit_in(&args.model)?, context.options());
+    let fit = fit_in(&args.model)?;
+    let options = fit.as_ref().map_or_else(|| context.options(), |fit| context.options_for(fit));
     let fractions = match &fit {
         Some(fit) => {
-            let provenance = &fit.result().provenance;
-            options.seed = context.common.seed.unwrap_or(provenance.seed);
-            options.draws = if provenance.draws > 0 { provenance.draws } else { options.draws };
             fit.fractions(&fraction_options(args, fit.models().map(|(_, model)| model), options)?)?
         }
         None => {

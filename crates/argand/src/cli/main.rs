@@ -12,7 +12,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use argand::Options;
+use argand::{Fit, Options};
 use clap::Parser;
 
 use self::args::{Cli, Command, Common};
@@ -34,6 +34,14 @@ impl Context {
         let mut options = Options::default();
         options.seed = self.common.seed.unwrap_or(options.seed);
         options.progress = self.terminal.clone();
+        options
+    }
+
+    /// With a fit's own seed, unless another is given, and its number of draws if it made any.
+    pub(crate) fn options_for(&self, fit: &Fit) -> Options {
+        let (mut options, provenance) = (self.options(), &fit.result().provenance);
+        options.seed = self.common.seed.unwrap_or(provenance.seed);
+        options.draws = if provenance.draws > 0 { provenance.draws } else { options.draws };
         options
     }
 }

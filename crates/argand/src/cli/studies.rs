@@ -21,10 +21,9 @@ fn run(
     context: &Context,
     make: impl FnOnce(&Fit, Options) -> argand::Result<Study>,
 ) -> Result<(), Failure> {
-    let (fit, mut options) = (Fit::open(folder)?, context.options());
-    let provenance = &fit.result().provenance;
-    (options.seed, options.starts) = (context.common.seed.unwrap_or(provenance.seed), starts);
-    options.draws = if provenance.draws > 0 { provenance.draws } else { options.draws };
+    let fit = Fit::open(folder)?;
+    let mut options = context.options_for(&fit);
+    options.starts = starts;
     let study = make(&fit, options)?;
     Folder::new(folder, Existing::Replace)?.add_study(&fit, &study)?;
     show(&study, &format!("See {}.\n", folder.join("report.html").display()), context)

@@ -30,6 +30,7 @@ pub(crate) use self::systematics::check_sources;
 pub use self::toys::Toys;
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
+use crate::findings::warnings_of;
 use crate::fit::Fit;
 use crate::json::JsonFile;
 use crate::options::Options;
@@ -134,10 +135,6 @@ impl Study {
             .chain(self.files.clone());
         files.map(|(name, text)| (PathBuf::from(FOLDER).join(name), text)).collect()
     }
-}
-
-pub(crate) fn warnings_of(result: &Value) -> impl Iterator<Item = &str> {
-    result["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str)
 }
 
 impl fmt::Display for Study {
