@@ -23,6 +23,8 @@ pub type FourVector = [Column; 4];
 pub struct EventBlock {
     /// One for each final-state particle.
     pub momenta: Vec<FourVector>,
+    /// Those of the other meson's final state, where an event holds both of a pair.
+    pub partner: Vec<FourVector>,
     pub weight: Column,
     /// The first event's row in its sample.
     pub first_row: u64,
@@ -50,6 +52,7 @@ impl EventBlock {
     pub fn new(momenta: Vec<FourVector>, first_row: u64, rows: usize) -> Self {
         Self {
             momenta,
+            partner: Vec::new(),
             weight: Self::unit_weight(rows),
             first_row,
             rows,

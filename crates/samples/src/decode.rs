@@ -332,7 +332,12 @@ impl Decoder<'_> {
 pub(crate) fn conjugate(events: &mut EventBlock, charge: &Column) {
     let sign = charge.map(|charge| if charge < 0.0 { -1.0 } else { 1.0 });
     let generated = events.generated.iter_mut().flat_map(|generated| &mut generated.momenta);
-    let components = events.momenta.iter_mut().chain(generated).flat_map(|momentum| &mut momentum[1..]);
+    let components = events
+        .momenta
+        .iter_mut()
+        .chain(&mut events.partner)
+        .chain(generated)
+        .flat_map(|momentum| &mut momentum[1..]);
     components.for_each(|component| *component = component.product(1.0, &sign));
 }
 
@@ -348,6 +353,7 @@ fn without_faults(block: &EventBlock, faults: &Column, stand_in: usize) -> Event
     };
     EventBlock {
         momenta: block.momenta.iter().map(momentum).collect(),
+        partner: block.partner.iter().map(momentum).collect(),
         weight: mended(&block.weight, 0.0),
         columns: block.columns.iter().map(|column| mended(column, column.get(stand_in))).collect(),
         generated: block

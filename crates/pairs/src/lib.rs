@@ -1,0 +1,1 @@
+//! Correlated charm pairs and CP violation. Programs should depend on `argand`, not on this crate.
