@@ -1,6 +1,6 @@
 //! Samples as people really store them, and samples that must be refused.
 
-use arrow::datatypes::DataType;
+use arrow_schema::DataType;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 

@@ -4,8 +4,10 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, Float64Array, RecordBatch};
-use arrow::datatypes::{DataType, Float64Type};
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+use arrow_array::{ArrayRef, Float64Array, RecordBatch};
+use arrow_schema::DataType;
 use indexmap::IndexMap;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
@@ -53,7 +55,7 @@ impl Table {
 
     pub(crate) fn write_as(&self, path: &Path, kind: &DataType, properties: WriterProperties) {
         let array = |values: &Vec<f64>| {
-            arrow::compute::cast(&(Arc::new(Float64Array::from(values.clone())) as ArrayRef), kind).unwrap()
+            arrow_cast::cast(&(Arc::new(Float64Array::from(values.clone())) as ArrayRef), kind).unwrap()
         };
         let batch =
             RecordBatch::try_from_iter(self.0.iter().map(|(name, values)| (name, array(values)))).unwrap();

@@ -27,6 +27,8 @@
 
 mod analysis;
 mod background;
+#[doc(hidden)]
+pub mod cli;
 mod error;
 mod evaluate;
 mod findings;
@@ -35,6 +37,7 @@ mod folder;
 mod fractions;
 mod json;
 mod lattice;
+mod likelihood;
 mod lineshape;
 mod model;
 mod options;
@@ -56,6 +59,7 @@ pub use analysis::{Analysis, AnalysisSummary, DataSetSummary, Inputs};
 pub use argand_background::Training;
 pub use argand_core::Progress;
 pub use argand_fractions::{Distribution, Shape};
+pub use argand_propagators::{CustomLineshape, Masses};
 pub use argand_report::{Dalitz, Moment, Projection, Series, WavePoint};
 pub use argand_samples::{Audit, ColumnSummary, CutStep, Inspection, MassCheck};
 pub use background::{Closure, LearnedBackground};
@@ -66,8 +70,12 @@ pub use fit::{Fit, fit};
 pub use folder::{FigureFormat, Folder};
 pub use fractions::{Fraction, Fractions, Integration, Interference, fractions};
 pub use lattice::{Synthesised, SyntheticCorrelators, lattice};
+pub use likelihood::Likelihood;
 pub use lineshape::Lineshape;
-pub use model::{ComponentSummary, Model, ModelSummary, ParameterSummary, allowed_chains};
+pub use model::{
+    ComponentSummary, Model, ModelSummary, ParameterSummary, allowed_chains, register_lineshape,
+};
+pub use num_complex::Complex64;
 pub use options::Options;
 pub use output::{Existing, exit_cleanly};
 pub use paper::{TableFormat, tables};

@@ -44,3 +44,8 @@ pub fn in_rest_frame(p: &FourVector, frame: &FourVector) -> FourVector {
         |axis: usize| Column::combine([&p[axis], &drag, &frame[axis]], |[p, drag, frame]| p - drag * frame);
     [energy, space(1), space(2), space(3)]
 }
+
+/// The four-vector of a particle with this three-momentum and mass.
+pub fn on_shell([x, y, z]: [Column; 3], mass: f64) -> FourVector {
+    [Column::combine([&x, &y, &z], |[x, y, z]| (mass * mass + x * x + y * y + z * z).sqrt()), x, y, z]
+}

@@ -1,6 +1,8 @@
 //! How long work tells its caller that it is getting on.
 
 /// Receives the progress of one task at a time. Calls may come from any thread.
+///
+/// An implementation may stop the work by [unwinding](std::panic::resume_unwind), which leaves no half-written file.
 pub trait Progress: Send + Sync {
     /// A task of `total` steps begins, and the previous one is over. A total of 0 means that it is not known.
     fn begin(&self, task: &str, total: u64);

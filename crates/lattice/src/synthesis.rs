@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 use argand_core::random::{Purpose, stream};
 use argand_core::{Progress, hint};
-use arrow::array::{ArrayRef, Int64Array, ListArray, PrimitiveArray, RecordBatch, StringArray};
-use arrow::buffer::OffsetBuffer;
-use arrow::datatypes::{ArrowPrimitiveType, Field, Float32Type, Float64Type};
+use arrow_array::types::{ArrowPrimitiveType, Float32Type, Float64Type};
+use arrow_array::{ArrayRef, Int64Array, ListArray, PrimitiveArray, RecordBatch, StringArray};
+use arrow_buffer::OffsetBuffer;
+use arrow_schema::Field;
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use rand::RngExt;

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayData, ArrayRef, BooleanArray, FixedSizeListArray, LargeListArray, make_array};
-use arrow::buffer::{MutableBuffer, OffsetBuffer};
-use arrow::datatypes::{DataType, Field, FieldRef};
-use arrow::error::ArrowError;
+use arrow_array::{ArrayRef, BooleanArray, FixedSizeListArray, LargeListArray, make_array};
+use arrow_buffer::{MutableBuffer, OffsetBuffer};
+use arrow_data::ArrayData;
+use arrow_schema::ArrowError;
+use arrow_schema::{DataType, Field, FieldRef};
 
 use crate::{Result, require};
 

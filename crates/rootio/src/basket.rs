@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, NullArray};
+use arrow_array::{ArrayRef, NullArray};
 
 use crate::arrays::{fixed_lists, lists, numbers};
 use crate::compression::inflate;

@@ -18,8 +18,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow::array::ArrayRef;
-use arrow::datatypes::Field;
+use arrow_array::ArrayRef;
+use arrow_schema::Field;
 
 pub use arrays::{fixed_lists, numbers};
 pub use writer::TreeWriter;
@@ -46,8 +46,8 @@ impl From<std::io::Error> for Error {
     }
 }
 
-impl From<arrow::error::ArrowError> for Error {
-    fn from(error: arrow::error::ArrowError) -> Self {
+impl From<arrow_schema::ArrowError> for Error {
+    fn from(error: arrow_schema::ArrowError) -> Self {
         damaged(error)
     }
 }

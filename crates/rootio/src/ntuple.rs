@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use arrow::datatypes::{DataType, Field};
+use arrow_schema::{DataType, Field};
 
 use crate::arrays::{item, opaque};
 use crate::compression::inflate;

@@ -3,9 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, NullArray};
-use arrow::compute::cast;
-use arrow::datatypes::{DataType, Int64Type};
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use arrow_array::{ArrayRef, NullArray};
+use arrow_cast::cast;
+use arrow_schema::DataType;
 
 use crate::arrays::{fixed_lists, lists, numbers, width};
 use crate::compression::inflate;

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use argand_core::{Column, EventBlock, StreamError};
-use arrow::array::{ArrayRef, UInt32Array};
-use arrow::compute::{CastOptions, cast_with_options, take};
-use arrow::datatypes::{DataType, Field, FieldRef};
+use arrow_array::{ArrayRef, UInt32Array};
+use arrow_cast::{CastOptions, cast_with_options};
+use arrow_schema::{DataType, Field, FieldRef};
+use arrow_select::take::take;
 use rayon::prelude::*;
 
 use crate::decode::{Decoded, conjugate};

@@ -4,11 +4,14 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use argand_core::hint;
-use arrow::array::{Array, ArrayRef, AsArray, UInt64Array};
-use arrow::buffer::ScalarBuffer;
-use arrow::compute::{cast, take};
-use arrow::datatypes::{DataType, Field, Fields, Float64Type};
-use arrow::error::ArrowError;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+use arrow_array::{Array, ArrayRef, UInt64Array};
+use arrow_buffer::ScalarBuffer;
+use arrow_cast::cast;
+use arrow_schema::ArrowError;
+use arrow_schema::{DataType, Field, Fields};
+use arrow_select::take::take;
 
 use crate::error::Problem;
 

@@ -154,6 +154,6 @@ pub(crate) fn place(invariants: &[Option<Column>; 3], decay: &Decay) -> Placed {
     let momenta = spaces
         .into_iter()
         .zip(&decay.finals)
-        .map(|(space, particle)| crate::decode::on_shell(space, particle.mass));
+        .map(|(space, particle)| argand_core::kinematics::on_shell(space, particle.mass));
     Placed { momenta: momenta.collect(), outside }
 }

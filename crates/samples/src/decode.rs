@@ -1,6 +1,6 @@
 //! From a file's numbers to blocks of selected events on their mass shells.
 
-use argand_core::kinematics::dot;
+use argand_core::kinematics::{dot, on_shell};
 use argand_core::{BLOCK, Column, Decay, EventBlock, FourVector, Lanes};
 
 use crate::dalitz::{self, Invariant};
@@ -14,8 +14,8 @@ use crate::reading::BadEvents;
 const STRAY_MASS: f64 = 0.1;
 /// Likewise for a light particle's energy. A neutrino's is the small difference of large ones.
 const STRAY_ENERGY: f64 = 0.2;
-/// Likewise for the whole final state, as a share of the parent's mass.
-const STRAY_PARENT: f64 = 0.05;
+/// The final state's mass may differ from the parent's by this share of it.
+pub const STRAY_PARENT: f64 = 0.05;
 /// What float32 storage can do to m², as a share of E².
 const ROUNDING: f64 = 5e-7;
 
@@ -86,10 +86,6 @@ pub(crate) struct Setting {
 #[inline(always)]
 fn unless(holds: bool) -> f64 {
     if holds { 0.0 } else { 1.0 }
-}
-
-pub(crate) fn on_shell([x, y, z]: [Column; 3], mass: f64) -> FourVector {
-    [Column::combine([&x, &y, &z], |[x, y, z]| (mass * mass + x * x + y * y + z * z).sqrt()), x, y, z]
 }
 
 fn strays(stored: &Column, rebuilt: &Column, mass: f64) -> Column {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use arrow::array::Array;
+use arrow_array::Array;
 use rayon::prelude::*;
 use serde::Serialize;
 

@@ -1,7 +1,7 @@
 //! Which numbers of a file are read, and what each is for.
 
 use argand_core::{BLOCK, Column, Decay, EventBlock};
-use arrow::buffer::ScalarBuffer;
+use arrow_buffer::ScalarBuffer;
 
 use crate::columns::{Catalogue, Element};
 use crate::dalitz::Invariant;

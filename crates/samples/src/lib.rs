@@ -26,6 +26,7 @@ mod table;
 pub use annotate::Annotation;
 pub use audit::{Audit, CutStep};
 pub use condition::Condition;
+pub use decode::STRAY_PARENT;
 pub use error::{Problem, ReadingError, SampleError, WriteError};
 pub use inspect::{ColumnSummary, Inspection, inspect};
 pub use layout::{Extras, Unphysical};

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use argand::{Existing, Inputs, Model, Result};
+use crate::{Existing, Inputs, Model, Result};
 use clap::{Args, Parser, Subcommand};
 
-use crate::reading::{McArgs, Reading, listed};
-use crate::{Failure, sources, studies};
+use super::reading::{McArgs, Reading, listed};
+use super::{Failure, sources, studies};
 
 const OVERVIEW: &str = "\
 {about}
@@ -60,41 +60,41 @@ Exit status: 0 done; 2 bad usage or input; 3 the fit ended but cannot be trusted
 /// Unbinned amplitude analysis: couplings, fit fractions with errors, and projections.
 #[derive(Parser)]
 #[command(name = "argand", version, help_template = OVERVIEW, arg_required_else_help = true)]
-pub(crate) struct Cli {
+pub(super) struct Cli {
     #[command(subcommand)]
-    pub(crate) command: Command,
+    pub(super) command: Command,
     #[command(flatten)]
-    pub(crate) common: Common,
+    pub(super) common: Common,
 }
 
 #[derive(Args)]
 #[command(next_display_order = 100)]
-pub(crate) struct Common {
+pub(super) struct Common {
     /// Print one JSON object on standard output, and nothing else
     #[arg(long, global = true)]
-    pub(crate) json: bool,
+    pub(super) json: bool,
     /// Show no progress and no tables; warnings and errors still appear
     #[arg(long, short, global = true)]
-    pub(crate) quiet: bool,
+    pub(super) quiet: bool,
     /// Threads to use; the results do not depend on it [default: all cores]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    pub(crate) threads: Option<u16>,
+    pub(super) threads: Option<u16>,
     /// Seed of the random numbers [default: 1; for `generate`, a new one]
     #[arg(long, global = true, value_name = "N")]
-    pub(crate) seed: Option<u64>,
+    pub(super) seed: Option<u64>,
     /// Replace an earlier output, once the new one is complete
     #[arg(long, global = true)]
     force: bool,
 }
 
 impl Common {
-    pub(crate) fn existing(&self) -> Existing {
+    pub(super) fn existing(&self) -> Existing {
         if self.force { Existing::Replace } else { Existing::Keep }
     }
 }
 
 #[derive(Subcommand)]
-pub(crate) enum Command {
+pub(super) enum Command {
     /// Generate, fit and report an embedded model; needs no input
     #[command(after_help = "Examples:\n  argand demo\n  argand demo --out tour --seed 7")]
     Demo(Demo),
@@ -212,22 +212,22 @@ pub(crate) enum Command {
 }
 
 #[derive(Args)]
-pub(crate) struct ModelArgs {
+pub(super) struct ModelArgs {
     /// A model file, an embedded model's name, or a fit's folder; for `fit` and `check` also an analysis file
     #[arg(value_name = "MODEL")]
-    pub(crate) path: PathBuf,
+    pub(super) path: PathBuf,
     /// Give a parameter another value; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
-    pub(crate) set: Vec<(String, f64)>,
+    pub(super) set: Vec<(String, f64)>,
 }
 
 impl ModelArgs {
-    pub(crate) fn load(&self) -> Result<Model> {
+    pub(super) fn load(&self) -> Result<Model> {
         Model::load(&self.path)?.with_values(self.set.iter().cloned())
     }
 
     /// Whether it names a fit's folder, which it does not if that is also an embedded model's name.
-    pub(crate) fn is_fit(&self) -> Result<bool, Failure> {
+    pub(super) fn is_fit(&self) -> Result<bool, Failure> {
         let is_fit = self.path.is_dir() && Model::embedded_names().all(|name| self.path.as_os_str() != name);
         if is_fit && !self.set.is_empty() {
             return Err(Failure::Usage(
@@ -237,12 +237,12 @@ impl ModelArgs {
         Ok(is_fit)
     }
 
-    pub(crate) fn inputs(&self) -> Inputs {
+    pub(super) fn inputs(&self) -> Inputs {
         Inputs::default().with("set", self.set.iter().cloned().collect::<serde_json::Value>())
     }
 }
 
-pub(crate) fn number(text: &str) -> Result<f64, String> {
+pub(super) fn number(text: &str) -> Result<f64, String> {
     text.trim()
         .parse()
         .ok()
@@ -255,13 +255,13 @@ fn assignment(text: &str) -> Result<(String, f64), String> {
     Ok((name.trim().into(), number(value)?))
 }
 
-pub(crate) fn range(text: &str) -> Result<[f64; 2], String> {
+pub(super) fn range(text: &str) -> Result<[f64; 2], String> {
     let (low, high) = text.split_once(',').ok_or("write LOW,HIGH, as in 1.0,1.04")?;
     Ok([number(low)?, number(high)?])
 }
 
 /// Physicists write a million as 1e6.
-pub(crate) fn count(text: &str) -> Result<u64, String> {
+pub(super) fn count(text: &str) -> Result<u64, String> {
     let whole = text.replace('_', "").parse::<f64>().ok().filter(|value| {
         *value >= 0.0 && value.fract() == 0.0 && (!text.contains('.') || text.contains(['e', 'E']))
     });
@@ -269,87 +269,87 @@ pub(crate) fn count(text: &str) -> Result<u64, String> {
 }
 
 #[derive(Args)]
-pub(crate) struct FractionArgs {
+pub(super) struct FractionArgs {
     /// Flat generator-level events to take fractions over [default: the engine integrates]
     #[arg(long, value_name = "SAMPLE", num_args = 1..)]
-    pub(crate) gen_mc: Vec<String>,
+    pub(super) gen_mc: Vec<String>,
     /// Pseudoexperiments for the fractions' errors [default: 1000]
     #[arg(long, value_name = "N", value_parser = count)]
-    pub(crate) draws: Option<u64>,
+    pub(super) draws: Option<u64>,
 }
 
 #[derive(Args)]
-pub(crate) struct Demo {
+pub(super) struct Demo {
     /// The folder to write
     #[arg(long, value_name = "DIR", default_value = "argand-demo")]
-    pub(crate) out: PathBuf,
+    pub(super) out: PathBuf,
 }
 
 #[derive(Args)]
-pub(crate) struct Models {
+pub(super) struct Models {
     /// The model to print
-    pub(crate) name: Option<String>,
+    pub(super) name: Option<String>,
 }
 
 #[derive(Args)]
-pub(crate) struct Check {
+pub(super) struct Check {
     #[command(flatten)]
-    pub(crate) model: ModelArgs,
+    pub(super) model: ModelArgs,
     /// A data sample to read and audit
     #[arg(long, value_name = "SAMPLE", num_args = 1..)]
-    pub(crate) data: Vec<String>,
+    pub(super) data: Vec<String>,
     /// An MC sample to read and audit
     #[arg(long, value_name = "SAMPLE", num_args = 1..)]
-    pub(crate) mc: Vec<String>,
+    pub(super) mc: Vec<String>,
     /// List the chains that the resonance table and the selection rules permit
     #[arg(long)]
-    pub(crate) allowed: bool,
+    pub(super) allowed: bool,
     #[command(flatten)]
-    pub(crate) reading: Reading,
+    pub(super) reading: Reading,
 }
 
 #[derive(Args)]
-pub(crate) struct Generate {
+pub(super) struct Generate {
     #[command(flatten)]
-    pub(crate) model: ModelArgs,
+    pub(super) model: ModelArgs,
     /// How many events to make
     #[arg(long, value_name = "N", value_parser = count)]
-    pub(crate) events: u64,
+    pub(super) events: u64,
     /// The file to write: .parquet, .csv, .dat, .npy, .npz, .arrow or .root
     #[arg(long, value_name = "FILE")]
-    pub(crate) out: PathBuf,
+    pub(super) out: PathBuf,
     /// Ignore the amplitudes, and fill phase space evenly
     #[arg(long)]
-    pub(crate) flat: bool,
+    pub(super) flat: bool,
 }
 
 #[derive(Args)]
-pub(crate) struct Evaluate {
+pub(super) struct Evaluate {
     #[command(flatten)]
-    pub(crate) model: ModelArgs,
+    pub(super) model: ModelArgs,
     /// The events
     #[arg(long, value_name = "SAMPLE", num_args = 1.., required = true)]
-    pub(crate) data: Vec<String>,
+    pub(super) data: Vec<String>,
     /// The file to write: .parquet, .csv, .dat, .npy, .npz, .arrow or .root
     #[arg(long, value_name = "FILE")]
-    pub(crate) out: PathBuf,
+    pub(super) out: PathBuf,
     /// Carry the input's columns along
     #[arg(long)]
-    pub(crate) keep: bool,
+    pub(super) keep: bool,
     /// Write instead the `model_weight` that makes this MC follow the model
     #[arg(long)]
-    pub(crate) weights: bool,
+    pub(super) weights: bool,
     /// For --weights on signal MC, the model that generated it
     #[arg(long, value_name = "MODEL", requires = "weights")]
-    pub(crate) mc_model: Option<PathBuf>,
+    pub(super) mc_model: Option<PathBuf>,
     #[command(flatten)]
-    pub(crate) reading: Reading,
+    pub(super) reading: Reading,
 }
 
 #[derive(Args)]
-pub(crate) struct Fit {
+pub(super) struct Fit {
     #[command(flatten)]
-    pub(crate) model: ModelArgs,
+    pub(super) model: ModelArgs,
     /// The selected events
     #[arg(long, value_name = "SAMPLE", num_args = 1..)]
     data: Vec<String>,
@@ -386,7 +386,7 @@ pub(crate) struct Fit {
 }
 
 impl Fit {
-    pub(crate) fn inputs(&self) -> Inputs {
+    pub(super) fn inputs(&self) -> Inputs {
         self.reading
             .added_to(self.mc.added_to(self.model.inputs()))
             .with("data", listed(&self.data))
@@ -404,96 +404,96 @@ impl Fit {
 }
 
 #[derive(Args)]
-pub(crate) struct Background {
+pub(super) struct Background {
     /// A model of the decay: a file, an embedded model's name, or a fit's folder
     #[arg(value_name = "MODEL")]
-    pub(crate) model: PathBuf,
+    pub(super) model: PathBuf,
     /// The background events: a sideband, or inclusive MC
     #[arg(long, value_name = "SAMPLE", num_args = 1.., required = true)]
-    pub(crate) sample: Vec<String>,
+    pub(super) sample: Vec<String>,
     #[command(flatten)]
-    pub(crate) mc: McArgs,
+    pub(super) mc: McArgs,
     /// The JSON file to write
     #[arg(long, value_name = "FILE")]
-    pub(crate) out: PathBuf,
+    pub(super) out: PathBuf,
     #[command(flatten)]
-    pub(crate) reading: Reading,
+    pub(super) reading: Reading,
 }
 
 #[derive(Args)]
-pub(crate) struct Fractions {
+pub(super) struct Fractions {
     #[command(flatten)]
-    pub(crate) model: ModelArgs,
+    pub(super) model: ModelArgs,
     #[command(flatten)]
-    pub(crate) fractions: FractionArgs,
+    pub(super) fractions: FractionArgs,
     #[command(flatten)]
-    pub(crate) reading: Reading,
+    pub(super) reading: Reading,
 }
 
 #[derive(Args)]
-pub(crate) struct Convert {
+pub(super) struct Convert {
     #[command(flatten)]
-    pub(crate) model: ModelArgs,
+    pub(super) model: ModelArgs,
     /// The events
     #[arg(long, value_name = "SAMPLE", num_args = 1.., required = true)]
-    pub(crate) data: Vec<String>,
+    pub(super) data: Vec<String>,
     /// The file to write: .parquet, .csv, .dat, .npy, .npz, .arrow or .root
     #[arg(long, value_name = "FILE")]
-    pub(crate) out: PathBuf,
+    pub(super) out: PathBuf,
     #[command(flatten)]
-    pub(crate) reading: Reading,
+    pub(super) reading: Reading,
 }
 
 #[derive(Args)]
-pub(crate) struct Inspect {
+pub(super) struct Inspect {
     /// PATH[:TREE], where PATH may be a pattern
     #[arg(value_name = "SAMPLE", required = true)]
-    pub(crate) paths: Vec<PathBuf>,
+    pub(super) paths: Vec<PathBuf>,
 }
 
 #[derive(Args)]
-pub(crate) struct Schema {
+pub(super) struct Schema {
     /// The kind of file
     #[arg(value_parser = ["model", "analysis"], default_value = "model")]
-    pub(crate) kind: String,
+    pub(super) kind: String,
 }
 
 #[derive(Args)]
-pub(crate) struct Project {
+pub(super) struct Project {
     /// A fit's folder
     #[arg(value_name = "DIR")]
-    pub(crate) folder: PathBuf,
+    pub(super) folder: PathBuf,
     /// m(a,b), s(a,b), cos_helicity(a,b), and for four bodies m(a,b,c), s(a,b,c),
     /// cos_helicity(a,b,c), plane_angle(a,b,c,d) or chi(a,b,c,d); may be repeated [default: the standard set]
     #[arg(long, value_name = "VARIABLE", verbatim_doc_comment)]
-    pub(crate) var: Vec<String>,
+    pub(super) var: Vec<String>,
     /// The number of bins [default: 20 to 100, by the number of events]
     #[arg(long, value_name = "N", value_parser = count)]
-    pub(crate) bins: Option<u64>,
+    pub(super) bins: Option<u64>,
     /// The range of the named variables [default: their kinematic limits]
     #[arg(long, value_name = "LOW,HIGH", value_parser = range, allow_hyphen_values = true)]
-    pub(crate) range: Option<[f64; 2]>,
+    pub(super) range: Option<[f64; 2]>,
     /// Show only the events that meet a condition on m(a,b), s(a,b), p(a) or cos_helicity(a,b)
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
-    pub(crate) cut: Option<String>,
+    pub(super) cut: Option<String>,
     /// Write every figure in this format too; may be repeated [default: SVG alone]
     #[arg(long, value_parser = ["svg", "pdf", "png"], value_delimiter = ',')]
-    pub(crate) format: Vec<String>,
+    pub(super) format: Vec<String>,
     /// The fit's data, if the file has moved
     #[arg(long, value_name = "FILE")]
-    pub(crate) data: Option<PathBuf>,
+    pub(super) data: Option<PathBuf>,
     /// The fit's MC, if the file has moved
     #[arg(long, value_name = "FILE")]
-    pub(crate) mc: Option<PathBuf>,
+    pub(super) mc: Option<PathBuf>,
 }
 
 #[derive(Args)]
-pub(crate) struct Lineshape {
+pub(super) struct Lineshape {
     #[command(flatten)]
-    pub(crate) model: ModelArgs,
+    pub(super) model: ModelArgs,
     /// The resonance's name
-    pub(crate) resonance: String,
+    pub(super) resonance: String,
     /// The SVG file to write
     #[arg(long, value_name = "FILE", required_unless_present = "json")]
-    pub(crate) out: Option<PathBuf>,
+    pub(super) out: Option<PathBuf>,
 }

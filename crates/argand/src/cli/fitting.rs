@@ -1,15 +1,15 @@
 //! The fit, and the commands that work on its folder.
 
-use argand::{
+use crate::{
     Analysis, Existing, FigureFormat, Fit, Folder, Inputs, LearnedBackground, Model, Options, Sample,
     Selection,
 };
 
-use crate::reading::listed;
-use crate::{Context, Failure, args};
+use super::reading::listed;
+use super::{Context, Failure, args};
 
 /// Prints a result between two texts, and then its warnings, where they cannot be missed.
-pub(crate) fn show(fit: &Fit, [opening, closing]: [&str; 2], context: &Context) -> Result<(), Failure> {
+pub(super) fn show(fit: &Fit, [opening, closing]: [&str; 2], context: &Context) -> Result<(), Failure> {
     context.terminal.answer(fit.result(), format!("{opening}{}{closing}", fit.result()))?;
     context.terminal.note(fit.analysis()?.notes());
     context.terminal.warn(&fit.result().warnings);
@@ -32,7 +32,7 @@ fn fraction_options<'a>(
     Ok(options)
 }
 
-pub(crate) fn fit(args: &args::Fit, context: &Context) -> Result<(), Failure> {
+pub(super) fn fit(args: &args::Fit, context: &Context) -> Result<(), Failure> {
     let analysis = Analysis::load(&args.model.path, &args.inputs().with("seed", context.common.seed))?;
     let out =
         analysis.out().ok_or(Failure::Usage("--out: this flag is missing; give it the folder to write"))?;
@@ -47,7 +47,7 @@ pub(crate) fn fit(args: &args::Fit, context: &Context) -> Result<(), Failure> {
     show(&fit, ["", &format!("See {}.\n", first.display())], context)
 }
 
-pub(crate) fn background(args: &args::Background, context: &Context) -> Result<(), Failure> {
+pub(super) fn background(args: &args::Background, context: &Context) -> Result<(), Failure> {
     LearnedBackground::check_destination(&args.out, context.common.existing())?;
     let inputs =
         args.reading.added_to(args.mc.added_to(Inputs::default().with("background", listed(&args.sample))));
@@ -75,7 +75,7 @@ fn recall_status(fit: &Fit, context: &Context) -> Result<(), Failure> {
     Err(Failure::Untrusted)
 }
 
-pub(crate) fn fractions(args: &args::Fractions, context: &Context) -> Result<(), Failure> {
+pub(super) fn fractions(args: &args::Fractions, context: &Context) -> Result<(), Failure> {
     let fit = fit_in(&args.model)?;
     let options = fit.as_ref().map_or_else(|| context.options(), |fit| context.options_for(fit));
     let fractions = match &fit {
@@ -85,7 +85,7 @@ pub(crate) fn fractions(args: &args::Fractions, context: &Context) -> Result<(),
         None => {
             let model = args.model.load()?;
             context.terminal.warn(model.warnings());
-            argand::fractions(&model, &fraction_options(args, std::iter::once(&model), options)?)?
+            crate::fractions(&model, &fraction_options(args, std::iter::once(&model), options)?)?
         }
     };
     context.terminal.answer(&fractions, &fractions)?;
@@ -93,7 +93,7 @@ pub(crate) fn fractions(args: &args::Fractions, context: &Context) -> Result<(),
     fit.map_or(Ok(()), |fit| recall_status(&fit, context))
 }
 
-pub(crate) fn project(args: &args::Project, context: &Context) -> Result<(), Failure> {
+pub(super) fn project(args: &args::Project, context: &Context) -> Result<(), Failure> {
     let fit = Fit::open(&args.folder)?.with_moved_samples(args.data.as_deref(), args.mc.as_deref())?;
     let mut selection = Selection::default();
     (selection.variables, selection.bins, selection.range) = (args.var.clone(), args.bins, args.range);
@@ -119,7 +119,7 @@ pub(crate) fn project(args: &args::Project, context: &Context) -> Result<(), Fai
     Ok(context.terminal.answer(&histograms, text)?)
 }
 
-pub(crate) fn lineshape(args: &args::Lineshape, context: &Context) -> Result<(), Failure> {
+pub(super) fn lineshape(args: &args::Lineshape, context: &Context) -> Result<(), Failure> {
     let lineshape = match fit_in(&args.model)? {
         Some(fit) => fit.lineshape(&args.resonance)?,
         None => args.model.load()?.lineshape(&args.resonance)?,

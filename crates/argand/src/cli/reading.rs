@@ -1,11 +1,11 @@
 //! The flags that name samples and say how they are read.
 
-use argand::Inputs;
+use crate::Inputs;
 use clap::Args;
 use serde_json::Value;
 
 /// A flag that may be repeated, as the value of a key: nothing, one text, or a list.
-pub(crate) fn listed(texts: &[String]) -> Value {
+pub(super) fn listed(texts: &[String]) -> Value {
     match texts {
         [] => Value::Null,
         [only] => only.as_str().into(),
@@ -15,7 +15,7 @@ pub(crate) fn listed(texts: &[String]) -> Value {
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading samples")]
-pub(crate) struct Reading {
+pub(super) struct Reading {
     /// Where a particle is, as in Kp=p4[7] or Kp=E1,px1,py1,pz1; may be repeated [default: the usual names]
     #[arg(long, value_name = "LABEL=COLUMNS")]
     map: Vec<String>,
@@ -43,7 +43,7 @@ pub(crate) struct Reading {
 }
 
 impl Reading {
-    pub(crate) fn added_to(&self, inputs: Inputs) -> Inputs {
+    pub(super) fn added_to(&self, inputs: Inputs) -> Inputs {
         self.layout(inputs)
             .with("weight", self.weight.clone())
             .with("cut", listed(&self.cut))
@@ -51,7 +51,7 @@ impl Reading {
     }
 
     /// Fractions are taken over all of phase space, so a veto does not apply to their sample.
-    pub(crate) fn generator_level(&self) -> Inputs {
+    pub(super) fn generator_level(&self) -> Inputs {
         self.layout(Inputs::default()).with("weight", self.weight.clone()).with("cut", listed(&self.cut))
     }
 
@@ -64,13 +64,13 @@ impl Reading {
             .with("bad_events", self.bad_events.clone())
     }
 
-    pub(crate) fn inputs(&self) -> Inputs {
+    pub(super) fn inputs(&self) -> Inputs {
         self.added_to(Inputs::default())
     }
 }
 
 #[derive(Args)]
-pub(crate) struct McArgs {
+pub(super) struct McArgs {
     /// Simulated events after the same selection, which carry the efficiency; flat unless a flag below says otherwise
     #[arg(long, value_name = "SAMPLE", num_args = 1..)]
     mc: Vec<String>,
@@ -83,7 +83,7 @@ pub(crate) struct McArgs {
 }
 
 impl McArgs {
-    pub(crate) fn added_to(&self, inputs: Inputs) -> Inputs {
+    pub(super) fn added_to(&self, inputs: Inputs) -> Inputs {
         inputs
             .with("mc", listed(&self.mc))
             .with("mc_model", self.mc_model.clone())

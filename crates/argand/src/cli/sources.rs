@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use argand::{Findings, Fit, Folder, Rates, SyntheticCorrelators, TwoBodyOptions, TwoBodyTable};
+use crate::{Findings, Fit, Folder, Rates, SyntheticCorrelators, TwoBodyOptions, TwoBodyTable};
 use clap::Args;
 
-use crate::args::{ModelArgs, count, number};
-use crate::{Context, Failure};
+use super::args::{ModelArgs, count, number};
+use super::{Context, Failure};
 
 #[derive(Args)]
-pub(crate) struct Rate {
+pub(super) struct Rate {
     #[command(flatten)]
     model: ModelArgs,
     /// A region of phase space, as a condition on m(a,b), s(a,b), p(a) and cos_helicity(a,b)
@@ -17,7 +17,7 @@ pub(crate) struct Rate {
     cut: Option<String>,
 }
 
-pub(crate) fn rate(args: &Rate, context: &Context) -> Result<(), Failure> {
+pub(super) fn rate(args: &Rate, context: &Context) -> Result<(), Failure> {
     let cut = args.cut.as_deref();
     let rates = if args.model.is_fit()? {
         Rates::of_folder(&args.model.path, cut)
@@ -33,7 +33,7 @@ pub(crate) fn rate(args: &Rate, context: &Context) -> Result<(), Failure> {
 fn conclude(
     out: Option<&Path>,
     context: &Context,
-    job: impl FnOnce() -> argand::Result<Findings>,
+    job: impl FnOnce() -> crate::Result<Findings>,
 ) -> Result<(), Failure> {
     let folder = out.map(|out| Folder::new(out, context.common.existing())).transpose()?;
     let findings = job()?;
@@ -45,7 +45,7 @@ fn conclude(
 }
 
 #[derive(Args)]
-pub(crate) struct FitSpectra {
+pub(super) struct FitSpectra {
     #[command(flatten)]
     model: ModelArgs,
     /// A JSON file of spectra, a branching fraction and form-factor points
@@ -58,9 +58,9 @@ pub(crate) struct FitSpectra {
     starts: Option<u64>,
 }
 
-pub(crate) fn fit_spectra(args: &FitSpectra, context: &Context) -> Result<(), Failure> {
+pub(super) fn fit_spectra(args: &FitSpectra, context: &Context) -> Result<(), Failure> {
     conclude(args.out.as_deref(), context, || {
-        argand::fit_spectra(&args.model.load()?, &args.table, args.starts, &context.options())
+        crate::fit_spectra(&args.model.load()?, &args.table, args.starts, &context.options())
     })
 }
 
@@ -70,7 +70,7 @@ fn measurement(text: &str) -> Result<[f64; 2], String> {
 }
 
 #[derive(Args)]
-pub(crate) struct TwoBody {
+pub(super) struct TwoBody {
     /// A table's file, `two_body_pp` or `two_body_pv`
     table: PathBuf,
     /// zero_width, loop, spectral_fixed, spectral_running or spectral_barrier [default: spectral_running]
@@ -105,7 +105,7 @@ pub(crate) struct TwoBody {
     vector_decay: Option<[f64; 2]>,
 }
 
-pub(crate) fn two_body(args: &TwoBody, context: &Context) -> Result<(), Failure> {
+pub(super) fn two_body(args: &TwoBody, context: &Context) -> Result<(), Failure> {
     let mut table = TwoBodyTable::load(&args.table)?;
     if let (Some(folder), Some(component), Some(mode), Some(three_body)) =
         (&args.carry, &args.component, &args.mode, args.three_body)
@@ -125,7 +125,7 @@ pub(crate) fn two_body(args: &TwoBody, context: &Context) -> Result<(), Failure>
 }
 
 #[derive(Args)]
-pub(crate) struct Lattice {
+pub(super) struct Lattice {
     /// The JSON file that lists the ensembles and their correlators [default: the published tables]
     #[arg(conflicts_with = "synthesise")]
     manifest: Option<PathBuf>,
@@ -149,10 +149,10 @@ pub(crate) struct Lattice {
     poles: bool,
 }
 
-pub(crate) fn lattice(args: &Lattice, context: &Context) -> Result<(), Failure> {
+pub(super) fn lattice(args: &Lattice, context: &Context) -> Result<(), Failure> {
     let Some(out) = args.out.as_ref().filter(|_| args.synthesise) else {
         return conclude(args.out.as_deref(), context, || {
-            argand::lattice(args.manifest.as_deref(), &context.options())
+            crate::lattice(args.manifest.as_deref(), &context.options())
         });
     };
     let mut recipe = SyntheticCorrelators::default();

@@ -2,18 +2,18 @@
 
 use std::fmt::Write;
 
-use argand::{
+use crate::{
     Analysis, Evaluated, Existing, Fit, Folder, InputColumns, Model, Sample, Selection, TwoBodyTable,
 };
 use serde_json::json;
 
-use crate::reading::listed;
-use crate::{Context, Failure, args, fitting};
+use super::reading::listed;
+use super::{Context, Failure, args, fitting};
 
 const DEMO_MODEL: &str = "besiii_Ds_KKpi";
 const DEMO_EVENTS: [u64; 2] = [5_000, 400_000];
 
-pub(crate) fn demo(args: &args::Demo, context: &Context) -> Result<(), Failure> {
+pub(super) fn demo(args: &args::Demo, context: &Context) -> Result<(), Failure> {
     // The folder of an earlier demo holds nothing that this one cannot make again.
     let is_earlier_demo = Fit::open(&args.out).is_ok_and(|fit| {
         fit.result().provenance.model == DEMO_MODEL
@@ -31,7 +31,7 @@ pub(crate) fn demo(args: &args::Demo, context: &Context) -> Result<(), Failure> 
     let start = truth.with_values(free.map(|own| {
         (own.name.clone(), if own.name.ends_with("phase") { own.value + 0.3 } else { 0.8 * own.value })
     }))?;
-    let fit = argand::fit(&start, &data, &mc, &options)?;
+    let fit = crate::fit(&start, &data, &mc, &options)?;
     folder.write_with_samples(&fit, Some(&fit.project(&Selection::default(), &options)?), &options)?;
 
     let (title, out) = (truth.summary().title, args.out.display());
@@ -43,7 +43,7 @@ pub(crate) fn demo(args: &args::Demo, context: &Context) -> Result<(), Failure> 
     fitting::show(&fit, [&opening, &closing], context)
 }
 
-pub(crate) fn models(args: &args::Models, context: &Context) -> Result<(), Failure> {
+pub(super) fn models(args: &args::Models, context: &Context) -> Result<(), Failure> {
     if let Some(name) = &args.name {
         let table = TwoBodyTable::embedded().find(|(own, _)| own == name);
         return Ok(context
@@ -81,11 +81,11 @@ fn check_analysis(args: &args::Check, context: &Context) -> Result<(), Failure> 
     Ok(())
 }
 
-pub(crate) fn check(args: &args::Check, context: &Context) -> Result<(), Failure> {
+pub(super) fn check(args: &args::Check, context: &Context) -> Result<(), Failure> {
     if Analysis::is_file(&args.model.path) && !args.allowed {
         return check_analysis(args, context);
     }
-    let allowed = args.allowed.then(|| argand::allowed_chains(&args.model.path)).transpose()?;
+    let allowed = args.allowed.then(|| crate::allowed_chains(&args.model.path)).transpose()?;
     let list = allowed.as_ref().map_or(String::new(), |chains| {
         chains.iter().fold(format!("\n{} chains could be added:\n", chains.len()), |list, chain| {
             list + "  " + chain + "\n"
@@ -93,7 +93,7 @@ pub(crate) fn check(args: &args::Check, context: &Context) -> Result<(), Failure
     });
     let model = match args.model.load() {
         // The list exists for a model that does not load only if that has no components yet.
-        Err(argand::Error::Document { .. }) if args.allowed => {
+        Err(crate::Error::Document { .. }) if args.allowed => {
             return Ok(context.terminal.answer(&json!({ "allowed": allowed }), list.trim_start())?);
         }
         model => model?,
@@ -130,7 +130,7 @@ pub(crate) fn check(args: &args::Check, context: &Context) -> Result<(), Failure
     Ok(())
 }
 
-pub(crate) fn generate(args: &args::Generate, context: &Context) -> Result<(), Failure> {
+pub(super) fn generate(args: &args::Generate, context: &Context) -> Result<(), Failure> {
     let (model, mut options) = (args.model.load()?, context.options());
     Sample::check_destination(&args.out, context.common.existing())?;
     // Two jobs that forget the seed must not make the same events.
@@ -149,16 +149,16 @@ pub(crate) fn generate(args: &args::Generate, context: &Context) -> Result<(), F
         .answer(&json, format!("Wrote {} events to {out}, with seed {seed}.\n", args.events))?)
 }
 
-pub(crate) fn evaluate(args: &args::Evaluate, context: &Context) -> Result<(), Failure> {
+pub(super) fn evaluate(args: &args::Evaluate, context: &Context) -> Result<(), Failure> {
     let model = args.model.load()?;
     let sample = Sample::open_all(&args.data, &model, &args.reading.inputs())?;
     let input = if args.keep { InputColumns::Keep } else { InputColumns::Omit };
     let (existing, options, generated) =
         (context.common.existing(), context.options(), args.mc_model.as_ref().map(Model::load).transpose()?);
     let Evaluated { events, warnings, .. } = if args.weights {
-        argand::reweight(&model, &sample, generated.as_ref(), &args.out, input, existing, &options)?
+        crate::reweight(&model, &sample, generated.as_ref(), &args.out, input, existing, &options)?
     } else {
-        argand::evaluate(&model, &sample, &args.out, input, existing, &options)?
+        crate::evaluate(&model, &sample, &args.out, input, existing, &options)?
     };
     context.terminal.note(sample.notes());
     context.terminal.warn(model.warnings().into_iter().chain(warnings));
@@ -169,7 +169,7 @@ pub(crate) fn evaluate(args: &args::Evaluate, context: &Context) -> Result<(), F
     )?)
 }
 
-pub(crate) fn convert(args: &args::Convert, context: &Context) -> Result<(), Failure> {
+pub(super) fn convert(args: &args::Convert, context: &Context) -> Result<(), Failure> {
     let sample = Sample::open_all(&args.data, &args.model.load()?, &args.reading.inputs())?;
     let (events, out) = (
         sample.write(&args.out, context.common.existing(), &context.options())?,
@@ -182,15 +182,15 @@ pub(crate) fn convert(args: &args::Convert, context: &Context) -> Result<(), Fai
         .answer(&json!({ "events": events, "out": out }), format!("Wrote {events} events to {out}.\n"))?)
 }
 
-pub(crate) fn inspect(args: &args::Inspect, context: &Context) -> Result<(), Failure> {
-    let inspection = argand::inspect(&args.paths)?;
+pub(super) fn inspect(args: &args::Inspect, context: &Context) -> Result<(), Failure> {
+    let inspection = crate::inspect(&args.paths)?;
     Ok(context.terminal.answer(&inspection, format!("{inspection}\n"))?)
 }
 
-pub(crate) fn schema(args: &args::Schema, context: &Context) -> Result<(), Failure> {
+pub(super) fn schema(args: &args::Schema, context: &Context) -> Result<(), Failure> {
     Ok(context.terminal.print(if args.kind == "model" {
-        argand::model_schema()
+        crate::model_schema()
     } else {
-        argand::analysis_schema()
+        crate::analysis_schema()
     })?)
 }

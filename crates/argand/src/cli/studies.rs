@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use argand::{Derivation, Existing, Fit, Folder, Options, Study, TableFormat};
+use crate::{Derivation, Existing, Fit, Folder, Options, Study, TableFormat};
 use clap::Args;
 
-use crate::args::{ModelArgs, count, range};
-use crate::{Context, Failure};
+use super::args::{ModelArgs, count, range};
+use super::{Context, Failure};
 
 fn show(study: &Study, closing: &str, context: &Context) -> Result<(), Failure> {
     context.terminal.answer(study.result(), format!("{study}{closing}"))?;
@@ -19,7 +19,7 @@ fn run(
     folder: &Path,
     starts: u64,
     context: &Context,
-    make: impl FnOnce(&Fit, Options) -> argand::Result<Study>,
+    make: impl FnOnce(&Fit, Options) -> crate::Result<Study>,
 ) -> Result<(), Failure> {
     let fit = Fit::open(folder)?;
     let mut options = context.options_for(&fit);
@@ -30,7 +30,7 @@ fn run(
 }
 
 #[derive(Args)]
-pub(crate) struct Significance {
+pub(super) struct Significance {
     /// A fit's folder
     #[arg(value_name = "DIR")]
     folder: PathBuf,
@@ -45,14 +45,14 @@ pub(crate) struct Significance {
     toys: u64,
 }
 
-pub(crate) fn significance(args: &Significance, context: &Context) -> Result<(), Failure> {
-    let mut how = argand::Significance::default();
+pub(super) fn significance(args: &Significance, context: &Context) -> Result<(), Failure> {
+    let mut how = crate::Significance::default();
     (how.components, how.toys) = (args.component.clone(), args.toys);
     run(&args.folder, args.starts, context, |fit, options| fit.significance(&how, &options))
 }
 
 #[derive(Args)]
-pub(crate) struct Search {
+pub(super) struct Search {
     /// A fit's folder
     #[arg(value_name = "DIR")]
     folder: PathBuf,
@@ -64,14 +64,14 @@ pub(crate) struct Search {
     chain: Vec<String>,
 }
 
-pub(crate) fn search(args: &Search, context: &Context) -> Result<(), Failure> {
-    let mut how = argand::Search::default();
+pub(super) fn search(args: &Search, context: &Context) -> Result<(), Failure> {
+    let mut how = crate::Search::default();
     (how.threshold, how.chains) = (args.threshold, args.chain.clone());
     run(&args.folder, 1, context, |fit, options| fit.search(&how, &options))
 }
 
 #[derive(Args)]
-pub(crate) struct Scan {
+pub(super) struct Scan {
     /// A fit's folder
     #[arg(value_name = "DIR")]
     folder: PathBuf,
@@ -86,14 +86,14 @@ pub(crate) struct Scan {
     points: Option<u64>,
 }
 
-pub(crate) fn scan(args: &Scan, context: &Context) -> Result<(), Failure> {
-    let mut how = argand::Scan::default();
+pub(super) fn scan(args: &Scan, context: &Context) -> Result<(), Failure> {
+    let mut how = crate::Scan::default();
     (how.parameters, how.ranges, how.points) = (args.parameter.clone(), args.range.clone(), args.points);
     run(&args.folder, 1, context, |fit, options| fit.scan(&how, &options))
 }
 
 #[derive(Args)]
-pub(crate) struct Toys {
+pub(super) struct Toys {
     /// A fit's folder
     #[arg(value_name = "DIR")]
     folder: PathBuf,
@@ -105,14 +105,14 @@ pub(crate) struct Toys {
     starts: u64,
 }
 
-pub(crate) fn toys(args: &Toys, context: &Context) -> Result<(), Failure> {
-    let mut how = argand::Toys::default();
+pub(super) fn toys(args: &Toys, context: &Context) -> Result<(), Failure> {
+    let mut how = crate::Toys::default();
     how.count = args.toys;
     run(&args.folder, args.starts, context, |fit, options| fit.toys(&how, &options))
 }
 
 #[derive(Args)]
-pub(crate) struct Systematics {
+pub(super) struct Systematics {
     /// A fit's folder
     #[arg(value_name = "DIR")]
     folder: PathBuf,
@@ -124,8 +124,8 @@ pub(crate) struct Systematics {
     starts: u64,
 }
 
-pub(crate) fn systematics(args: &Systematics, context: &Context) -> Result<(), Failure> {
-    let mut how = argand::Systematics::default();
+pub(super) fn systematics(args: &Systematics, context: &Context) -> Result<(), Failure> {
+    let mut how = crate::Systematics::default();
     how.variations = args.variations.clone();
     run(&args.folder, args.starts, context, |fit, options| fit.systematics(&how, &options))
 }
@@ -137,7 +137,7 @@ fn definition(text: &str) -> Result<(String, String), String> {
 }
 
 #[derive(Args)]
-pub(crate) struct Derive {
+pub(super) struct Derive {
     #[command(flatten)]
     model: ModelArgs,
     /// A quantity in parameters and fraction('NAME'); may be repeated
@@ -154,7 +154,7 @@ pub(crate) struct Derive {
     draws: Option<u64>,
 }
 
-pub(crate) fn derive(args: &Derive, context: &Context) -> Result<(), Failure> {
+pub(super) fn derive(args: &Derive, context: &Context) -> Result<(), Failure> {
     let mut how = Derivation::default();
     (how.expressions, how.generated, how.yields) =
         (args.expression.clone(), args.generated.clone(), args.yields.clone());
@@ -168,7 +168,7 @@ pub(crate) fn derive(args: &Derive, context: &Context) -> Result<(), Failure> {
 }
 
 #[derive(Args)]
-pub(crate) struct Tables {
+pub(super) struct Tables {
     /// The folders of fits; several stand side by side
     #[arg(value_name = "DIR", required = true)]
     folders: Vec<PathBuf>,
@@ -179,7 +179,7 @@ pub(crate) struct Tables {
     standalone: bool,
 }
 
-pub(crate) fn tables(args: &Tables, context: &Context) -> Result<(), Failure> {
+pub(super) fn tables(args: &Tables, context: &Context) -> Result<(), Failure> {
     let format = match (args.format.as_str(), args.standalone) {
         ("latex", true) => TableFormat::LatexDocument,
         ("latex", false) => TableFormat::Latex,
@@ -191,7 +191,7 @@ pub(crate) fn tables(args: &Tables, context: &Context) -> Result<(), Failure> {
         ("csv", _) => TableFormat::Csv,
         _ => TableFormat::Markdown,
     };
-    let (text, warnings) = argand::tables(&args.folders, format)?;
+    let (text, warnings) = crate::tables(&args.folders, format)?;
     if context.common.json {
         context.terminal.answer(&serde_json::json!({"format": args.format, "text": text}), "")
     } else {

@@ -5,14 +5,14 @@ use std::io::{self, Write};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use argand::Progress;
+use crate::Progress;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Serialize;
 
 /// Work that is over sooner shows no bar, which would only flicker.
 const PATIENCE: Duration = Duration::from_millis(250);
 
-pub(crate) struct Terminal {
+pub(super) struct Terminal {
     json: bool,
     quiet: bool,
     bar: ProgressBar,
@@ -21,7 +21,7 @@ pub(crate) struct Terminal {
 }
 
 impl Terminal {
-    pub(crate) fn new(json: bool, quiet: bool) -> Self {
+    pub(super) fn new(json: bool, quiet: bool) -> Self {
         Self {
             json,
             quiet,
@@ -40,22 +40,22 @@ impl Terminal {
     }
 
     /// A line on standard error. If that is closed there is nobody to tell.
-    pub(crate) fn tell(&self, kind: &str, message: impl Display) {
+    pub(super) fn tell(&self, kind: &str, message: impl Display) {
         self.bar.finish_and_clear();
         let _ = writeln!(io::stderr(), "{kind}: {}", message.to_string().replace(char::is_control, " "));
     }
 
-    pub(crate) fn warn(&self, warnings: impl IntoIterator<Item = impl Display>) {
+    pub(super) fn warn(&self, warnings: impl IntoIterator<Item = impl Display>) {
         warnings.into_iter().for_each(|warning| self.tell("warning", warning));
     }
 
     /// The choices that were made while a model was loaded.
-    pub(crate) fn note(&self, notes: impl IntoIterator<Item = impl Display>) {
+    pub(super) fn note(&self, notes: impl IntoIterator<Item = impl Display>) {
         notes.into_iter().filter(|_| !self.quiet).for_each(|note| self.tell("note", note));
     }
 
     /// The result, as JSON or as text.
-    pub(crate) fn answer(&self, json: &impl Serialize, text: impl Display) -> io::Result<()> {
+    pub(super) fn answer(&self, json: &impl Serialize, text: impl Display) -> io::Result<()> {
         match (self.json, self.quiet) {
             (true, _) => self.print(serde_json::to_string_pretty(json)? + "\n"),
             (false, quiet) => self.print(if quiet { String::new() } else { text.to_string() }),
@@ -63,7 +63,7 @@ impl Terminal {
     }
 
     /// A reader that has stopped reading, such as `head`, is no failure.
-    pub(crate) fn print(&self, text: impl Display) -> io::Result<()> {
+    pub(super) fn print(&self, text: impl Display) -> io::Result<()> {
         self.bar.finish_and_clear();
         match write!(io::stdout(), "{text}").and_then(|()| io::stdout().flush()) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),

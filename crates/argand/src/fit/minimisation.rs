@@ -45,7 +45,22 @@ pub(crate) fn objective(
     terms: &[&EventLikelihood<'_>],
     x: &[f64],
 ) -> Result<Evaluation, StreamError> {
-    let (point, parameters) = (joint.coordinates.jets(x), joint.coordinates.parameters());
+    objective_to(Order::Hessian, joint, terms, x)
+}
+
+/// The same, with only so many derivatives.
+pub(crate) fn objective_to(
+    order: Order,
+    joint: &Joint,
+    terms: &[&EventLikelihood<'_>],
+    x: &[f64],
+) -> Result<Evaluation, StreamError> {
+    let (coordinates, parameters) = (&joint.coordinates, joint.coordinates.parameters());
+    let point = match order {
+        Order::Value => coordinates.values(x),
+        Order::Gradient => coordinates.slopes(x),
+        Order::Hessian => coordinates.jets(x),
+    };
     // The minimiser bounds only its own variables, so a tied width could otherwise go negative.
     if !joint
         .coordinates
@@ -62,7 +77,7 @@ pub(crate) fn objective(
             .chain([&joint.constraints as &dyn Objective])
             .collect(),
     )
-    .evaluate(&point, Order::Hessian)
+    .evaluate(&point, order)
 }
 
 impl Joint {

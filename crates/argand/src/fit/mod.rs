@@ -22,7 +22,7 @@ use self::data_sets::Finished;
 use self::estimate::Estimate;
 use self::goodness::Comparison;
 pub(crate) use self::likelihoods::{Staged, likelihoods};
-pub(crate) use self::minimisation::{minimised, objective};
+pub(crate) use self::minimisation::{minimised, objective, objective_to};
 pub(crate) use self::starts::start as random_start;
 use crate::analysis::{Analysis, Channel, Joint, Merged, fraction_names};
 use crate::error::{Error, Result};

@@ -3,6 +3,7 @@
 use argand_propagators::{
     BelowPseudothreshold, BuggSigma, Ends, FourPions, Interpolation, Mixing, WidthMass,
 };
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,16 @@ pub(super) enum LineshapeSpec {
     PipiKMatrix(Box<PipiSpec>),
     FocusKMatrix(Box<FocusSpec>),
     Spline(SplineSpec),
+    Custom(CustomSpec),
+}
+
+/// A lineshape that a Rust or Python program has registered.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub(super) struct CustomSpec {
+    /// The name that it was registered under.
+    pub(super) function: String,
+    #[serde(flatten)]
+    pub(super) parameters: IndexMap<String, ParameterSpec>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

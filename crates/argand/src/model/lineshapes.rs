@@ -59,6 +59,7 @@ pub(super) fn build(
         }
         LineshapeSpec::TabulatedWidth(spec) => Arc::new(builder.tabulated(spec)?),
         LineshapeSpec::ThreeBodyWidth(spec) => Arc::new(builder.three_body(spec)?),
+        LineshapeSpec::Custom(spec) => Arc::new(super::custom::build(builder.registry, &builder.slot, spec)?),
         LineshapeSpec::RhoOmega(spec) => Arc::new(builder.rho_omega(spec)?),
         LineshapeSpec::BuggSigma(spec) => Arc::new(builder.sigma(spec)?),
         LineshapeSpec::Lass(spec) => Arc::new(builder.lass(spec)?),

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, fs};
 
-use argand_core::Silent;
+use argand_core::Progress;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -149,7 +149,18 @@ impl fmt::Display for Study {
 
 /// For the many fits inside a study, which reports its own progress.
 fn quietly(options: &Options) -> Options {
-    Options { progress: Arc::new(Silent), ..options.clone() }
+    Options { progress: Arc::new(SignsOfLife(options.progress.clone())), ..options.clone() }
+}
+
+/// Passes on only that work is going on, so that it can still be stopped.
+struct SignsOfLife(Arc<dyn Progress>);
+
+impl Progress for SignsOfLife {
+    fn begin(&self, _: &str, _: u64) {}
+
+    fn advance(&self, _: u64) {
+        self.0.advance(0);
+    }
 }
 
 /// Whether a parameter's name is that of a coupling's part.

@@ -3,10 +3,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use argand_core::Silent;
-use arrow::array::{ArrayRef, AsArray, ListArray, RecordBatch};
-use arrow::compute::kernels::numeric::neg;
-use arrow::compute::{cast, concat_batches};
-use arrow::datatypes::{DataType, Field};
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float32Type, Float64Type};
+use arrow_array::{ArrayRef, ListArray, RecordBatch};
+use arrow_cast::cast;
+use arrow_schema::{DataType, Field};
+use arrow_select::concat::concat_batches;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use serde_json::json;
@@ -89,7 +91,11 @@ fn other_types_split_files_and_mirrored_components_give_the_same_result() {
         .zip(rows.columns().iter().zip(&types).map(|(own, to)| cast(own, to).unwrap()))
         .collect();
     let (field, offsets, values, _) = rows["c_xy"].as_list::<i32>().clone().into_parts();
-    columns.push(("c_yx", Arc::new(ListArray::new(field, offsets, neg(&values).unwrap(), None))));
+    let opposite = match values.as_primitive_opt::<Float32Type>() {
+        Some(values) => Arc::new(values.unary::<_, Float32Type>(|value| -value)) as _,
+        None => Arc::new(values.as_primitive::<Float64Type>().unary::<_, Float64Type>(|value| -value)) as _,
+    };
+    columns.push(("c_yx", Arc::new(ListArray::new(field, offsets, opposite, None))));
     let rows = RecordBatch::try_from_iter(columns).unwrap();
     write(&folder.path().join("b.parquet"), &rows.slice(0, 33));
     write(&folder.path().join("a.parquet"), &rows.slice(33, rows.num_rows() - 33));

@@ -6,9 +6,9 @@ use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 
 use argand_rootio::TreeWriter;
-use arrow::array::{ArrayRef, RecordBatch};
-use arrow::datatypes::{Field, Schema, SchemaRef};
-use arrow::ipc::writer::FileWriter;
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_ipc::writer::FileWriter;
+use arrow_schema::{Field, Schema, SchemaRef};
 use parquet::arrow::ArrowWriter;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;

@@ -11,8 +11,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use argand_core::{BLOCK, Batch, Column, Decay, EventBlock, EventStream, fold_batches};
-use arrow::array::{ArrayRef, Float64Array};
-use arrow::datatypes::{DataType, Field};
+use arrow_array::{ArrayRef, Float64Array};
+use arrow_schema::{DataType, Field};
 
 use crate::error::WriteError;
 use crate::naming::COMPONENTS;

@@ -3,8 +3,9 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
 
-use arrow::array::{Array, ArrayRef, AsArray};
-use arrow::datatypes::{DataType, Field};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef};
+use arrow_schema::{DataType, Field};
 use zip::write::SimpleFileOptions;
 
 use super::{Sink, Standard};

@@ -4,8 +4,8 @@ use std::fs::File;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use arrow::array::RecordBatchReader;
-use arrow::ipc::reader::{FileReader, StreamReader};
+use arrow_array::RecordBatchReader;
+use arrow_ipc::reader::{FileReader, StreamReader};
 
 use super::{Pieces, Storage, Table, in_batches, one_part};
 use crate::error::Problem;

@@ -16,8 +16,8 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use argand_core::BATCH;
-use arrow::array::{Array, ArrayRef};
-use arrow::datatypes::{DataType, Field, Fields};
+use arrow_array::{Array, ArrayRef};
+use arrow_schema::{DataType, Field, Fields};
 
 use crate::error::Problem;
 use crate::location::Location;
@@ -171,7 +171,7 @@ fn in_batches(mut pieces: impl Iterator<Item = Result<Rows, Problem>> + Send + '
         }
         let joined = |column: usize| {
             let parts: Vec<&dyn Array> = taken.iter().map(|piece| piece[column].as_ref()).collect();
-            arrow::compute::concat(&parts).map_err(Problem::damaged)
+            arrow_select::concat::concat(&parts).map_err(Problem::damaged)
         };
         taken.first().map(|first| (0..first.len()).map(joined).collect()).transpose()
     };

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use arrow::datatypes::DataType;
+use arrow_schema::DataType;
 use serde_json::Value;
 
 use crate::error::Problem;

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use argand_core::BATCH;
 use argand_rootio::{fixed_lists, numbers};
-use arrow::array::{ArrayRef, NullArray};
-use arrow::datatypes::Field;
+use arrow_array::{ArrayRef, NullArray};
+use arrow_schema::Field;
 use zip::CompressionMethod;
 
 use super::npy_header::{Header, Item, product};

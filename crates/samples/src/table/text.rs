@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use argand_core::BATCH;
 use argand_rootio::fixed_lists;
-use arrow::array::{ArrayRef, Float64Array, StringArray};
-use arrow::datatypes::{DataType, Field};
+use arrow_array::{ArrayRef, Float64Array, StringArray};
+use arrow_schema::{DataType, Field};
 
 use super::text_dialect::{Dialect, Shape, name};
 use super::text_records::{Record, Records, number};

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use argand_core::EventStream;
 use argand_samples::{Extras, Reading, SampleFile, inspect};
-use arrow::array::{ArrayRef, ListArray, RecordBatch, StructArray};
-use arrow::datatypes::Float32Type;
+use arrow_array::types::Float32Type;
+use arrow_array::{ArrayRef, ListArray, RecordBatch, StructArray};
 use serde_json::json;
 
 use crate::sample::*;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use argand_core::{Batch, Decay, EventBlock, EventStream, FinalParticle, Silent, fold_batches};
 use argand_samples::{Audit, Extras, Format, Output, Reading, SampleError, SampleFile};
-use arrow::array::{ArrayRef, Float64Array, RecordBatch};
+use arrow_array::{ArrayRef, Float64Array, RecordBatch};
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;
 use serde_json::Value;

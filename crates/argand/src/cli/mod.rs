@@ -1,4 +1,5 @@
-//! The `argand` command: a thin front on the library.
+//! The `argand` command: a thin front on the library. The binary and the Python package both start it, and it is
+//! the one module that prints. It is not part of the promised interface.
 
 mod args;
 mod fitting;
@@ -8,29 +9,25 @@ mod start;
 mod studies;
 mod terminal;
 
+use std::ffi::OsString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::process::ExitCode;
+
 use std::sync::{Arc, Mutex, PoisonError};
 
-use argand::{Fit, Options};
+use crate::{Fit, Options};
 use clap::Parser;
 
 use self::args::{Cli, Command, Common};
 use self::terminal::Terminal;
 
-/// Reading Parquet makes and frees large buffers all the time, which the system's allocator hands back to the
-/// kernel and faults in again.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// What every command needs.
-pub(crate) struct Context {
-    pub(crate) common: Common,
-    pub(crate) terminal: Arc<Terminal>,
+struct Context {
+    common: Common,
+    terminal: Arc<Terminal>,
 }
 
 impl Context {
-    pub(crate) fn options(&self) -> Options {
+    fn options(&self) -> Options {
         let mut options = Options::default();
         options.seed = self.common.seed.unwrap_or(options.seed);
         options.progress = self.terminal.clone();
@@ -38,7 +35,7 @@ impl Context {
     }
 
     /// With a fit's own seed, unless another is given, and its number of draws if it made any.
-    pub(crate) fn options_for(&self, fit: &Fit) -> Options {
+    fn options_for(&self, fit: &Fit) -> Options {
         let (mut options, provenance) = (self.options(), &fit.result().provenance);
         options.seed = self.common.seed.unwrap_or(provenance.seed);
         options.draws = if provenance.draws > 0 { provenance.draws } else { options.draws };
@@ -48,9 +45,9 @@ impl Context {
 
 /// Why a command did not succeed.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Failure {
+enum Failure {
     #[error(transparent)]
-    Library(#[from] argand::Error),
+    Library(#[from] crate::Error),
     #[error("{0}")]
     Usage(&'static str),
     #[error("the fit cannot be trusted; the warnings above say why")]
@@ -101,14 +98,15 @@ fn watch_signals() {
     let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGXFSZ]) else { return };
     // A write past the limit on a file's size also fails, and is reported as that.
     std::thread::spawn(move || {
-        signals.forever().find(|signal| *signal != SIGXFSZ).map(|signal| argand::exit_cleanly(128 + signal))
+        signals.forever().find(|signal| *signal != SIGXFSZ).map(|signal| crate::exit_cleanly(128 + signal))
     });
 }
 
-fn main() -> ExitCode {
+/// Runs the command with the process's `arguments`, its own name first, and returns its exit status.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     #[cfg(unix)]
     watch_signals();
-    let Cli { command, common } = Cli::parse();
+    let Cli { command, common } = Cli::parse_from(arguments);
     let context = Context { terminal: Arc::new(Terminal::new(common.json, common.quiet)), common };
     // The Parquet reader panics on some damaged files, and the library turns that into an error. So a panic
     // is shown only if nothing catches it.
@@ -117,13 +115,13 @@ fn main() -> ExitCode {
     std::panic::set_hook(Box::new(move |panic| *last_panic() = panic.to_string()));
     let outcome = catch_unwind(AssertUnwindSafe(|| run(&command, &context)));
     let Err(failure) = outcome.unwrap_or_else(|_| Err(Failure::Bug(last_panic().clone()))) else {
-        return ExitCode::SUCCESS;
+        return 0;
     };
     context.terminal.tell("error", &failure);
-    ExitCode::from(match failure {
+    match failure {
         Failure::Library(error) if error.is_bad_input() => 2,
         Failure::Usage(_) => 2,
         Failure::Untrusted => 3,
         _ => 1,
-    })
+    }
 }

@@ -1,0 +1,76 @@
+//! A model's intensity at events that a program holds, as an experiment's generator needs it.
+
+use argand_core::kinematics::on_shell;
+use argand_core::{BLOCK, Column, EventBlock, Observable};
+use argand_samples::STRAY_PARENT;
+
+use super::Model;
+use crate::error::{Error, Result};
+
+impl Model {
+    /// The labels of the final-state particles, in the order of an event's momenta.
+    pub fn labels(&self) -> Vec<&str> {
+        self.source().decay().labels()
+    }
+
+    /// The intensity of each event, as [`evaluate`](crate::evaluate) writes it. The work is done on the calling thread.
+    ///
+    /// `momenta` holds event after event, each with (E, px, py, pz) in GeV for each of the [`Model::labels`], in any
+    /// frame. Energies are rebuilt from the model's masses. For the conjugate decay, reverse the three-momenta.
+    pub fn intensities(&self, momenta: &[[f64; 4]]) -> Result<Vec<f64>> {
+        let (source, point) = (self.frozen_source(), self.point());
+        let (decay, couplings) = (source.decay(), source.couplings(&point));
+        let (particles, refusal) = (decay.finals.len(), |message| Error::sample("the momenta", message));
+        if !momenta.len().is_multiple_of(particles) {
+            return Err(refusal(format!(
+                "{} four-vectors are no whole number of events; give one for each of {}",
+                momenta.len(),
+                decay.labels().join(", ")
+            )));
+        }
+        let mut intensities = Vec::with_capacity(momenta.len() / particles);
+        for block in momenta.chunks(BLOCK * particles) {
+            let component = |particle: usize, axis: usize| match block.len() == particles {
+                true => Column::Uniform(block[particle][axis]),
+                false => Column::from_slice(&Vec::from_iter(
+                    block.chunks(particles).map(|event| event[particle][axis]),
+                )),
+            };
+            let momentum = |particle| {
+                on_shell([1, 2, 3].map(|axis| component(particle, axis)), decay.finals[particle].mass)
+            };
+            let events = EventBlock::new(
+                (0..particles).map(momentum).collect(),
+                intensities.len() as u64,
+                block.len() / particles,
+            );
+            let parent = Observable::Mass(decay.all()).evaluate(&events);
+            if let Some((row, mass)) =
+                events.first_invalid(&parent, |mass| (mass / decay.parent_mass - 1.0).abs() < STRAY_PARENT)
+            {
+                return Err(refusal(format!(
+                    "event {row}: the final state has a mass of {mass:.4} GeV, but {} has {:.4} GeV; give (E, px, py, pz) in GeV for {}, in this order",
+                    decay.parent,
+                    decay.parent_mass,
+                    decay.labels().join(", ")
+                )));
+            }
+            let intensity = source.intensity(&events, &couplings, &point);
+            if let Some((row, _)) = events.first_invalid(intensity.value(), f64::is_finite) {
+                return Err(refusal(format!(
+                    "event {row}: the model is not finite there; check the momenta and its lineshapes"
+                )));
+            }
+            intensities.extend((0..events.rows).map(|lane| intensity.value().get(lane)));
+        }
+        Ok(intensities)
+    }
+
+    /// A number that the intensity stays below throughout phase space, for accept-reject on flat events: the
+    /// highest peak that a search finds, and a tenth more. The parent must be at the model's mass.
+    pub fn maximum(&self) -> Result<f64> {
+        argand_fractions::highest(self.frozen_source(), &self.point())
+            .map(|peak| 1.1 * peak)
+            .map_err(|error| self.error(error))
+    }
+}

@@ -1,0 +1,52 @@
+//! The largest intensity in phase space.
+
+use argand_core::random::{Purpose, stream};
+use argand_core::{AmplitudeSource, BLOCK, EventBlock, Point};
+use rand::RngExt;
+use rand::rngs::ChaCha8Rng;
+use rand_distr::{Open01, StandardNormal};
+use rayon::prelude::*;
+
+use crate::error::SamplingError;
+use crate::mixture::{MAX_DIMENSIONS, Mixture};
+
+/// Each channel is searched from so many starts.
+const STARTS: u64 = 4;
+
+/// A climb takes so many steps, each this much shorter than the last.
+const STEPS: i32 = 40;
+const SHRINKING: f64 = 0.8;
+
+/// A place in a channel's unit cube.
+type Place = [f64; MAX_DIMENSIONS];
+
+/// The highest point of a search that climbs from the best of a few thousand points in each sampling channel. In
+/// its own channel even a narrow peak is broad, and the edges of phase space are the faces of a cube.
+pub fn highest(source: &dyn AmplitudeSource, point: &Point) -> Result<f64, SamplingError> {
+    let couplings = source.couplings(point);
+    let intensity = |events: &EventBlock| source.intensity(events, &couplings, point).value().clone();
+    let mixture = Mixture::adapted(source, point, intensity)?;
+    let climb = |index: u64| {
+        let (mut generator, mut best) =
+            (stream(0, Purpose::ModelEvents, index), (0.0, [0.5; MAX_DIMENSIONS]));
+        // The first few rounds look everywhere.
+        for step in -8..STEPS {
+            let near = |generator: &mut ChaCha8Rng, x: f64| match step {
+                ..0 => generator.sample(Open01),
+                _ => (x + 0.2 * SHRINKING.powi(step) * generator.sample::<f64, _>(StandardNormal))
+                    .clamp(1e-9, 1.0 - 1e-9),
+            };
+            let places: Vec<Place> = (0..BLOCK).map(|_| best.1.map(|x| near(&mut generator, x))).collect();
+            let momenta: Vec<_> =
+                places.iter().map(|place| mixture.event((index / STARTS) as usize, place)).collect();
+            let values = intensity(&EventBlock::from_events(&momenta, mixture.decay.finals.len(), 0)).lanes();
+            for (value, place) in values.iter().zip(places) {
+                if value.is_finite() && *value > best.0 {
+                    best = (*value, place);
+                }
+            }
+        }
+        best.0
+    };
+    Ok((0..STARTS * mixture.shares.len() as u64).into_par_iter().map(climb).reduce(|| 0.0, f64::max))
+}
