@@ -50,6 +50,7 @@ mod report;
 mod result;
 mod sample;
 mod schema;
+mod shards;
 mod spectra;
 mod study;
 mod tables;

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use argand_core::{Progress, Silent};
+use argand_core::{Progress, Silent, Team};
 
 use crate::analysis::Channel;
 use crate::error::{Result, require_within};
 use crate::sample::Sample;
+use crate::shards::Division;
 
 /// How a job is run. Start from [`Options::default`] and set the fields that matter; a job ignores the rest.
 #[derive(Clone)]
@@ -23,11 +24,14 @@ pub struct Options {
     pub gen_mc: Option<Sample>,
     /// Told how long work is getting on.
     pub progress: Arc<dyn Progress>,
+/// The processes that share the events.
+pub(crate) team: Option<Arc<dyn Team>>,
+pub(crate) division: Division,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { seed: 1, starts: 1, draws: 1000, gen_mc: None, progress: Arc::new(Silent) }
+        Self { seed: 1, starts: 1, draws: 1000, gen_mc: None, progress: Arc::new(Silent), team: None, division: Division::Whole }
     }
 }
 

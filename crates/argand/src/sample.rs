@@ -1,10 +1,11 @@
 //! Samples of events, from files or from the generator.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use argand_core::{Column, Decay, EventBlock, EventStream, Progress, Visitor};
+use argand_core::{Column, Decay, EventBlock, EventStream, Progress, Team, Visitor};
 use argand_fractions::{Density, Generated};
 use argand_samples::{
     Audit, Extras, Format, Inspection, Output, Problem, Reading, SampleError, SampleFile, Written,
@@ -236,7 +237,7 @@ impl Sample {
 
     /// The events, as a stream that reports each reading as a task.
     pub(crate) fn watched(&self, task: &'static str, options: &Options) -> Watched {
-        Watched { sample: self.clone(), task, progress: options.progress.clone() }
+        Watched { sample: self.clone(), task, progress: options.progress.clone(), team: options.team.clone() }
     }
 
     /// Energies were rebuilt from the masses of the model that the sample was opened with.
@@ -282,16 +283,20 @@ pub(crate) struct Watched {
     sample: Sample,
     task: &'static str,
     progress: Arc<dyn Progress>,
-}
+team: Option<Arc<dyn Team>>,}
 
 impl EventStream for Watched {
     fn rows(&self) -> u64 {
         self.sample.events()
     }
 
-    fn visit(&self, visitor: &Visitor<'_>) {
-        self.progress.begin(self.task, self.rows());
-        self.sample.stream().visit(&|position, batch| {
+    fn batches(&self) -> usize { self.sample.stream().batches() }
+
+fn team(&self) -> Option<Arc<dyn Team>> { self.team.clone() }
+
+fn visit(&self, positions: Range<usize>, visitor: &Visitor<'_>) {
+self.progress.begin(self.task, self.rows() * positions.len() as u64 / self.batches().max(1) as u64);
+self.sample.stream().visit(positions, &|position, batch| {
             self.progress
                 .advance(batch.iter().flat_map(|batch| &batch.blocks).map(|block| block.rows as u64).sum());
             visitor(position, batch)

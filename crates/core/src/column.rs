@@ -255,7 +255,7 @@ impl Column {
 }
 
 fn splat(value: f64) -> Lanes {
-    Lanes::from_fn(move |_| value)
+    if value.to_bits() == 0 { Lanes(None) } else { Lanes::from_fn(move |_| value) }
 }
 
 #[cfg(test)]

@@ -1,13 +1,14 @@
 //! Blocks of events, and samples as streams of them.
 
-use std::collections::BTreeMap;
+
 use std::error::Error;
-use std::ops::ControlFlow;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
 
 use crate::column::{BLOCK, Column, Lanes};
 use crate::decay::Subset;
 use crate::kinematics::dot;
+use crate::team::Team;
 
 /// Events in a batch, the unit of work that one thread takes.
 pub const BATCH: usize = 4096;
@@ -122,9 +123,17 @@ pub trait EventStream: Sync {
     /// The number of rows.
     fn rows(&self) -> u64;
 
-    /// Hands each batch to `visitor`, from several threads and roughly in order, until it asks to stop.
-    /// Positions count from 0 without gaps, and do not depend on the number of threads.
-    fn visit(&self, visitor: &Visitor<'_>);
+    /// The number of batches, which does not depend on the number of threads.
+    fn batches(&self) -> usize;
+
+    /// Hands the batches at these positions to `visitor`, from several threads and roughly in order, until it asks
+    /// to stop.
+    fn visit(&self, positions: Range<usize>, visitor: &Visitor<'_>);
+
+    /// The processes among which sums over it are divided.
+    fn team(&self) -> Option<Arc<dyn Team>> {
+        None
+    }
 }
 
 impl EventStream for Vec<Batch> {
@@ -132,13 +141,13 @@ impl EventStream for Vec<Batch> {
         self.iter().flat_map(|batch| &batch.blocks).map(|block| block.rows as u64).sum()
     }
 
-    fn visit(&self, visitor: &Visitor<'_>) {
+    fn batches(&self) -> usize {
+        self.len()
+    }
+
+    fn visit(&self, positions: Range<usize>, visitor: &Visitor<'_>) {
         use rayon::prelude::*;
-        let _ = self
-            .iter()
-            .enumerate()
-            .par_bridge()
-            .try_for_each(|(index, batch)| visitor(index, Ok(batch.clone())));
+        let _ = positions.par_bridge().try_for_each(|position| visitor(position, Ok(self[position].clone())));
     }
 }
 
@@ -163,44 +172,19 @@ impl EventStream for Dressed<'_> {
         self.plain.rows()
     }
 
-    fn visit(&self, visitor: &Visitor<'_>) {
-        self.plain.visit(&|position, batch| {
-            let blocks = batch.and_then(|batch| batch.blocks.iter().map(&*self.dress).collect());
+    fn batches(&self) -> usize {
+self.plain.batches()
+}
+
+fn team(&self) -> Option<Arc<dyn Team>> {
+self.plain.team()
+}
+
+fn visit(&self, positions: Range<usize>, visitor: &Visitor<'_>) {
+self.plain.visit(positions, &|position, batch| {
+let blocks = batch.and_then(|batch| batch.blocks.iter().map(&*self.dress).collect());
             visitor(position, blocks.map(|blocks| Batch { blocks }))
         });
     }
 }
 
-/// Maps the batches of a stream in parallel, and folds the results strictly in the sample's order, so
-/// that sums have the same bits, and the same error is reported, on any number of threads.
-pub fn fold_batches<T: Send, S: Send>(
-    stream: &dyn EventStream,
-    start: S,
-    map: impl Fn(Batch) -> Result<T, StreamError> + Sync,
-    fold: impl FnMut(&mut S, T) -> Result<(), StreamError> + Send,
-) -> Result<S, StreamError> {
-    struct Queue<T, S, F> {
-        next: usize,
-        early: BTreeMap<usize, Result<T, StreamError>>,
-        state: Result<S, StreamError>,
-        fold: F,
-    }
-    let queue = Mutex::new(Queue { next: 0, early: BTreeMap::new(), state: Ok(start), fold });
-    stream.visit(&|index, batch| {
-        let mapped = batch.and_then(&map);
-        let mut guard = queue.lock().unwrap_or_else(PoisonError::into_inner);
-        let queue = &mut *guard;
-        queue.early.insert(index, mapped);
-        while let Ok(state) = &mut queue.state {
-            let Some(mapped) = queue.early.remove(&queue.next) else {
-                return ControlFlow::Continue(());
-            };
-            queue.next += 1;
-            if let Err(error) = mapped.and_then(|value| (queue.fold)(state, value)) {
-                queue.state = Err(error);
-            }
-        }
-        ControlFlow::Break(())
-    });
-    queue.into_inner().unwrap_or_else(PoisonError::into_inner).state
-}

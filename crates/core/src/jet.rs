@@ -6,7 +6,7 @@ use crate::column::Column;
 use crate::logarithm;
 
 /// A monomial in the displacements of the fitted variables.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Term {
     /// δᵢ, whose coefficient is ∂/∂xᵢ.
     First(u32),
@@ -81,7 +81,18 @@ impl Jet {
         *self.slot(term) = Column::Uniform(coefficient);
     }
 
-    /// `self += scale * a`.
+    /// Sets one coefficient of the series for each event.
+pub fn set_column(&mut self, term: Term, coefficient: Column) {
+*self.slot(term) = coefficient;
+}
+
+/// The sum over all lanes.
+pub fn sum(&self) -> Self {
+let terms = self.terms.iter().map(|(term, column)| (*term, Column::Uniform(column.sum()))).collect();
+Self { value: Column::Uniform(self.value.sum()), terms, is_linear: self.is_linear }
+}
+
+/// `self += scale * a`.
     pub fn add_scaled(&mut self, scale: f64, a: &Self) {
         self.value.add_scaled(scale, &a.value);
         self.is_linear |= a.is_linear;

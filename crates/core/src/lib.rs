@@ -4,6 +4,7 @@
 //! [`Column`] of a block together with exact first and second derivatives in the fitted parameters.
 //! An [`AmplitudeSource`] turns a block into amplitudes, and an [`Objective`] is what a fit minimises.
 
+mod arctangent;
 mod channel;
 mod column;
 mod complex;
@@ -26,6 +27,7 @@ pub mod random;
 pub mod simd;
 mod source;
 mod spelling;
+mod team;
 
 pub use channel::{Channel, Peak};
 pub use column::{BLOCK, Column, Lanes};
@@ -34,19 +36,20 @@ pub use constraints::{Constraints, Correlated};
 pub use coordinates::{Coordinates, Reported};
 pub use decay::{Decay, FinalParticle, Subset};
 pub use events::{
-    BATCH, Batch, Dress, Dressed, EventBlock, EventStream, FourVector, StreamError, Visitor, fold_batches,
+    BATCH, Batch, Dress, Dressed, EventBlock, EventStream, FourVector, StreamError, Visitor,
 };
 pub use expression::{Expression, ExpressionError, Symbol};
 pub use jet::{Jet, Term};
 pub use logarithm::sum_of_logarithms;
 pub use objective::{Evaluation, Objective, Order, Total};
 pub use observable::{Observable, ObservableError, Variable};
-pub use parallel::tree_reduce;
+pub use parallel::{Partial, Tree, fold_batches, fold_share, sum_batches, tree_reduce};
 pub use parameters::{
     Constraint, Coupling, CouplingForm, CouplingId, Parameter, ParameterId, ParameterSet, Role, TieLoop,
 };
 pub use particles::{Particle, particle, particles};
 pub use point::{Point, View, Viewed};
 pub use progress::{Progress, Silent};
-pub use source::{AmplitudeSource, Basis, Component, Label, Prepared};
+pub use source::{AmplitudeSource, Basis, Component, Label, Prepared, Product, Separable};
 pub use spelling::{hint, nearest};
+pub use team::{Join, Team, combined, run_length, share};

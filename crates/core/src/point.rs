@@ -10,7 +10,7 @@ use crate::events::EventBlock;
 use crate::jet::Jet;
 use crate::observable::Variable;
 use crate::parameters::{CouplingId, ParameterId};
-use crate::source::{AmplitudeSource, Basis, Prepared};
+use crate::source::{AmplitudeSource, Basis, Prepared, Separable};
 
 #[derive(Debug)]
 struct Values {
@@ -104,6 +104,9 @@ impl AmplitudeSource for Viewed {
     }
 
     fn variables(&self) -> Vec<Variable> {
-        self.source.variables()
-    }
+        self.source.variables() }
+
+fn separable(&self) -> Option<&dyn Separable> { self.source.separable() }
+
+fn own_point(&self, point: &Point) -> Point { point.through(&self.view) }
 }

@@ -4,6 +4,7 @@ use std::fmt::Debug;
 use std::ops::Range;
 
 use crate::channel::Channel;
+use crate::column::Column;
 use crate::complex::ComplexJet;
 use crate::decay::Decay;
 use crate::events::EventBlock;
@@ -89,8 +90,31 @@ pub struct Prepared(pub Vec<Vec<Jet>>);
 impl Prepared {
     /// The number of per-event columns held.
     pub fn columns(&self) -> usize {
-        self.0.iter().flatten().filter(|jet| matches!(jet.value(), crate::Column::Varying(_))).count()
+        self.0.iter().flatten().filter(|jet| matches!(jet.value(), Column::Varying(_))).count()
     }
+}
+
+/// One term S(p) f(s) of an amplitude.
+#[derive(Clone, Copy, Debug)]
+pub struct Product {
+    pub amplitude: usize,
+    /// Which squared mass s is. `None` for an amplitude that does not float, where f = 1.
+    pub variable: Option<usize>,
+}
+
+/// Amplitudes that are sums of products S(p) f(s), where S is fixed and f depends on the event through one
+/// squared mass. Their overlaps can be found from moments of a sample, at a cost that does not depend on its size.
+pub trait Separable {
+    /// The limits of each squared mass.
+    fn ranges(&self) -> &[[f64; 2]];
+
+    fn products(&self) -> &[Product];
+
+    /// A prepared block's squared masses, and each product's S.
+    fn factors(&self, prepared: &Prepared) -> (Vec<Column>, Vec<ComplexJet>);
+
+    /// The f of each product in one variable, at the values `s` and at the [`AmplitudeSource::own_point`].
+    fn shapes(&self, variable: usize, s: &Column, point: &Point) -> Vec<ComplexJet>;
 }
 
 /// A model of the intensity I(p) = Σₕ |Σₙ cₙ Aₙ(p)|², where n runs over the amplitudes of the incoherent
@@ -117,7 +141,17 @@ pub trait AmplitudeSource: Debug + Send + Sync {
     /// The variables that are plotted by default.
     fn variables(&self) -> Vec<Variable>;
 
-    /// The intensity of a block, given the [`Self::couplings`] at `point`.
+    /// The same amplitudes taken apart, if some float and all can be.
+fn separable(&self) -> Option<&dyn Separable> {
+None
+}
+
+/// The point that [`Self::separable`] takes.
+fn own_point(&self, point: &Point) -> Point {
+point.clone()
+}
+
+/// The intensity of a block, given the [`Self::couplings`] at `point`.
     fn intensity(&self, events: &EventBlock, couplings: &[ComplexJet], point: &Point) -> Jet {
         self.basis().intensity(couplings, &self.amplitudes(&self.prepare(events), point))
     }

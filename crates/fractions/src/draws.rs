@@ -111,7 +111,7 @@ impl<'a> Neighbourhood<'a> {
         for block in &self.blocks {
             gram.add_block(
                 self.source.basis(),
-                &self.source.amplitudes(&block.prepared, point),
+                &block.amplitudes(self.source, point),
                 &block.weight,
                 entries,
             );

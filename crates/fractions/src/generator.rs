@@ -1,6 +1,7 @@
 //! Unweighted events, by accept-reject on importance-sampled candidates.
 
 use std::f64::consts::TAU;
+use std::ops::Range;
 
 use argand_core::random::{Purpose, stream};
 use argand_core::{
@@ -166,8 +167,11 @@ impl EventStream for Generated {
         self.accepted.len() as u64
     }
 
-    fn visit(&self, visitor: &Visitor<'_>) {
-        let _ = self.accepted.chunks(BATCH).enumerate().par_bridge().try_for_each(|(position, accepted)| {
+    fn batches(&self) -> usize { self.accepted.len().div_ceil(BATCH) }
+
+fn visit(&self, positions: Range<usize>, visitor: &Visitor<'_>) {
+let batches = self.accepted.chunks(BATCH).enumerate().take(positions.end).skip(positions.start);
+let _ = batches.par_bridge().try_for_each(|(position, accepted)| {
             let block = |(first_row, accepted): (usize, &[u64])| {
                 let events: Vec<_> = accepted.iter().map(|index| self.event(*index)).collect();
                 EventBlock::from_events(&events, self.mixture.decay.finals.len(), first_row as u64)

@@ -111,7 +111,7 @@ impl Integrals {
                     for block in tasks.iter().map(|task| rule.block(source, *task, replica)) {
                         sum.add_block(
                             basis,
-                            &source.amplitudes(&block.prepared, point),
+                            &block.amplitudes(source, point),
                             &block.weight,
                             Entries::All,
                         );

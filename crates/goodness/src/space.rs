@@ -1,7 +1,7 @@
 //! The independent variables of a decay.
 
 use argand_core::{
-    Batch, Column, Decay, EventBlock, EventStream, Observable, StreamError, Subset, fold_batches,
+    Column, Decay, EventBlock, Observable, Subset
 };
 
 /// An event's variables; for three bodies the last three are zero.
@@ -36,24 +36,13 @@ impl Space {
     }
 
     /// A block's events that have weight, with that weight.
-    pub(crate) fn places(&self, events: &EventBlock, weight: &Column) -> Vec<(Place, f64)> {
-        let columns = self.columns(events);
-        let place = |lane: usize| {
-            (
-                std::array::from_fn(|axis| columns.get(axis).map_or(0.0, |column| column.get(lane) as f32)),
-                weight.get(lane),
-            )
-        };
-        (0..events.rows).filter(|lane| weight.get(*lane) != 0.0).map(place).collect()
-    }
-
-    pub(crate) fn read(&self, sample: &dyn EventStream) -> Result<Vec<(Place, f64)>, StreamError> {
-        let of_batch = |batch: Batch| {
-            Ok(batch.blocks.iter().flat_map(|events| self.places(events, &events.weight)).collect::<Vec<_>>())
-        };
-        fold_batches(sample, Vec::new(), of_batch, |all, more| {
-            all.extend(more);
-            Ok(())
-        })
-    }
+pub(crate) fn places(&self, events: &EventBlock, weight: &Column) -> Vec<(Place, f64)> {
+let mut places = vec![(Place::default(), 0.0); events.rows];
+for (axis, column) in self.columns(events).iter().enumerate() {
+places.iter_mut().zip(column.lanes().iter()).for_each(|((place, _), value)| place[axis] = *value as f32);
+}
+places.iter_mut().zip(weight.lanes().iter()).for_each(|((_, own), weight)| *own = *weight);
+places.retain(|(_, weight)| *weight != 0.0);
+places
+}
 }

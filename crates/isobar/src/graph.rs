@@ -41,7 +41,9 @@ pub(crate) enum Operation {
     Parameter(ParameterId),
     /// A particle's momentum as the sample has it.
     Momentum(usize),
-    /// A weighted sum of the inputs.
+    /// Values of a squared mass that belong to no event. They stand where the first particle's energy would.
+Given,
+/// A weighted sum of the inputs.
     Sum(Vec<Bits>),
     /// `[a, b]`, each real or complex.
     Product,
@@ -123,7 +125,8 @@ impl Node {
             Operation::Constant(value) => vec![value.get().into()],
             Operation::Parameter(id) => vec![point[*id].clone()],
             Operation::Momentum(index) => context.momenta[*index].clone().map(Jet::from).into(),
-            Operation::Sum(weights) => {
+            Operation::Given => vec![context.momenta[0][0].clone().into()],
+Operation::Sum(weights) => {
                 let size = self.inputs.iter().map(|id| values[*id].len()).max().unwrap_or(1);
                 let mut sum = vec![Jet::default(); size];
                 weights
@@ -208,7 +211,7 @@ impl Builder {
         *self.known.entry(Node { operation, inputs: inputs.to_vec() }).or_insert_with_key(|node| {
             self.floats.push(inputs.iter().any(|id| self.floats[*id]));
             self.reads_events.push(
-                matches!(node.operation, Operation::Momentum(_))
+                matches!(node.operation, Operation::Momentum(_) | Operation::Given)
                     || inputs.iter().any(|id| self.reads_events[*id]),
             );
             self.nodes.push(node.clone());
@@ -230,17 +233,32 @@ impl Builder {
         self.reads_events[node]
     }
 
-    /// The parameters that the steps read.
+    /// `node` as a function of [`Operation::Given`] values of `variable`, if it reads nothing else of the event.
+pub(crate) fn in_terms_of(&mut self, node: NodeId, variable: NodeId) -> Option<NodeId> {
+let Node { operation, inputs } = self.nodes[node].clone();
+match operation {
+_ if node == variable => Some(self.add(Operation::Given, &[])),
+_ if !self.reads_events[node] => Some(node),
+Operation::Momentum(_) => None,
+_ => {
+let inputs: Vec<NodeId> = inputs.iter().map(|input| self.in_terms_of(*input, variable)).collect::<Option<_>>()?;
+Some(self.add(operation, &inputs))
+}
+}
+}
+
+/// The parameters that the steps read.
     pub(crate) fn parameters(&self) -> impl Iterator<Item = ParameterId> {
         self.nodes
             .iter()
             .filter_map(|node| if let Operation::Parameter(id) = node.operation { Some(id) } else { None })
     }
 
-    /// The steps that lead to `outputs`, split into those that a fit takes once and those that it repeats.
-    pub(crate) fn graph(&self, outputs: Vec<NodeId>) -> Graph {
+    /// The steps that lead to `outputs`, split into those that a fit takes once and those that it repeats. The fixed
+/// values `also_kept` can be had from [`Graph::kept_value`].
+pub(crate) fn graph(&self, outputs: Vec<NodeId>, also_kept: &[NodeId]) -> Graph {
         let mut needed = vec![false; self.nodes.len()];
-        outputs.iter().for_each(|id| needed[*id] = true);
+        outputs.iter().chain(also_kept).for_each(|id| needed[*id] = true);
         let repeated = self.schedule(&mut needed, true);
         let kept = (0..needed.len()).filter(|id| needed[*id] && !self.floats[*id]).collect();
         let once = self.schedule(&mut needed, false);
@@ -297,7 +315,11 @@ impl Graph {
         Prepared(self.kept.iter().map(|id| std::mem::take(&mut values[*id])).collect())
     }
 
-    pub(crate) fn outputs(
+    pub(crate) fn kept_value(&self, prepared: &Prepared, node: NodeId) -> ComplexJet {
+complex(&prepared.0[self.kept.partition_point(|other| *other < node)])
+}
+
+pub(crate) fn outputs(
         &self,
         definition: &Definition,
         prepared: &Prepared,

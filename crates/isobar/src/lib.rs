@@ -9,6 +9,7 @@ mod chain;
 mod compile;
 mod definition;
 mod graph;
+mod separation;
 mod source;
 mod spin_factor;
 mod syntax;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use argand_core::{
     AmplitudeSource, Basis, Channel, Column, ComplexJet, Component, Decay, EventBlock, Jet, Peak, Point,
-    Prepared, Variable,
+    Prepared, Product, Separable, Variable,
 };
 use argand_propagators::{Lineshape, Vertex};
 
@@ -12,6 +12,7 @@ use crate::chain::{Chain, Split};
 use crate::compile::Compiler;
 use crate::definition::{ComponentDefinition, Definition};
 use crate::graph::{Graph, NodeId};
+use crate::separation::{Separation, Terms};
 
 /// The lineshape parts, as (resonance, part), whose floating coefficients multiply a basis amplitude.
 type Signature = Vec<(usize, usize)>;
@@ -27,8 +28,9 @@ pub struct Isobar {
     graph: Graph,
     /// Gives each amplitude's [`Compiled::scale`].
     scales: Graph,
-    basis: Basis,
-    signatures: Vec<Signature>,
+    /// Empty if there is none.
+separation: Separation,
+basis: Basis, signatures: Vec<Signature>,
 }
 
 /// Every way to take one item from each list.
@@ -59,7 +61,8 @@ type WeightedFactors = (f64, [Vec<NodeId>; 2]);
 struct Compiled {
     signature: Signature,
     amplitude: NodeId,
-    /// The barrier normalisations that all its terms share. They go into the coupling, where a floating
+terms: Terms,
+/// The barrier normalisations that all its terms share. They go into the coupling, where a floating
     /// mass costs nothing for each event.
     scale: NodeId,
 }
@@ -92,12 +95,13 @@ fn compile_component(compiler: &mut Compiler<'_>, component: &ComponentDefinitio
             .filter(|first| terms.iter().all(|(_, [_, constant])| constant == first));
         let own =
             |factors: [Vec<NodeId>; 2]| if shared.is_some() { factors[0].clone() } else { factors.concat() };
-        let terms: Vec<(f64, NodeId)> =
-            terms.into_iter().map(|(weight, factors)| (weight, compiler.product(own(factors)))).collect();
-        Compiled {
-            signature,
-            amplitude: compiler.sum(&terms),
-            scale: compiler.product(shared.unwrap_or_default()),
+        let terms: Terms = terms.into_iter().map(|(weight, factors)| (weight, own(factors))).collect();
+let products: Vec<(f64, NodeId)> = terms.iter().map(|(weight, factors)| (*weight, compiler.product(factors.clone()))).collect();
+Compiled {
+signature,
+amplitude: compiler.sum(&products),
+terms,
+scale: compiler.product(shared.unwrap_or_default()),
         }
     };
     sums.into_iter().map(compile).collect()
@@ -121,7 +125,7 @@ impl Isobar {
             let first = outputs.len();
             for compiled in compile_component(&mut compiler, component) {
                 signatures.push(compiled.signature);
-                outputs.push(compiled.amplitude);
+                outputs.push((compiled.amplitude, compiled.terms));
                 scales.push(compiled.scale);
             }
             components.push(Component {
@@ -129,7 +133,9 @@ impl Isobar {
                 amplitudes: (first..outputs.len()).collect(),
             });
         }
-        let group = |(label, members): &(_, Vec<usize>)| Component {
+        let separation = Separation::new(&mut compiler, &outputs).unwrap_or_default();
+let outputs: Vec<NodeId> = outputs.into_iter().map(|(node, _)| node).collect();
+let group = |(label, members): &(_, Vec<usize>)| Component {
             label: Clone::clone(label),
             amplitudes: members.iter().flat_map(|member| components[*member].amplitudes.clone()).collect(),
         };
@@ -147,11 +153,12 @@ impl Isobar {
             groups: definition.groups.iter().map(group).collect(),
             components,
         };
-        let (graph, scales) = (compiler.graph.graph(outputs), compiler.graph.graph(scales));
-        Self { graph, scales, definition, fixed: point, basis, signatures }
-    }
+        let graph = compiler.graph.graph(outputs, &[&separation.variables[..], &separation.factors].concat());
+let scales = compiler.graph.graph(scales, &[]);
+Self { graph, scales, separation, definition, fixed: point, basis, signatures }
+}
 
-    pub fn definition(&self) -> &Definition {
+pub fn definition(&self) -> &Definition {
         &self.definition
     }
 
@@ -289,6 +296,25 @@ impl AmplitudeSource for Isobar {
     }
 
     fn variables(&self) -> Vec<Variable> {
-        Variable::standard(self.decay())
-    }
+        Variable::standard(self.decay()) }
+
+fn separable(&self) -> Option<&dyn Separable> {
+(!self.separation.products.is_empty()).then_some(self)
+}
+}
+
+impl Separable for Isobar {
+fn ranges(&self) -> &[[f64; 2]] { &self.separation.ranges }
+
+fn products(&self) -> &[Product] { &self.separation.products }
+
+fn factors(&self, prepared: &Prepared) -> (Vec<Column>, Vec<ComplexJet>) {
+let value = |node: &NodeId| self.graph.kept_value(prepared, *node);
+(self.separation.variables.iter().map(|node| value(node).re.value().clone()).collect(), self.separation.factors.iter().map(value).collect())
+}
+
+fn shapes(&self, variable: usize, s: &Column, point: &Point) -> Vec<ComplexJet> {
+let (graph, given) = (&self.separation.shapes[variable], [s.clone(), Column::ZERO, Column::ZERO, Column::ZERO]);
+graph.outputs(&self.definition, &graph.prepare(&self.definition, &[given], &self.fixed), point)
+}
 }

@@ -2,21 +2,32 @@
 
 use std::ops::AddAssign;
 
-use argand_core::{AmplitudeSource, Column, EventBlock, Prepared};
+use argand_core::{AmplitudeSource, BLOCK, Column, ComplexJet, EventBlock, Partial, Point, Prepared, StreamError, Team, Tree};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{LikelihoodError, SampleRole};
+use crate::kernel::Pair;
+use crate::packed::Packed;
 
-/// Blocks that one thread sums before results are merged.
-pub(crate) const BLOCKS_PER_TASK: usize = 4096 / argand_core::BLOCK;
+/// Each event's bin.
+pub type Places = Box<[u16; BLOCK]>;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Held {
+    Prepared(Prepared),
+    /// For a block that is kept, of a source in which nothing floats.
+    Packed(Packed),
+}
 
 /// A prepared block, with its events' weights and the densities of any backgrounds.
 #[derive(Clone, Debug)]
 pub struct CachedBlock {
-    pub prepared: Prepared,
+    pub(crate) held: Held,
     pub weight: Column,
     pub(crate) backgrounds: Vec<Column>,
-    /// The columns after those.
-    pub(crate) further: Vec<Column>,
+    /// For MC that is compared with the data.
+    pub(crate) places: Option<Places>,
     pub(crate) first_row: u64,
 }
 
@@ -28,23 +39,64 @@ impl CachedBlock {
     /// The backgrounds' densities are the block's first `count` columns.
     pub(crate) fn with_backgrounds(source: &dyn AmplitudeSource, events: &EventBlock, count: usize) -> Self {
         let (weight, backgrounds) = (events.weight.clone(), events.columns[..count].to_vec());
-        Self {
-            prepared: source.prepare(events),
-            weight,
-            backgrounds,
-            further: events.columns[count..].to_vec(),
-            first_row: events.first_row,
-        }
+        Self { held: Held::Prepared(source.prepare(events)), weight, backgrounds, places: None, first_row: events.first_row }
     }
 
-    /// The most per-event columns that it holds; the same for all blocks of a sample.
-    pub(crate) fn columns(&self) -> usize {
-        self.prepared.columns() + 1 + self.backgrounds.len() + self.further.len()
+    /// In the form to keep, given its `amplitudes`.
+    pub(crate) fn to_keep(mut self, amplitudes: &[ComplexJet], source: &dyn AmplitudeSource) -> Self {
+        if !source.basis().floats.contains(&true) && !amplitudes.is_empty() {
+            self.held = Held::Packed(Packed::new(&Vec::from_iter(amplitudes.iter().map(Pair::values))));
+        }
+        self
+    }
+
+    pub(crate) fn prepared(&self) -> Option<&Prepared> {
+        if let Held::Prepared(prepared) = &self.held { Some(prepared) } else { None }
+    }
+
+    pub fn amplitudes(&self, source: &dyn AmplitudeSource, point: &Point) -> Vec<ComplexJet> {
+        self.picked_amplitudes(source, None, point)
+    }
+
+    /// For a source that has only the `picks` among the amplitudes that the block was made with.
+    pub(crate) fn picked_amplitudes(&self, source: &dyn AmplitudeSource, picks: Option<&[usize]>, point: &Point) -> Vec<ComplexJet> {
+        let rows = match (&self.held, picks) {
+            (Held::Prepared(prepared), _) => return source.amplitudes(prepared, point),
+            (Held::Packed(packed), Some(picks)) => packed.rows(picks),
+            (Held::Packed(packed), None) => packed.rows(&Vec::from_iter(0..packed.amplitudes())),
+        };
+        rows.into_iter().map(|Pair([re, im])| ComplexJet::new(Column::Varying(re), Column::Varying(im))).collect()
+    }
+
+    /// The most bytes that keeping it takes for an event; the same for all blocks of a sample.
+    pub(crate) fn bytes(&self, source: &dyn AmplitudeSource) -> u64 {
+        let (basis, prepared) = (source.basis(), self.prepared().map_or(0, Prepared::columns));
+        let own = if basis.floats.contains(&true) { prepared } else { 2 * basis.size() };
+        8 * (own + 1 + self.backgrounds.len()) as u64
     }
 }
 
+/// One process's share of a sample's batches, each with its position.
+pub(crate) type Kept = Vec<(usize, Vec<CachedBlock>)>;
+
+/// The sum over the kept batches of all the `team`'s processes. `add` is given a batch's index in `kept`.
+pub(crate) fn sum_kept<T: Partial>(
+    kept: &Kept,
+    team: Option<&dyn Team>,
+    empty: impl Fn() -> T + Sync,
+    add: impl Fn(&mut T, usize) + Sync,
+) -> Result<T, StreamError> {
+    let tree = Tree::default();
+    kept.par_iter().enumerate().for_each(|(index, (position, _))| {
+        let mut sum = empty();
+        add(&mut sum, index);
+        tree.add(*position, sum);
+    });
+    Ok(tree.total(team)?.unwrap_or_else(empty))
+}
+
 /// The size of a sample.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Totals {
     /// The events whose weight is not zero.
     pub events: u64,

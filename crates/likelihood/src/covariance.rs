@@ -7,7 +7,7 @@ use nalgebra::DMatrix;
 use ndarray::{Array1, Array2};
 
 use crate::event_likelihood::EventLikelihood;
-use crate::finite_mc::gradient_variance;
+use crate::survey::{Survey, survey};
 use crate::signal_mc::Generator;
 
 /// What a data set's signal MC says about the fit.
@@ -30,6 +30,8 @@ pub struct Errors {
     pub covariance_mc: Array2<f64>,
     /// For each data set.
     pub signal_mc: Vec<Option<SignalMc>>,
+/// Likewise.
+pub surveys: Vec<Survey>,
 }
 
 /// Two data sets of one model that subtract the same sample, and its position among each one's.
@@ -47,6 +49,21 @@ fn resolvent(matrix: &Array2<f64>) -> Option<Array2<f64>> {
         .filter(|inverse| inverse.iter().all(|entry| entry.is_finite()))
 }
 
+/// Reads each MC sample once more at `x`, for the gradient's variance from all of them and each data set's survey.
+pub fn surveys<'a>(sets: &[&'a EventLikelihood<'a>], coordinates: &Coordinates, x: &[f64]) -> Result<(Array2<f64>, Vec<Survey>), StreamError> {
+let (mut variance, mut surveys) = (Array2::zeros([x.len(); 2]), vec![Survey::default(); sets.len()]);
+for (index, set) in sets.iter().enumerate() {
+let shares_mc = |other: &usize| Arc::ptr_eq(&sets[*other].normalisation.mc.plain, &set.normalisation.mc.plain);
+let sharing: Vec<usize> = (0..sets.len()).filter(shares_mc).collect();
+if sharing[0] == index {
+let (own, found) = survey(&Vec::from_iter(sharing.iter().map(|other| sets[*other])), [&coordinates.jets(x), &coordinates.slopes(x)])?;
+variance += &own;
+sharing.into_iter().zip(found).for_each(|(other, found)| surveys[other] = found);
+}
+}
+Ok((variance, surveys))
+}
+
 /// The errors at the minimum `x` of the data sets' likelihoods and any constraints, whose inverse Hessian is given.
 pub fn errors<'a>(
     sets: &[(&'a EventLikelihood<'a>, Option<Generator>)],
@@ -57,18 +74,11 @@ pub fn errors<'a>(
 ) -> Result<Errors, StreamError> {
     let (jets, slopes, zeros) =
         (coordinates.jets(x), coordinates.slopes(x), || Array2::zeros(inverse_hessian.dim()));
-    let (mut excess, mut from_mc, mut lost, mut missed) = (zeros(), zeros(), zeros(), Array1::zeros(x.len()));
+    let (mut excess, mut lost, mut missed) = (zeros(), zeros(), Array1::zeros(x.len()));
+let (from_mc, surveys) = surveys(&Vec::from_iter(sets.iter().map(|(set, _)| *set)), coordinates, x)?;
     let mut signal_mc = Vec::new();
-    for (index, (set, generator)) in sets.iter().enumerate() {
+    for (set, generator) in sets {
         excess += &set.excess_variance(&jets)?.unwrap_or_else(zeros);
-        let shares_mc = |other: &&EventLikelihood<'_>| {
-            Arc::ptr_eq(&other.normalisation.mc.plain, &set.normalisation.mc.plain)
-        };
-        let sharing =
-            |from: usize| sets[from..].iter().map(|(other, _)| *other).filter(shares_mc).collect::<Vec<_>>();
-        if sharing(index).len() == sharing(0).len() {
-            from_mc += &gradient_variance(&sharing(0), [&jets, &slopes])?;
-        }
         let comparison = generator.map(|generator| set.compare(generator, [&jets, &slopes])).transpose()?;
         if let Some(response) = comparison.as_ref().and_then(|comparison| comparison.response.as_ref()) {
             lost += &response.lost_information;
@@ -92,6 +102,5 @@ pub fn errors<'a>(
         shift: bread.dot(&missed),
         covariance: bread.dot(&correction.t()) + sandwich(&excess),
         covariance_mc: sandwich(&from_mc),
-        signal_mc,
-    })
+        signal_mc, surveys })
 }

@@ -3,7 +3,7 @@
 use argand_core::StreamError;
 
 /// Which sample an error is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum SampleRole {
     Data,
     Mc,

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use argand_core::{
     AmplitudeSource, BLOCK, Column, ComplexJet, Evaluation, EventStream, Jet, Objective, Order, Point,
-    StreamError, tree_reduce,
+    Partial, StreamError, combined,
 };
 use ndarray::{Array1, Array2, Axis};
 
-use crate::cache::{BLOCKS_PER_TASK, CachedBlock, Totals};
+use crate::cache::{CachedBlock, Held, Totals, sum_kept};
 use crate::data::{Composition, Part};
 use crate::error::{LikelihoodError, SampleRole};
 use crate::normalisation::Normalisation;
@@ -65,41 +65,46 @@ impl<'a> EventLikelihood<'a> {
             {
                 parts.push(
                     read((*sample, SampleRole::Subtracted(index)))?
-                        .scaled_to(-share * parts[0].totals.weight),
+                        .scaled_to(-share * parts[0].sums.totals.weight),
                 );
             }
         }
         let mut totals = Totals::default();
-        parts.iter().for_each(|part| totals += part.totals);
+        parts.iter().for_each(|part| totals += part.sums.totals);
         totals.require_weight(SampleRole::Data)?;
         Ok(Self { parts: parts.into(), totals, composition, normalisation })
     }
 
     /// A much cheaper likelihood with nearly the same minimum, normalised on part of the MC. There is one
-    /// only if shapes float and the MC is most of a step's cost.
-    pub fn approximation(&self, start: &Point) -> Option<Self> {
-        (self.normalisation.totals().events > 3 * self.totals.events).then_some(())?;
-        let (normalisation, composition) = (self.normalisation.thinned(start)?, self.composition.clone());
-        Some(Self { normalisation, composition, parts: self.parts.clone(), totals: self.totals })
-    }
+    /// only if shapes float, moments do not apply, and the MC is most of a step's cost.
+    pub fn approximation(&self, start: &Point) -> Result<Option<Self>, StreamError> {
+if self.normalisation.totals().events <= 3 * self.totals.events {
+return Ok(None);
+}
+Ok(self.normalisation.thinned(start)?.map(|normalisation| self.normalised_by(normalisation)))
+}
 
-    /// The likelihood of some of its components, on the same cached events.
+fn normalised_by(&self, normalisation: Normalisation<'a>) -> Self {
+Self { normalisation, composition: self.composition.clone(), parts: self.parts.clone(), totals: self.totals }
+}
+
+    /// The same with the direct sum over the MC, if this one takes moments.
+pub fn without_moments(&self) -> Option<Self> {
+Some(self.normalised_by(self.normalisation.without_moments()?))
+}
+
+/// The likelihood of some of its components, on the same cached events.
     pub fn picked(&self, source: &'a Picked<'a>) -> Self {
-        Self {
-            normalisation: self.normalisation.picked(source),
-            composition: self.composition.clone(),
-            parts: self.parts.clone(),
-            totals: self.totals,
-        }
-    }
+        self.normalised_by(self.normalisation.picked(source))
+}
 
-    pub fn composition(&self) -> &Composition<'a> {
+pub fn composition(&self) -> &Composition<'a> {
         &self.composition
     }
 
     /// (Σw)²/Σw² of the data or of a subtracted sample.
     pub fn effective_events_of(&self, sample: SampleRole) -> f64 {
-        self.parts.iter().find(|part| part.role == sample).map_or(0.0, |part| part.totals.effective_events())
+        self.parts.iter().find(|part| part.role == sample).map_or(0.0, |part| part.sums.totals.effective_events())
     }
 
     pub fn source(&self) -> &'a dyn AmplitudeSource {
@@ -113,13 +118,13 @@ impl<'a> EventLikelihood<'a> {
 
     /// The sum of the data's own weights.
     pub fn data_weight(&self) -> f64 {
-        self.parts[0].totals.weight
+        self.parts[0].sums.totals.weight
     }
 
     /// The mean of the events' purities, if each has one.
     pub fn mean_purity(&self) -> Option<f64> {
         matches!(self.composition, Composition::MixedPerEvent)
-            .then(|| self.parts[0].signal / self.data_weight())
+            .then(|| self.parts[0].sums.signal / self.data_weight())
     }
 
     pub fn normalisation(&self) -> &Normalisation<'a> {
@@ -139,7 +144,8 @@ impl<'a> EventLikelihood<'a> {
     ) -> Result<Normalised, StreamError> {
         let (couplings, (signal, shares)) = (self.source().couplings(point), self.composition.shares(point));
         let logarithm = self.normalisation.logarithm(&couplings, point, order)?;
-        let scale = signal.sqrt() * (Jet::variable(point.variables(), logarithm.value) * -0.5).exp();
+        let variable = if order == Order::Hessian { Jet::variable } else { Jet::linear_variable };
+let scale = signal.sqrt() * (variable(point.variables(), logarithm.value) * -0.5).exp();
         let background = |((share, mean), index): ((&Jet, f64), usize)| {
             if moves_backgrounds { share * (-Jet::variable(index, mean.ln())).exp() } else { share / mean }
         };
@@ -172,50 +178,41 @@ impl<'a> EventLikelihood<'a> {
         part: &Part,
         point: &Point,
         weight: impl Fn(&Column) -> Column + Sync,
-    ) -> Sums {
-        let sum_blocks = |blocks: &[CachedBlock]| {
-            let mut sums = pass.empty();
-            for block in blocks {
-                pass.add(
-                    &mut sums,
-                    &self.source().amplitudes(&block.prepared, point),
-                    &block.backgrounds,
-                    &weight(&block.weight),
-                );
-            }
-            sums
-        };
-        tree_reduce(&part.blocks, BLOCKS_PER_TASK, &sum_blocks, &Sums::merge)
-    }
+    ) -> Result<Sums, StreamError> {
+let add = |sums: &mut Sums, index: usize| {
+for block in &part.batches[index].1 {
+let weight = weight(&block.weight);
+match &block.held {
+Held::Packed(packed) if pass.takes_packed() && self.normalisation.picks.is_none() => pass.add_packed(sums, packed, &block.backgrounds, &weight),
+_ => pass.add(sums, &self.normalisation.amplitudes(block, point), &block.backgrounds, &weight),
+}
+}
+};
+sum_kept(&part.batches, part.team.as_deref(), || pass.empty(), add)
+}
 
-    /// The objective, with the logarithms of the normalisations as variables of their own.
-    pub(crate) fn unchained(&self, at: &Normalised, point: &Point, order: Order) -> Evaluation {
-        let (pass, scale) = (self.pass(at, order), -self.alpha());
-        let sums = self
-            .parts
-            .iter()
-            .map(|part| self.sum(&pass, part, point, Column::clone))
-            .fold(pass.empty(), Sums::merge);
-        let Evaluation { value, gradient, hessian } = pass.finish(sums);
-        Evaluation {
-            value: scale * (value + self.parts[0].constant),
-            gradient: gradient * scale,
-            hessian: hessian * scale,
-        }
-    }
+/// The objective, with the logarithms of the normalisations as variables of their own.
+pub(crate) fn unchained(&self, at: &Normalised, point: &Point, order: Order) -> Result<Evaluation, StreamError> {
+let (pass, scale) = (self.pass(at, order), -self.alpha());
+let mut sums = pass.empty();
+for part in self.parts.iter() {
+sums.absorb(self.sum(&pass, part, point, Column::clone)?);
+}
+let Evaluation { value, gradient, hessian } = pass.finish(sums);
+Ok(Evaluation { value: scale * (value + self.parts[0].sums.constant), gradient: gradient * scale, hessian: hessian * scale })
+}
 
-    /// One sample's part of the gradient's variance.
-    fn variance_from(&self, part: &Part, at: &Normalised, point: &Point) -> Array2<f64> {
-        let (products, slopes) = (self.pass(at, Order::Hessian), self.pass(at, Order::Gradient));
-        let sums = self.sum(&products, part, point, |weight| weight.product(1.0, weight));
+/// One sample's part of the gradient's variance.
+    fn variance_from(&self, part: &Part, at: &Normalised, point: &Point) -> Result<Array2<f64>, StreamError> { let (products, slopes) = (self.pass(at, Order::Hessian), self.pass(at, Order::Gradient));
+        let sums = self.sum(&products, part, point, |weight| weight.product(1.0, weight))?;
         let mut variance = products.score_products(&sums);
         if self.parts.len() > 1 {
             let mean =
-                slopes.finish(self.sum(&slopes, part, point, Column::clone)).gradient / part.totals.weight;
-            let rest = products.finish(sums).gradient - &mean * (0.5 * part.totals.squared_weight);
+                slopes.finish(self.sum(&slopes, part, point, Column::clone)?).gradient / part.sums.totals.weight;
+            let rest = products.finish(sums).gradient - &mean * (0.5 * part.sums.totals.squared_weight);
             variance -= &(outer(&rest, &mean) + outer(&mean, &rest));
         }
-        at.jacobian().t().dot(&variance).dot(&at.jacobian()) * self.alpha().powi(2)
+        Ok(at.jacobian().t().dot(&variance).dot(&at.jacobian()) * self.alpha().powi(2))
     }
 
     /// What the gradient's variance gains because `other`, a data set of the same model, subtracts one of this
@@ -229,9 +226,9 @@ impl<'a> EventLikelihood<'a> {
         let [own, theirs] = [(self, positions[0]), (other, positions[1])]
             .map(|(set, index)| set.parts.iter().find(|part| part.role == SampleRole::Subtracted(index)));
         let Some((own, theirs)) = own.zip(theirs) else { return Ok(None) };
-        let ratio = other.alpha() * theirs.totals.weight / (self.alpha() * own.totals.weight);
+        let ratio = other.alpha() * theirs.sums.totals.weight / (self.alpha() * own.sums.totals.weight);
         Ok(Some(
-            self.variance_from(own, &self.normalised(point, Order::Hessian, false)?, point) * (2.0 * ratio),
+            self.variance_from(own, &self.normalised(point, Order::Hessian, false)?, point)? * (2.0 * ratio),
         ))
     }
 
@@ -243,7 +240,7 @@ impl<'a> EventLikelihood<'a> {
             let mut total = self
                 .source()
                 .basis()
-                .intensity(&at.couplings, &self.source().amplitudes(&block.prepared, point))
+                .intensity(&at.couplings, &self.normalisation.amplitudes(block, point))
                 .value()
                 .clone();
             at.backgrounds
@@ -254,7 +251,13 @@ impl<'a> EventLikelihood<'a> {
                 .find(|lane| block.weight.get(*lane) < 0.0 && total.get(*lane) < VANISHING)
                 .map(|lane| block.first_row + lane as u64)
         };
-        Ok(self.parts.iter().find_map(|part| Some((part.role, part.blocks.iter().find_map(in_block)?))))
+        for part in self.parts.iter() {
+let own = part.batches.iter().flat_map(|(_, blocks)| blocks).find_map(in_block);
+if let Some(row) = combined(part.team.as_deref(), own, Option::or)? {
+return Ok(Some((part.role, row)));
+}
+}
+Ok(None)
     }
 }
 
@@ -265,25 +268,27 @@ pub(crate) fn outer(a: &Array1<f64>, b: &Array1<f64>) -> Array2<f64> {
 impl Objective for EventLikelihood<'_> {
     fn evaluate(&self, point: &Point, order: Order) -> Result<Evaluation, StreamError> {
         let at = self.normalised(point, order, false)?;
-        let (sum, jacobian) = (self.unchained(&at, point, order), at.jacobian());
-        Ok(Evaluation {
-            value: sum.value,
-            gradient: sum.gradient.dot(&jacobian),
-            hessian: jacobian.t().dot(&sum.hessian).dot(&jacobian)
-                + at.logarithm.hessian * sum.gradient[point.variables()],
-        })
-    }
+        let (Evaluation { value, gradient, hessian }, own) = (self.unchained(&at, point, order)?, point.variables());
+let (of_nu, gradient) = (gradient[own], &at.logarithm.gradient * gradient[own] + gradient.slice_axis(Axis(0), (..own).into()));
+let mut whole = at.logarithm.hessian.clone();
+if order == Order::Hessian {
+let jacobian = at.jacobian();
+whole = whole * of_nu + jacobian.t().dot(&hessian).dot(&jacobian);
+}
+Ok(Evaluation { value, gradient, hessian: whole })
+}
 
-    /// For weighted events the gradient's variance is α² Σ w² g gᵀ, with g an event's score. A subtracted
+/// For weighted events the gradient's variance is α² Σ w² g gᵀ, with g an event's score. A subtracted
     /// sample's weight follows from the samples' sizes, so those do not fluctuate, and g is centred in each.
     fn excess_variance(&self, point: &Point) -> Result<Option<Array2<f64>>, StreamError> {
         if !self.totals.is_weighted() {
             return Ok(None);
         }
         let at = self.normalised(point, Order::Hessian, false)?;
-        let variance =
-            self.parts.iter().map(|part| self.variance_from(part, &at, point)).reduce(|sum, part| sum + part);
-        let hessian = self.evaluate(point, Order::Hessian)?.hessian;
-        Ok(variance.map(|variance| variance - hessian))
-    }
+        let mut excess = -self.evaluate(point, Order::Hessian)?.hessian;
+for part in self.parts.iter() {
+excess += &self.variance_from(part, &at, point)?;
+}
+Ok(Some(excess))
+}
 }

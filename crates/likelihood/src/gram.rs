@@ -19,7 +19,7 @@ pub enum Entries {
 }
 
 /// Gₙₘ = Σⱼ vⱼ Aₙ*(pⱼ) Aₘ(pⱼ), which is zero between different incoherent terms. Σ v I is then c†Gc.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Gram {
     /// Only the entries with n ≤ m are used.
     upper: Array2<Complex64>,

@@ -4,12 +4,16 @@ use argand_core::simd::vectorised;
 use argand_core::{BLOCK, Column, ComplexJet, Lanes};
 use num_complex::Complex64;
 
-const WIDTH: usize = 8;
+pub(crate) const WIDTH: usize = 8;
 type Chunk = [f64; WIDTH];
 
 #[inline(always)]
 fn chunks(lanes: &Lanes) -> &[Chunk] {
     lanes.as_chunks().0
+}
+
+pub(crate) fn total(s: Chunk) -> f64 {
+((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]))
 }
 
 /// Two real rows, most often a real and an imaginary part.
@@ -25,9 +29,14 @@ impl Pair {
         Self::new([amplitude.re.value(), amplitude.im.value()])
     }
 
-    /// Σₙ cₙ rowₙ.
+    #[inline(always)]
+pub(crate) fn arrays(&self) -> [&[f64; BLOCK]; 2] {
+[&self.0[0], &self.0[1]]
+}
+
+/// Σₙ cₙ rowₙ.
     pub(crate) fn combination(couplings: &[Complex64], rows: &[Pair]) -> Self {
-        let rows: Vec<[&[f64; BLOCK]; 2]> = rows.iter().map(|row| [&*row.0[0], &*row.0[1]]).collect();
+        let rows: Vec<[&[f64; BLOCK]; 2]> = rows.iter().map(Self::arrays).collect();
         let (mut re, mut im) = (Lanes::scratch(), Lanes::scratch());
         let (out_re, out_im): (&mut [f64; BLOCK], &mut [f64; BLOCK]) = (&mut re, &mut im);
         vectorised(
@@ -55,6 +64,7 @@ impl Pair {
     }
 
     pub(crate) fn scaled(&self, factor: &Column) -> Self {
+if matches!(factor, Column::Uniform(1.0)) { return self.clone(); }
         Self(self.0.each_ref().map(|row| Column::Varying(row.clone()).product(1.0, factor).lanes()))
     }
 
@@ -86,7 +96,7 @@ impl Pair {
                 sums = local;
             },
         );
-        sums.map(|row| row.map(|s| ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]))))
+        sums.map(|row| row.map(total))
     }
 
     /// Σ conj(self) · other.

@@ -3,18 +3,19 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use argand_core::{
-    AmplitudeSource, BLOCK, Batch, ComplexJet, Dressed, Evaluation, EventBlock, EventStream, Order, Point,
-    StreamError, fold_batches, tree_reduce,
+    AmplitudeSource, BATCH, BLOCK, Batch, ComplexJet, Dressed, Evaluation, EventBlock, EventStream, Order, Point, StreamError, sum_batches,
 };
 
-use crate::cache::{BLOCKS_PER_TASK, CachedBlock, Totals};
+use crate::cache::{CachedBlock, Kept, Totals, sum_kept};
 use crate::error::{LikelihoodError, SampleRole};
-use crate::gram::{Entries, Gram};
+use crate::first_reading::{Fixed, Reading, read};
+use crate::gram::Gram;
+use crate::moments::Moments;
 use crate::pass::{Pass, Summand, Sums};
 use crate::picked::Picked;
 
 /// Prepared MC events are kept up to so many bytes, and a larger sample is read again when it is needed.
-/// With floating shapes that is at each step; otherwise only once, for the errors.
+/// With floating shapes that may be at each step; otherwise it is only once, for the errors.
 pub fn mc_cache_bytes(source: &dyn AmplitudeSource) -> u64 {
     if source.basis().floats.contains(&true) { 4 << 30 } else { 192 << 20 }
 }
@@ -23,57 +24,17 @@ pub fn mc_cache_bytes(source: &dyn AmplitudeSource) -> u64 {
 const FEWEST_THINNED: usize = 40_000;
 const MAX_THINNING: usize = 12;
 
-/// The sums over MC events that no step repeats.
-#[derive(Clone)]
-struct Fixed {
-    /// At the starting point.
-    gram: Gram,
-    totals: Totals,
-    /// Σ v B.
-    backgrounds: Vec<f64>,
-}
-
-impl Fixed {
-    fn zeros(source: &dyn AmplitudeSource, backgrounds: usize) -> Self {
-        Self {
-            gram: Gram::zeros(source.basis().size()),
-            totals: Totals::default(),
-            backgrounds: vec![0.0; backgrounds],
-        }
-    }
-
-    fn add(
-        &mut self,
-        source: &dyn AmplitudeSource,
-        block: &CachedBlock,
-        start: &Point,
-    ) -> Result<(), LikelihoodError> {
-        let amplitudes = source.amplitudes(&block.prepared, start);
-        self.gram.add_block(source.basis(), &amplitudes, &block.weight, Entries::All);
-        if !self.gram.is_finite() {
-            let lane =
-                (0..BLOCK).find(|lane| amplitudes.iter().any(|a| !a.get(*lane).norm_sqr().is_finite()));
-            return Err(LikelihoodError::NotFinite {
-                sample: SampleRole::Mc,
-                row: block.first_row + lane.unwrap_or(0) as u64,
-            });
-        }
-        self.totals += Totals::of(&block.weight);
-        for (sum, density) in self.backgrounds.iter_mut().zip(&block.backgrounds) {
-            *sum += density.product(1.0, &block.weight).sum();
-        }
-        Ok(())
-    }
-}
-
 /// The mean over an MC sample of a source's intensity and of some backgrounds.
 pub struct Normalisation<'a> {
     pub(crate) source: &'a dyn AmplitudeSource,
-    /// The first columns of its blocks are the backgrounds' densities.
+    /// Which of the cached amplitudes the source has, unless it has all.
+    pub(crate) picks: Option<&'a [usize]>,
     pub(crate) mc: Dressed<'a>,
+    pub(crate) reading: Reading<'a>,
     /// `None` for a sample that is too large.
-    pub(crate) kept: Option<Arc<[CachedBlock]>>,
+    pub(crate) kept: Option<Arc<Kept>>,
     fixed: Fixed,
+    moments: Option<Arc<Moments>>,
     /// The last point at which ln N was found with its Hessian. The errors ask for the minimum again.
     last: Mutex<Option<(Vec<f64>, Evaluation)>>,
 }
@@ -81,77 +42,55 @@ pub struct Normalisation<'a> {
 /// The copy shares the cached events.
 impl Clone for Normalisation<'_> {
     fn clone(&self) -> Self {
-        Self {
-            source: self.source,
-            mc: self.mc.clone(),
-            kept: self.kept.clone(),
-            fixed: self.fixed.clone(),
-            last: Mutex::default(),
-        }
+        let (mc, kept, fixed, moments) = (self.mc.clone(), self.kept.clone(), self.fixed.clone(), self.moments.clone());
+        Self { mc, kept, fixed, moments, last: Mutex::default(), ..*self }
     }
 }
 
 impl<'a> Normalisation<'a> {
     pub(crate) fn picked(&self, source: &'a Picked<'a>) -> Self {
         let fixed = Fixed { gram: self.fixed.gram.picked(&source.amplitudes), ..self.fixed.clone() };
-        Self { source, fixed, ..self.clone() }
+        Self { source, picks: Some(&source.amplitudes), fixed, ..self.clone() }
     }
 
     /// Reads the sample once. `start` needs no derivatives.
-    pub fn new(
-        source: &'a dyn AmplitudeSource,
-        mc: Dressed<'a>,
-        backgrounds: usize,
-        start: &Point,
-        cache_bytes: u64,
-    ) -> Result<Self, LikelihoodError> {
-        let fits = |block: &CachedBlock| 8 * block.columns() as u64 * mc.rows() <= cache_bytes;
-        let empty = || (Fixed::zeros(source, backgrounds), Vec::new());
-        let sum_batch = |batch: Batch| {
-            let (mut fixed, mut kept) = empty();
-            for events in &batch.blocks {
-                let block = CachedBlock::with_backgrounds(source, events, backgrounds);
-                fixed.add(source, &block, start)?;
-                kept.extend(Some(block).filter(fits));
-            }
-            Ok((fixed, kept))
-        };
-        let (fixed, kept) = fold_batches(&mc, empty(), sum_batch, |(sum, all), (part, kept)| {
-            sum.gram += &part.gram;
-            sum.totals += part.totals;
-            sum.backgrounds.iter_mut().zip(part.backgrounds).for_each(|(sum, part)| *sum += part);
-            all.extend(kept);
-            Ok(())
-        })?;
+    pub fn new(source: &'a dyn AmplitudeSource, mc: Dressed<'a>, reading: Reading<'a>, start: &Point) -> Result<Self, LikelihoodError> {
+        let (fixed, kept, moments) = read(source, &mc, reading, start)?;
         fixed.totals.require_weight(SampleRole::Mc)?;
         if let Some(index) = fixed.backgrounds.iter().position(|sum| !(sum.is_normal() && *sum > 0.0)) {
             return Err(LikelihoodError::UnnormalisedBackground { index });
         }
-        Ok(Self { source, mc, kept: (!kept.is_empty()).then(|| kept.into()), fixed, last: Mutex::default() })
+        let (kept, moments) = (fixed.is_kept.then(|| kept.into()), moments.map(Arc::new));
+        Ok(Self { source, picks: None, mc, reading, kept, fixed, moments, last: Mutex::default() })
     }
 
     fn floats(&self) -> bool {
         self.source.basis().floats.contains(&true)
     }
 
-    /// The same over an evenly spread part of a large sample, if steps cost something in its size.
-    pub(crate) fn thinned(&self, start: &Point) -> Option<Self> {
-        let blocks = self.kept.as_ref().filter(|_| self.floats())?;
-        let stride = (blocks.len() * BLOCK / FEWEST_THINNED).min(MAX_THINNING);
-        let blocks: Vec<CachedBlock> =
-            blocks.iter().step_by(Some(stride).filter(|stride| *stride >= 4)?).cloned().collect();
-        let mut fixed = Fixed::zeros(self.source, self.fixed.backgrounds.len());
-        blocks.iter().try_for_each(|block| fixed.add(self.source, block, start)).ok()?;
-        Some(Self {
-            source: self.source,
-            mc: self.mc.clone(),
-            kept: Some(blocks.into()),
-            fixed,
-            last: Mutex::default(),
-        })
+    pub(crate) fn without_moments(&self) -> Option<Self> {
+        self.moments.is_some().then(|| Self { moments: None, ..self.clone() })
     }
 
-    /// The amplitudes' overlaps at the starting point.
+    /// The same over an evenly spread part of a large sample, if steps cost something in its size.
+    pub(crate) fn thinned(&self, start: &Point) -> Result<Option<Self>, StreamError> {
+        let stride = (self.mc.batches() * BATCH / FEWEST_THINNED).min(MAX_THINNING);
+        let Some(kept) = self.kept.as_ref().filter(|_| self.floats() && self.moments.is_none() && stride >= 4) else {
+            return Ok(None);
+        };
+        let thin = |(position, blocks): &(usize, Vec<CachedBlock>)| {
+            let blocks = (position * (BATCH / BLOCK)..).zip(blocks).filter(|(index, _)| index % stride == 0);
+            (*position, blocks.map(|(_, block)| block.clone()).collect())
+        };
+        let kept: Kept = kept.iter().map(thin).collect();
+        let add = |fixed: &mut Fixed, index: usize| {
+            kept[index].1.iter().for_each(|block| fixed.add(self.source, block, &self.amplitudes(block, start)));
+        };
+        let fixed = sum_kept(&kept, self.mc.team().as_deref(), || Fixed::zeros(self.source, self.reading.backgrounds), add)?;
+        Ok(Some(Self { kept: Some(kept.into()), fixed, ..self.clone() }))
+    }
+
+/// The amplitudes' overlaps at the starting point.
     pub fn starting_gram(&self) -> &Gram {
         &self.fixed.gram
     }
@@ -165,42 +104,34 @@ impl<'a> Normalisation<'a> {
         self.fixed.backgrounds.iter().map(|sum| sum / self.fixed.totals.weight)
     }
 
-    /// A block of the plain sample, as it would have been kept.
-    pub(crate) fn block(&self, plain: &EventBlock) -> Result<CachedBlock, StreamError> {
-        Ok(CachedBlock::with_backgrounds(self.source, &(self.mc.dress)(plain)?, self.fixed.backgrounds.len()))
-    }
+    /// Of a block of the MC or the data.
+pub(crate) fn amplitudes(&self, block: &CachedBlock, point: &Point) -> Vec<ComplexJet> {
+block.picked_amplitudes(self.source, self.picks, point)
+}
 
-    fn sums(&self, pass: &Pass<'_>, point: &Point) -> Result<Sums, StreamError> {
-        let add = |mut sums: Sums, block: &CachedBlock| {
-            pass.add(&mut sums, &self.source.amplitudes(&block.prepared, point), &[], &block.weight);
-            sums
-        };
-        match &self.kept {
-            _ if !self.floats() => Ok(pass.sums_from(&self.fixed.gram)),
-            Some(blocks) => Ok(tree_reduce(
-                blocks,
-                BLOCKS_PER_TASK,
-                &|blocks| blocks.iter().fold(pass.empty(), add),
-                &Sums::merge,
-            )),
-            None => fold_batches(
-                &*self.mc.plain,
-                pass.empty(),
-                |batch: Batch| {
-                    batch
-                        .blocks
-                        .iter()
-                        .try_fold(pass.empty(), |sums, events| Ok(add(sums, &self.block(events)?)))
-                },
-                |sums, part| {
-                    sums.absorb(&part);
-                    Ok(())
-                },
-            ),
-        }
-    }
+/// A block of the plain sample, prepared.
+pub(crate) fn block(&self, plain: &EventBlock) -> Result<CachedBlock, StreamError> {
+Ok(CachedBlock::with_backgrounds(self.source, &(self.mc.dress)(plain)?, self.reading.backgrounds))
+}
 
-    /// ln N and its derivatives, for the source's `couplings` at `point`.
+/// Σ v I and its derivatives.
+fn total(&self, couplings: &[ComplexJet], point: &Point, order: Order) -> Result<Evaluation, StreamError> {
+if let Some(total) = self.moments.as_ref().and_then(|own| own.total(self.source, couplings, &self.fixed.gram, point)) {
+return Ok(Evaluation::from_jet(&total, point.variables()));
+}
+let pass = Pass::new(self.source.basis(), couplings, Summand::Intensity(&self.fixed.gram), order, point.variables());
+let add = |sums: &mut Sums, block: &CachedBlock| pass.add(sums, &self.amplitudes(block, point), &[], &block.weight);
+let sums = match &self.kept {
+_ if !self.floats() => pass.sums_from(&self.fixed.gram),
+Some(kept) => sum_kept(kept, self.mc.team().as_deref(), || pass.empty(), |sums, index| kept[index].1.iter().for_each(|block| add(sums, block)))?,
+None => sum_batches(&*self.mc.plain, || pass.empty(), |sums, batch: Batch| {
+batch.blocks.iter().try_for_each(|events| self.block(events).map(|block| add(sums, &block)))
+})?,
+};
+Ok(pass.finish(sums))
+}
+
+/// ln N and its derivatives, for the source's `couplings` at `point`.
     pub(crate) fn logarithm(
         &self,
         couplings: &[ComplexJet],
@@ -211,19 +142,12 @@ impl<'a> Normalisation<'a> {
         if let Some((_, known)) = last().as_ref().filter(|(x, _)| x == point.x()) {
             return Ok(known.clone());
         }
-        let pass = Pass::new(
-            self.source.basis(),
-            couplings,
-            Summand::Intensity(&self.fixed.gram),
-            order,
-            point.variables(),
-        );
-        let Evaluation { value, gradient, mut hessian } = pass.finish(self.sums(&pass, point)?);
-        let gradient = gradient / value;
-        hessian
-            .indexed_iter_mut()
-            .for_each(|((i, j), entry)| *entry = *entry / value - gradient[i] * gradient[j]);
-        let logarithm = Evaluation { value: (value / self.fixed.totals.weight).ln(), gradient, hessian };
+        let Evaluation { value, gradient, mut hessian } = self.total(couplings, point, order)?;
+let gradient = gradient / value;
+if order == Order::Hessian {
+hessian.indexed_iter_mut().for_each(|((i, j), entry)| *entry = *entry / value - gradient[i] * gradient[j]);
+}
+let logarithm = Evaluation { value: (value / self.fixed.totals.weight).ln(), gradient, hessian };
         if order == Order::Hessian {
             *last() = Some((point.x().to_vec(), logarithm.clone()));
         }

@@ -9,12 +9,16 @@
 //!
 //! So the work on an event does not depend on how the couplings are parametrised.
 
-use argand_core::{Basis, Column, ComplexJet, Evaluation, Jet, Order, sum_of_logarithms};
+use std::collections::BTreeMap;
+
+use argand_core::{Basis, Column, ComplexJet, Evaluation, Jet, Order, Partial, Term, sum_of_logarithms};
+use serde::{Deserialize, Serialize};
 use ndarray::{Array2, Axis};
 use num_complex::Complex64;
 
 use crate::gram::Gram;
 use crate::kernel::Pair;
+use crate::packed::Packed;
 use crate::products::{Products, paired};
 use crate::rows::{Rows, along};
 
@@ -41,10 +45,13 @@ pub(crate) struct Pass<'a> {
 }
 
 /// What a pass has summed so far.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Sums {
     value: f64,
-    /// Σ φ′ M* Aₙ, as a function of the shape variables in Aₙ alone.
-    overlaps: Vec<ComplexJet>,
+    /// Σ φ′ M* Aₙ.
+    overlaps: Vec<Complex64>,
+    /// The further terms of each one's series in the shape variables of Aₙ alone.
+    series: BTreeMap<(usize, Term), Complex64>,
     /// Σ φ′ B.
     backgrounds: Vec<f64>,
     gram: Gram,
@@ -52,20 +59,14 @@ pub(crate) struct Sums {
     scores: Products,
 }
 
-impl Sums {
-    pub(crate) fn merge(mut self, other: Self) -> Self {
-        self.absorb(&other);
-        self
-    }
-
-    pub(crate) fn absorb(&mut self, other: &Self) {
-        self.value += other.value;
-        for (sum, overlap) in self.overlaps.iter_mut().zip(&other.overlaps) {
-            *sum = std::mem::take(sum) + overlap;
-        }
-        self.backgrounds.iter_mut().zip(&other.backgrounds).for_each(|(sum, part)| *sum += part);
-        self.gram += &other.gram;
-        self.scores += &other.scores;
+impl Partial for Sums {
+    fn absorb(&mut self, later: Self) {
+        self.value += later.value;
+        self.overlaps.iter_mut().zip(later.overlaps).for_each(|(sum, part)| *sum += part);
+        later.series.into_iter().for_each(|(term, part)| *self.series.entry(term).or_default() += part);
+        self.backgrounds.iter_mut().zip(later.backgrounds).for_each(|(sum, part)| *sum += part);
+        self.gram += &later.gram;
+        self.scores += &later.scores;
     }
 }
 
@@ -101,7 +102,7 @@ impl<'a> Pass<'a> {
         };
         Sums {
             value: 0.0,
-            overlaps: vec![ComplexJet::default(); self.couplings.len()],
+            overlaps: vec![Complex64::ZERO; self.couplings.len()], series: BTreeMap::new(),
             backgrounds: vec![0.0; self.backgrounds.len()],
             gram: Gram::zeros(rows),
             scores: Products::zeros(scores),
@@ -112,12 +113,28 @@ impl<'a> Pass<'a> {
     pub(crate) fn sums_from(&self, gram: &Gram) -> Sums {
         let values = &self.rows.values;
         let overlap = |n: usize| {
-            values.iter().enumerate().map(|(m, c)| c.conj() * gram.get(m, n)).sum::<Complex64>().into()
+            values.iter().enumerate().map(|(m, c)| c.conj() * gram.get(m, n)).sum::<Complex64>()
         };
         Sums { value: gram.total(values), overlaps: (0..values.len()).map(overlap).collect(), ..self.empty() }
     }
 
-    /// Adds one block, with each background's B.
+    /// Whether [`Self::add_packed`] does this pass's work.
+pub(crate) fn takes_packed(&self) -> bool {
+self.order == Order::Gradient && self.rows.basis.terms.len() == 1 && matches!(self.summand, Summand::Logarithm(_))
+}
+
+/// As [`Self::add`], in one loop over the amplitudes.
+pub(crate) fn add_packed(&self, sums: &mut Sums, amplitudes: &Packed, backgrounds: &[Column], weight: &Column) {
+let mut rest = Column::ZERO;
+self.backgrounds.iter().zip(backgrounds).for_each(|(k, density)| rest.add_scaled(k.number(), density));
+let total = amplitudes.add_slopes(&self.rows.values, &rest, weight, &mut sums.overlaps);
+sums.value += weighted_logarithms(&total, weight);
+for (index, density) in backgrounds.iter().enumerate().filter(|(index, _)| self.backgrounds[*index].varies()) {
+sums.backgrounds[index] += Column::combine([density, weight, &total], |[density, weight, total]| density * weight / total).sum();
+}
+}
+
+/// Adds one block, with each background's B.
     pub(crate) fn add(
         &self,
         sums: &mut Sums,
@@ -137,17 +154,14 @@ impl<'a> Pass<'a> {
                 sums.value += total.product(1.0, weight).sum();
                 weight.clone()
             }
-            (Summand::Logarithm(_), &Column::Uniform(weight)) => {
-                sums.value += weight * sum_of_logarithms(&total.lanes());
-                total.map(|total| weight / total)
-            }
+            (Summand::Logarithm(_), &Column::Uniform(own)) => { sums.value += weighted_logarithms(&total, weight); total.map(|total| own / total) }
             (Summand::Logarithm(_), Column::Varying(_)) => {
                 // An event without weight may lie on a zero of the model.
                 total = Column::combine(
                     [&total, weight],
                     |[total, weight]| if weight == 0.0 { 1.0 } else { total },
                 );
-                sums.value += Jet::from(total.clone()).ln().value().product(1.0, weight).sum();
+                sums.value += weighted_logarithms(&total, weight);
                 Column::combine([weight, &total], |[weight, total]| weight / total)
             }
         };
@@ -157,7 +171,10 @@ impl<'a> Pass<'a> {
         for (term, total) in self.rows.basis.terms.iter().zip(&block.totals) {
             let probe = total.scaled(&slope);
             for n in term.clone() {
-                add_overlap(&mut sums.overlaps[n], &probe, &block.rows[n], &amplitudes[n]);
+                sums.overlaps[n] += probe.dot(&block.rows[n]);
+for (term, columns) in amplitudes[n].terms() {
+*sums.series.entry((n, term)).or_default() += probe.dot(&Pair::new(columns));
+}
             }
         }
         let fitted = || (0..self.backgrounds.len()).filter(|index| self.backgrounds[*index].varies());
@@ -200,7 +217,16 @@ impl<'a> Pass<'a> {
 
     /// The sum and its derivatives.
     pub(crate) fn finish(&self, mut sums: Sums) -> Evaluation {
-        let mut linear = ComplexJet::dot(self.couplings, &sums.overlaps).re * 2.0;
+        let mut overlaps: Vec<ComplexJet> = sums.overlaps.iter().map(|overlap| (*overlap).into()).collect();
+for ((n, term), coefficient) in &sums.series {
+overlaps[*n].re.set_term(*term, coefficient.re);
+overlaps[*n].im.set_term(*term, coefficient.im);
+}
+let mut linear = Jet::default();
+for (coupling, overlap) in self.couplings.iter().zip(&overlaps) {
+linear.add_product(2.0, &coupling.re, &overlap.re);
+linear.add_product(-2.0, &coupling.im, &overlap.im);
+}
         self.backgrounds.iter().zip(&sums.backgrounds).for_each(|(k, sum)| linear.add_scaled(*sum, k));
         let mut result =
             Evaluation { value: sums.value, ..Evaluation::from_jet(&linear, self.directions.ncols()) };
@@ -224,14 +250,10 @@ impl<'a> Pass<'a> {
     }
 }
 
-/// Adds Σ conj(`probe`) · `amplitude`, derivatives and all. `row` is the amplitude's value.
-fn add_overlap(sum: &mut ComplexJet, probe: &Pair, row: &Pair, amplitude: &ComplexJet) {
-    let value = probe.dot(row);
-    let mut overlap = ComplexJet::from(value);
-    for (term, columns) in amplitude.terms() {
-        let coefficient = probe.dot(&Pair::new(columns));
-        overlap.re.set_term(term, coefficient.re);
-        overlap.im.set_term(term, coefficient.im);
-    }
-    *sum = std::mem::take(sum) + &overlap;
+/// Σ w ln T.
+fn weighted_logarithms(total: &Column, weight: &Column) -> f64 {
+match weight {
+Column::Uniform(weight) => weight * sum_of_logarithms(&total.lanes()),
+Column::Varying(_) => Jet::from(total.clone()).ln().value().product(1.0, weight).sum(),
+}
 }

@@ -8,7 +8,7 @@ use ndarray::Array2;
 use crate::kernel::Pair;
 
 /// Σ w s sᵀ, of which the upper triangle is kept.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Products(Array2<f64>);
 
 /// Quantities two by two, as the kernel takes them.

@@ -7,7 +7,7 @@
 //! that is θ_gen + D⁻¹H(θ̂ − θ_gen), the limit of generating and fitting in turns, but it needs no parameter
 //! in common with the generating model.
 
-use argand_core::{Batch, Column, EventBlock, Order, Point, StreamError, fold_batches};
+use argand_core::{Batch, Column, EventBlock, Order, Partial, Point, StreamError, sum_batches};
 use ndarray::{Array1, Array2};
 
 use crate::event_likelihood::{EventLikelihood, outer};
@@ -39,7 +39,7 @@ pub(crate) struct Comparison {
     pub(crate) response: Option<Response>,
 }
 
-#[derive(Clone)]
+#[derive(serde::Serialize, serde::Deserialize)]
 struct Sums {
     /// Σ v I, Σ v I_gen and Σ v √(I I_gen).
     overlaps: Array1<f64>,
@@ -47,6 +47,14 @@ struct Sums {
     scores: Array1<f64>,
     /// Weighted as the generated momenta say, the products of g and then 1 with the difference and then 1.
     products: Array2<f64>,
+}
+
+impl Partial for Sums {
+fn absorb(&mut self, later: Self) {
+self.overlaps += &later.overlaps;
+self.scores += &later.scores;
+self.products += &later.products;
+}
 }
 
 impl Sums {
@@ -111,7 +119,7 @@ impl EventLikelihood<'_> {
                 .chain([Column::ONE])
                 .collect::<Vec<_>>()
         };
-        let add = |mut sums: Sums, events: &EventBlock| {
+        let add = |sums: &mut Sums, events: &EventBlock| {
             let ((intensity, slopes), density) =
                 (evaluate(events), &events.columns[events.columns.len() - 1]);
             let root = Column::combine([&intensity, density], |[fitted, generating]| {
@@ -120,7 +128,7 @@ impl EventLikelihood<'_> {
             sums.overlaps += &ndarray::arr1(
                 &[&intensity, density, &root].map(|column| column.product(1.0, &events.weight).sum()),
             );
-            let Some(generated) = &events.generated else { return sums };
+            let Some(generated) = &events.generated else { return };
 
             let (scores, own_weight) =
                 (scores(events, &intensity, &slopes), intensity.product(1.0, &events.weight));
@@ -140,19 +148,10 @@ impl EventLikelihood<'_> {
             } else {
                 own_weight
             };
-            sums.add_products(&scores, &differences, &weight);
-            sums
-        };
-        let sum_batch = |batch: Batch| Ok(batch.blocks.iter().fold(Sums::zeros(size), add));
-        let Sums { overlaps, scores, products } =
-            fold_batches(&self.normalisation.mc, Sums::zeros(size), sum_batch, |sums, part| {
-                sums.overlaps += &part.overlaps;
-                sums.scores += &part.scores;
-                sums.products += &part.products;
-                Ok(())
-            })?;
-
-        let events = self.totals().effective_events() * signal.number();
+            sums.add_products(&scores, &differences, &weight); };
+        let add_batch = |sums: &mut Sums, batch: Batch| { batch.blocks.iter().for_each(|events| add(sums, events)); Ok(()) };
+let Sums { overlaps, scores, products } = sum_batches(&self.normalisation.mc, || Sums::zeros(size), add_batch)?;
+let events = self.totals().effective_events() * signal.number();
         let response = (scores[size] != 0.0).then(|| {
             let means = &products / products[[size, size]];
             let score = Array1::from_shape_fn(size, |i| means[[i, size]]);

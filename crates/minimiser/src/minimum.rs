@@ -2,6 +2,7 @@
 
 use argand_core::Evaluation;
 use ndarray::Array2;
+use serde::{Deserialize, Serialize};
 
 use crate::curvature::{Curvature, FLAT, natural_scales};
 use crate::step::movable;
@@ -12,14 +13,14 @@ const CONVERGED: f64 = 1e-4;
 const SAME_MINIMUM: f64 = 1e-3;
 
 /// Which bound a variable is on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Bound {
     Lower,
     Upper,
 }
 
 /// The end of one minimisation.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Minimum {
     pub x: Vec<f64>,
     pub value: f64,
@@ -79,10 +80,9 @@ impl Minimum {
     }
 
     /// The one to report of several: the lowest, but a converged or an earlier one if it is as good.
-    pub fn best(minima: &[Self]) -> Option<&Self> {
-        let lowest = minima.iter().map(|minimum| minimum.value).fold(f64::INFINITY, f64::min);
-        let mut equals = minima.iter().filter(|minimum| minimum.value <= lowest + SAME_MINIMUM);
-        equals.clone().find(|minimum| minimum.converged).or(equals.next()).or(minima.first())
+    pub fn best<'a>(mut minima: impl Iterator<Item = &'a Self> + Clone) -> Option<&'a Self> { let lowest = minima.clone().map(|minimum| minimum.value).fold(f64::INFINITY, f64::min);
+        let mut equals = minima.clone().filter(|minimum| minimum.value <= lowest + SAME_MINIMUM);
+        equals.clone().find(|minimum| minimum.converged).or(equals.next()).or(minima.next())
     }
 }
 

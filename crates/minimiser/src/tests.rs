@@ -85,7 +85,7 @@ fn several_starts_are_grouped_by_their_minima() {
     let minima = [1.5, -2.0, 0.7]
         .map(|start| run(|x| (x[0].square() - 1.0).square() + &x[0] * 0.1, &[start], &[FREE]));
     assert_eq!(distinct_minima(&minima).iter().map(|minimum| minimum.count).collect::<Vec<_>>(), [1, 2]);
-    assert!(Minimum::best(&minima).unwrap().x[0] < 0.0);
+    assert!(Minimum::best(minima.iter()).unwrap().x[0] < 0.0);
 }
 
 proptest! {

@@ -1,6 +1,7 @@
 //! Sums of event weights in bins of one or two variables.
 
-use argand_core::{BLOCK, Batch, Column, EventBlock, EventStream, Observable, StreamError, fold_batches};
+use argand_core::{BLOCK, Batch, Column, EventBlock, EventStream, Observable, Partial, StreamError, sum_batches};
+use serde::{Deserialize, Serialize};
 use ndarray::Array2;
 
 /// Equal bins on a range.
@@ -98,6 +99,15 @@ impl Binning {
     }
 }
 
+#[derive(Serialize, Deserialize)]
+struct Sums(Vec<Array2<f64>>);
+
+impl Partial for Sums {
+fn absorb(&mut self, later: Self) {
+self.0.iter_mut().zip(&later.0).for_each(|(total, sum)| *total += sum);
+}
+}
+
 /// 1 for the events that are shown, and 0 for the others.
 pub type Region<'a> = dyn Fn(&EventBlock) -> Column + Sync + 'a;
 
@@ -109,10 +119,9 @@ pub(crate) fn fill(
     region: Option<&Region<'_>>,
     weights: impl Fn(&EventBlock) -> Vec<Column> + Sync,
 ) -> Result<Vec<Array2<f64>>, StreamError> {
-    let zeros = || binnings.iter().map(Binning::zeros).collect::<Vec<_>>();
-    let fill_batch = |batch: Batch| {
-        let mut sums = zeros();
-        for events in &batch.blocks {
+    let zeros = || Sums(binnings.iter().map(Binning::zeros).collect());
+let fill_batch = |Sums(sums): &mut Sums, batch: Batch| {
+for events in &batch.blocks {
             let (series, shown) = (weights(events), region.map_or(Column::ONE, |region| region(events)));
             let by_lane: Vec<f64> = (0..BLOCK * series.len())
                 .map(|index| series[index % series.len()].get(index / series.len()))
@@ -136,10 +145,6 @@ pub(crate) fn fill(
                 );
             }
         }
-        Ok(sums)
-    };
-    fold_batches(sample, zeros(), fill_batch, |totals, sums| {
-        totals.iter_mut().zip(&sums).for_each(|(total, sum)| *total += sum);
-        Ok(())
-    })
+        Ok(()) };
+Ok(sum_batches(sample, zeros, fill_batch)?.0)
 }

@@ -20,7 +20,7 @@ pub const STRAY_PARENT: f64 = 0.05;
 const ROUNDING: f64 = 5e-7;
 
 /// What became of some rows.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Tally {
     /// The events that each cut was the first to remove.
     pub(crate) removed: Vec<u64>,

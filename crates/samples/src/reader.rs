@@ -1,10 +1,11 @@
 //! One or more files as a stream of events.
 
-use std::ops::ControlFlow;
+use std::collections::BTreeMap;
+use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use argand_core::{BATCH, BLOCK, Batch, Decay, EventStream, Visitor};
+use argand_core::{BATCH, BLOCK, Batch, Decay, EventStream, StreamError, Team, Visitor, combined};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
@@ -26,12 +27,8 @@ pub(crate) struct Part {
     pub(crate) first_batch: usize,
 }
 
-#[derive(Clone, Debug, Default)]
-struct Counts {
-    tally: Tally,
-    /// One bit for each batch, set once it is in the tally.
-    counted: Vec<u64>,
-}
+/// Of each batch that has been read and has lost or moved an event, by its position.
+type Counts = BTreeMap<usize, Tally>;
 
 /// An open sample. Its events are read anew each time that they are visited.
 ///
@@ -221,8 +218,22 @@ impl SampleFile {
     }
 
     pub(crate) fn tally(&self) -> Tally {
-        self.counts().tally.clone()
-    }
+        let mut total = Tally::default();
+self.counts().values().for_each(|own| total.add(own));
+total
+}
+
+/// Takes over what the other processes counted in their shares.
+pub fn pool_counts(&self, team: &dyn Team) -> Result<(), StreamError> {
+let own = self.counts().clone();
+*self.counts() = combined(Some(team), own, |own, others| own.into_iter().chain(others).collect())?;
+Ok(())
+}
+
+fn positions(&self, part: &Part) -> Range<usize> {
+let rows = &self.members[part.member].table.parts[part.index];
+part.first_batch..part.first_batch + (rows.end - rows.start).div_ceil(BATCH as u64) as usize
+}
 
     /// Takes over what a full reading of the same files counted.
     pub(crate) fn adopt_counts(&self, other: &Self) {
@@ -253,14 +264,9 @@ impl SampleFile {
         };
         let blocks = (0..numbers.rows).step_by(BLOCK).filter_map(block).collect::<Result<_, _>>()?;
         if tally.dropped + tally.moved + tally.removed.iter().sum::<u64>() > 0 {
-            let (counts, word, bit) = (&mut *self.counts(), position / 64, 1 << (position % 64));
-            counts.counted.resize(counts.counted.len().max(word + 1), 0);
-            if counts.counted[word] & bit == 0 {
-                counts.counted[word] |= bit;
-                counts.tally.add(&tally);
-            }
-        }
-        Ok(blocks)
+            self.counts().insert(position, tally);
+}
+Ok(blocks)
     }
 }
 
@@ -290,13 +296,19 @@ impl EventStream for SampleFile {
         self.members.last().map_or(0, |last| last.start + last.table.rows())
     }
 
-    fn visit(&self, visitor: &Visitor<'_>) {
-        // Threads that find no part left to read help with the batches of another.
-        let _: ControlFlow<()> = self.parts.iter().par_bridge().try_for_each(|part| {
-            let member = &self.members[part.member];
-            let columns = &member.layout.table_columns;
-            (part.first_batch..).zip(member.table.read(part.index, columns)).par_bridge().try_for_each(
-                |(position, (first_row, rows))| {
+    fn batches(&self) -> usize {
+self.parts.last().map_or(0, |last| self.positions(last).end)
+}
+
+fn visit(&self, positions: Range<usize>, visitor: &Visitor<'_>) {
+let parts = self.parts.iter().filter(|part| self.positions(part).end > positions.start && part.first_batch < positions.end);
+// Threads that find no part left to read help with the batches of another.
+let _: ControlFlow<()> = parts.par_bridge().try_for_each(|part| {
+let member = &self.members[part.member];
+let columns = &member.layout.table_columns;
+let batches = (part.first_batch..positions.end).zip(member.table.read(part.index, columns));
+batches.filter(|(position, _)| *position >= positions.start).par_bridge().try_for_each(
+|(position, (first_row, rows))| {
                     let blocks =
                         rows.and_then(|rows| self.decode(member, position, (first_row, &rows), columns));
                     let batch = blocks.map(|blocks| Batch {

@@ -220,7 +220,7 @@ pub fn fit(table: &Table, settings: &Settings, progress: &dyn Progress) -> Resul
         end
     };
     let ends: Vec<Minimum> = (0..settings.starts).into_par_iter().filter_map(run).collect();
-    let lowest = Minimum::best(&ends).ok_or_else(|| {
+    let lowest = Minimum::best(ends.iter()).ok_or_else(|| {
         invalid("modes", "χ² is not a finite number; check the sizes of the values and errors")
     })?;
     let mut found = distinct(&chi2, &ends);

@@ -70,6 +70,24 @@ impl Analysis {
         crc32fast::hash(json!([self.to_json(), models, samples]).to_string().as_bytes())
     }
 
+/// The same for one analysis on machines that keep its files in different places.
+pub(crate) fn content_fingerprint(&self) -> u32 {
+fn forget_places(value: &mut Value) {
+match value {
+Value::Object(keys) => {
+keys.retain(|key, _| !["path", "shape"].contains(&key.as_str()));
+keys.values_mut().for_each(forget_places);
+}
+Value::Array(items) => items.iter_mut().for_each(forget_places),
+_ => {}
+}
+}
+let (mut settings, models) = (self.to_json(), Vec::from_iter(self.channels.iter().map(|channel| channel.model.to_value())));
+forget_places(&mut settings);
+let samples: Vec<_> = self.records().iter().map(|record| (record.events, record.checksum)).collect();
+crc32fast::hash(json!([settings, models, samples]).to_string().as_bytes())
+}
+
     /// A channel's model with a variation's `model` changes, `add` and `drop`.
     fn varied_model(&self, model: &Model, variation: &Entry) -> Result<Model> {
         let mut model = match variation.get("model") {

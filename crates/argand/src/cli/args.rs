@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::shards::{Division, Shard};
 use crate::{Existing, Inputs, Model, Result};
 use clap::{Args, Parser, Subcommand};
 
@@ -91,6 +92,23 @@ impl Common {
     pub(super) fn existing(&self) -> Existing {
         if self.force { Existing::Replace } else { Existing::Keep }
     }
+}
+
+#[derive(Args, Clone, Copy, Default)]
+#[command(next_help_heading = "On a batch system")]
+pub(super) struct Sharding {
+/// Make only part I of N of the fits, and store it in the fit's folder; I may count from 1 or from 0
+#[arg(long, value_name = "I/N")]
+shard: Option<Shard>,
+/// Put the shards of this same command together, for the result of one run
+#[arg(long, conflicts_with = "shard")]
+merge: bool,
+}
+
+impl Sharding {
+pub(super) fn division(self) -> Division {
+self.shard.map_or(if self.merge { Division::Merge } else { Division::Whole }, Division::Shard)
+}
 }
 
 #[derive(Subcommand)]
@@ -383,6 +401,8 @@ pub(super) struct Fit {
     no_report: bool,
     #[command(flatten)]
     reading: Reading,
+#[command(flatten)]
+pub(super) sharding: Sharding,
 }
 
 impl Fit {

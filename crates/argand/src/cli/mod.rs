@@ -3,6 +3,9 @@
 
 mod args;
 mod fitting;
+#[cfg(feature = "mpi")]
+mod mpi;
+mod ranks;
 mod reading;
 mod sources;
 mod start;
@@ -18,12 +21,16 @@ use crate::{Fit, Options};
 use clap::Parser;
 
 use self::args::{Cli, Command, Common};
+use self::ranks::Ranks;
 use self::terminal::Terminal;
+use crate::shards::Division;
 
 /// What every command needs.
 struct Context {
     common: Common,
     terminal: Arc<Terminal>,
+/// The other processes, if `mpirun` started several.
+ranks: Option<Arc<Ranks>>,
 }
 
 impl Context {
@@ -58,6 +65,20 @@ enum Failure {
     Threads(#[from] rayon::ThreadPoolBuildError),
     #[error("argand has a bug, and {0}; please report it with the command that you ran")]
     Bug(String),
+#[error("{0}")]
+Elsewhere(ranks::Stopped),
+}
+
+impl Failure {
+fn status(&self) -> u8 {
+match self {
+Self::Library(error) if error.is_bad_input() => 2,
+Self::Usage(_) => 2,
+Self::Untrusted => 3,
+Self::Elsewhere(stopped) => stopped.status,
+_ => 1,
+}
+}
 }
 
 fn run(command: &Command, context: &Context) -> Result<(), Failure> {
@@ -107,21 +128,27 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     #[cfg(unix)]
     watch_signals();
     let Cli { command, common } = Cli::parse_from(arguments);
-    let context = Context { terminal: Arc::new(Terminal::new(common.json, common.quiet)), common };
+    let is_divided = matches!(&command, Command::Fit(args) if !matches!(args.sharding.division(), Division::Shard(_)));
+let joined = (is_divided && ranks::launched()).then(ranks::join).transpose();
+let ranks = joined.as_ref().ok().and_then(|joined| Some(joined.as_ref()?.0.clone()));
+let is_first = ranks.as_ref().is_none_or(|ranks| ranks.is_first());
+let context = Context { terminal: Arc::new(Terminal::new(common.json, common.quiet || !is_first)), common, ranks };
     // The Parquet reader panics on some damaged files, and the library turns that into an error. So a panic
     // is shown only if nothing catches it.
     static PANIC: Mutex<String> = Mutex::new(String::new());
     let last_panic = || PANIC.lock().unwrap_or_else(PoisonError::into_inner);
     std::panic::set_hook(Box::new(move |panic| *last_panic() = panic.to_string()));
-    let outcome = catch_unwind(AssertUnwindSafe(|| run(&command, &context)));
-    let Err(failure) = outcome.unwrap_or_else(|_| Err(Failure::Bug(last_panic().clone()))) else {
-        return 0;
-    };
-    context.terminal.tell("error", &failure);
-    match failure {
-        Failure::Library(error) if error.is_bad_input() => 2,
-        Failure::Usage(_) => 2,
-        Failure::Untrusted => 3,
-        _ => 1,
-    }
+    let outcome = match &joined {
+Ok(_) => catch_unwind(AssertUnwindSafe(|| run(&command, &context))),
+Err(refusal) => Ok(Err(Failure::Usage(refusal))),
+};
+let Err(failure) = outcome.unwrap_or_else(|_| Err(Failure::Bug(last_panic().clone()))) else { return 0 };
+let failure = match &context.ranks {
+Some(ranks) => ranks.fail(failure),
+None => failure,
+};
+if is_first {
+context.terminal.tell("error", &failure);
+}
+failure.status()
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::{Derivation, Existing, Fit, Folder, Options, Study, TableFormat};
 use clap::Args;
 
-use super::args::{ModelArgs, count, range};
+use super::args::{ModelArgs, Sharding, count, range};
 use super::{Context, Failure};
 
 fn show(study: &Study, closing: &str, context: &Context) -> Result<(), Failure> {
@@ -16,15 +16,17 @@ fn show(study: &Study, closing: &str, context: &Context) -> Result<(), Failure> 
 
 /// Makes a study of the fit in `folder`, with the fit's seed unless another is given, and stores it there.
 fn run(
-    folder: &Path,
-    starts: u64,
+    folder: &Path, (starts, sharding): (u64, Sharding),
     context: &Context,
     make: impl FnOnce(&Fit, Options) -> crate::Result<Study>,
 ) -> Result<(), Failure> {
     let fit = Fit::open(folder)?;
     let mut options = context.options_for(&fit);
-    options.starts = starts;
-    let study = make(&fit, options)?;
+    (options.starts, options.division) = (starts, sharding.division());
+let study = make(&fit, options)?;
+if let Some(written) = &study.shard {
+return Ok(context.terminal.answer(written, written)?);
+}
     Folder::new(folder, Existing::Replace)?.add_study(&fit, &study)?;
     show(&study, &format!("See {}.\n", folder.join("report.html").display()), context)
 }
@@ -48,7 +50,7 @@ pub(super) struct Significance {
 pub(super) fn significance(args: &Significance, context: &Context) -> Result<(), Failure> {
     let mut how = crate::Significance::default();
     (how.components, how.toys) = (args.component.clone(), args.toys);
-    run(&args.folder, args.starts, context, |fit, options| fit.significance(&how, &options))
+    run(&args.folder, (args.starts, Sharding::default()), context, |fit, options| fit.significance(&how, &options))
 }
 
 #[derive(Args)]
@@ -67,7 +69,7 @@ pub(super) struct Search {
 pub(super) fn search(args: &Search, context: &Context) -> Result<(), Failure> {
     let mut how = crate::Search::default();
     (how.threshold, how.chains) = (args.threshold, args.chain.clone());
-    run(&args.folder, 1, context, |fit, options| fit.search(&how, &options))
+    run(&args.folder, (1, Sharding::default()), context, |fit, options| fit.search(&how, &options))
 }
 
 #[derive(Args)]
@@ -84,12 +86,14 @@ pub(super) struct Scan {
     /// Along each parameter [default: 21, or 15 for two]
     #[arg(long, value_name = "N", value_parser = count)]
     points: Option<u64>,
+#[command(flatten)]
+sharding: Sharding,
 }
 
 pub(super) fn scan(args: &Scan, context: &Context) -> Result<(), Failure> {
     let mut how = crate::Scan::default();
     (how.parameters, how.ranges, how.points) = (args.parameter.clone(), args.range.clone(), args.points);
-    run(&args.folder, 1, context, |fit, options| fit.scan(&how, &options))
+    run(&args.folder, (1, args.sharding), context, |fit, options| fit.scan(&how, &options))
 }
 
 #[derive(Args)]
@@ -103,12 +107,14 @@ pub(super) struct Toys {
     /// Starting points of each fit: the truth, and then random couplings
     #[arg(long, value_name = "N", value_parser = count, default_value = "1")]
     starts: u64,
+#[command(flatten)]
+sharding: Sharding,
 }
 
 pub(super) fn toys(args: &Toys, context: &Context) -> Result<(), Failure> {
     let mut how = crate::Toys::default();
     how.count = args.toys;
-    run(&args.folder, args.starts, context, |fit, options| fit.toys(&how, &options))
+    run(&args.folder, (args.starts, args.sharding), context, |fit, options| fit.toys(&how, &options))
 }
 
 #[derive(Args)]
@@ -122,12 +128,14 @@ pub(super) struct Systematics {
     /// Starting points of each fit
     #[arg(long, value_name = "N", value_parser = count, default_value = "1")]
     starts: u64,
+#[command(flatten)]
+sharding: Sharding,
 }
 
 pub(super) fn systematics(args: &Systematics, context: &Context) -> Result<(), Failure> {
     let mut how = crate::Systematics::default();
     how.variations = args.variations.clone();
-    run(&args.folder, args.starts, context, |fit, options| fit.systematics(&how, &options))
+    run(&args.folder, (args.starts, args.sharding), context, |fit, options| fit.systematics(&how, &options))
 }
 
 fn definition(text: &str) -> Result<(String, String), String> {
@@ -161,7 +169,7 @@ pub(super) fn derive(args: &Derive, context: &Context) -> Result<(), Failure> {
     if !args.model.is_fit()? {
         return show(&args.model.load()?.derive(&how, &context.options())?, "", context);
     }
-    run(&args.model.path, 1, context, |fit, mut options| {
+    run(&args.model.path, (1, Sharding::default()), context, |fit, mut options| {
         options.draws = args.draws.unwrap_or(options.draws);
         fit.derive(&how, &options)
     })

@@ -1,7 +1,7 @@
 //! A minimum as values and errors of the user's parameters.
 
 use argand_core::{Evaluation, StreamError};
-use argand_likelihood::{Errors, EventLikelihood, SharedSample, SignalMc, errors};
+use argand_likelihood::{Errors, EventLikelihood, SharedSample, SignalMc, Survey, errors};
 use ndarray::{Array1, Array2};
 
 use super::diagnosis::{Diagnosis, diagnose};
@@ -20,6 +20,8 @@ pub(super) struct Estimate {
     pub(super) covariances: [Array2<f64>; 2],
     /// For each data set.
     pub(super) signal_mc: Vec<Option<SignalMc>>,
+/// Likewise, unless the fit has no errors.
+pub(super) surveys: Vec<Survey>,
 }
 
 fn shared_samples(analysis: &Analysis) -> Vec<SharedSample> {
@@ -54,14 +56,14 @@ impl Estimate {
             .zip(&analysis.datasets)
             .map(|(likelihood, set)| (likelihood, set.generator()))
             .collect();
-        let Errors { shift, covariance, covariance_mc, signal_mc } =
+        let Errors { shift, covariance, covariance_mc, signal_mc, surveys } =
             match best.inverse_hessian.as_ref().filter(|_| minimised.pole.is_none()) {
                 Some(inverse) => errors(&sets, &shared_samples(analysis), coordinates, &best.x, inverse)?,
                 None => Errors {
                     shift: Array1::zeros(size),
                     covariance: Array2::zeros((size, size)),
                     covariance_mc: Array2::zeros((size, size)),
-                    signal_mc: vec![None; sets.len()],
+                    signal_mc: vec![None; sets.len()], surveys: Vec::new(),
                 },
             };
         let corrected = |((x, shift), [low, high]): ((&f64, &f64), [f64; 2])| {
@@ -70,10 +72,16 @@ impl Estimate {
         let x: Vec<f64> = best.x.iter().zip(&shift).zip(coordinates.bounds()).map(corrected).collect();
         let (reported, raw, point) =
             (coordinates.reported(&x), coordinates.reported(&best.x), coordinates.jets(&x));
-        let Diagnosis { status, warnings, has_error } =
+        let Diagnosis { status, mut warnings, has_error } =
             diagnose(analysis, joint, minimised, &reported.jacobian);
 
-        let rotated =
+        // A normalisation that is off by δ moves the objective by δ for each event.
+let slips = likelihoods.iter().zip(&surveys).map(|(own, survey)| ((survey.normalisation - 1.0).abs(), own.totals().effective_events()));
+let slip = slips.filter(|(slip, events)| *slip > 1e-8 && slip * events > 0.01).map(|(slip, _)| slip).reduce(f64::max);
+warnings.extend(slip.map(|slip| format!(
+"the normalisation from the MC's moments differs from the direct sum by {slip:.1e} of itself; fit again, starting from the fitted `model.json`"
+)));
+let rotated =
             [&covariance, &covariance_mc].map(|own| reported.jacobian.dot(own).dot(&reported.jacobian.t()));
         let is_valid = |i: usize| {
             has_error[i]
@@ -126,8 +134,6 @@ impl Estimate {
             x,
             status,
             warnings,
-            covariances,
-            signal_mc,
-        })
+            covariances, signal_mc, surveys })
     }
 }

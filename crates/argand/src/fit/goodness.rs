@@ -1,10 +1,10 @@
 //! How well a fit describes its data.
 
-use std::sync::Arc;
 
-use argand_core::{Point, StreamError};
+
+use argand_core::{EventBlock, StreamError};
 use argand_goodness::{Bins, Counts, Space, chi2_tail, mixed_sample_test, pulls};
-use argand_likelihood::EventLikelihood;
+use argand_likelihood::{Binning, EventLikelihood, Places, Survey, surveys};
 
 use super::{Fit, Staged, likelihoods};
 use crate::analysis::{Analysis, Joint};
@@ -19,24 +19,24 @@ const UNLIKELY: f64 = 1e-4;
 /// With fewer effective MC events a bin's expectation has no usable error, and correct models would be rejected.
 const FEWEST_MC: f64 = 5.0;
 
-impl Analysis {
-    /// As [`Analysis::staged`], with each MC event's independent variables in the columns after the backgrounds' densities.
-    pub(super) fn staged_for_comparison(&self, joint: &Joint, options: &Options) -> Result<Vec<Staged>> {
-        let mut staged = self.staged(joint, options)?;
-        for (own, set) in staged.iter_mut().zip(&self.datasets) {
-            let space = Space::new(own.source.decay());
-            let (dress, position) =
-                (own.mc.dress.clone(), if set.subtracts() { 0 } else { set.backgrounds.len() });
+pub(crate) struct DataBins(Bins);
 
-            own.mc.dress = Arc::new(move |events| {
-                let mut events = dress(events)?;
-                let variables = space.columns(&events);
-                events.columns.splice(position..position, variables);
-                Ok(events)
-            });
-        }
-        Ok(staged)
-    }
+impl Binning for DataBins {
+fn bins(&self) -> usize { self.0.counts.len() }
+
+fn places(&self, events: &EventBlock) -> Places { Box::new(self.0.locate(events)) }
+}
+
+impl Analysis {
+/// As [`Analysis::staged`], with bins that the data choose.
+pub(super) fn staged_for_comparison(&self, joint: &Joint, options: &Options) -> Result<Vec<Staged>> {
+let mut staged = self.staged(joint, options)?;
+for own in &mut staged {
+let bins = Bins::new(Space::new(own.source.decay()), &*own.data.plain).map_err(Error::from_stream)?;
+own.bins = Some(DataBins(bins));
+}
+Ok(staged)
+}
 }
 
 impl Fit {
@@ -47,17 +47,11 @@ impl Fit {
         }
         let joint = analysis.joint()?;
         let staged = analysis.staged_for_comparison(&joint, options)?;
-        let comparison = Comparison {
-            analysis,
-            joint: &joint,
-            staged: &staged,
-            likelihoods: &likelihoods(analysis, &joint, &staged)?,
-        };
-        Ok(comparison
-            .goodness(&joint.coordinates.start(), &self.result.datasets, None)
-            .map_err(Error::from_stream)?
-            .1)
-    }
+        let (likelihoods, x) = (likelihoods(analysis, &joint, &staged)?, joint.coordinates.start());
+let (_, surveys) = surveys(&Vec::from_iter(&likelihoods), &joint.coordinates, &x).map_err(Error::from_stream)?;
+let comparison = Comparison { analysis, joint: &joint, staged: &staged, likelihoods: &likelihoods, surveys: &surveys };
+Ok(comparison.goodness(&x, &self.result.datasets, None).map_err(Error::from_stream)?.1)
+}
 }
 
 /// Data sets that were staged for it, with their likelihoods.
@@ -66,6 +60,7 @@ pub(super) struct Comparison<'a> {
     pub(super) joint: &'a Joint,
     pub(super) staged: &'a [Staged],
     pub(super) likelihoods: &'a [EventLikelihood<'a>],
+pub(super) surveys: &'a [Survey],
 }
 
 impl Comparison<'_> {
@@ -75,14 +70,13 @@ impl Comparison<'_> {
         index: usize,
         bins: &Bins,
         result: &DataSetResult,
-        point: &Point,
     ) -> Result<Counts, StreamError> {
         let (staged, likelihood) = (&self.staged[index], &self.likelihoods[index]);
         let scaled = |counts: Counts, scale: f64| {
             counts.into_iter().map(move |[sum, variance]| [scale * sum, scale * scale * variance])
         };
         let mut expected: Counts = scaled(
-            likelihood.expected_in_bins(point, bins.counts.len(), &|columns| bins.locate(columns))?,
+            self.surveys[index].expected.clone(),
             likelihood.totals().weight,
         )
         .collect();
@@ -120,9 +114,9 @@ impl Comparison<'_> {
             (self.joint.coordinates.values(minimum), Vec::new(), Vec::new());
         for (index, set) in self.analysis.datasets.iter().enumerate() {
             let (staged, likelihood) = (&self.staged[index], &self.likelihoods[index]);
-            let bins = &Bins::new(Space::new(staged.source.decay()), &*staged.data.plain)?;
+            let Some(DataBins(bins)) = &staged.bins else { continue };
             let found =
-                pulls(&bins.counts, &self.expected(index, bins, &results[index], &point)?, bins.is_signed);
+                pulls(&bins.counts, &self.expected(index, bins, &results[index])?, bins.is_signed);
             let (extents, decay) =
                 ((0..found.len()).map(|bin| bins.extent(bin)), self.analysis.model_of(set).source().decay());
             let variables = bins.space.observables.iter().map(|observable| observable.name(decay)).collect();

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use argand_core::{AmplitudeSource, Dressed, EventStream, Point};
 use argand_likelihood::{
-    Composition, Convolved, EventLikelihood, LikelihoodError, Normalisation, Rule, SampleRole, mc_cache_bytes,
+    Binning, Reading, Composition, Convolved, EventLikelihood, LikelihoodError, Normalisation, Rule, SampleRole, mc_cache_bytes,
 };
 
+use super::goodness::DataBins;
 use crate::analysis::{Analysis, DataSet, Joint};
 use crate::error::{Error, Result};
 use crate::options::Options;
@@ -26,6 +27,8 @@ pub(crate) struct Staged {
     pub(crate) subtracted: Vec<Option<Dressed<'static>>>,
     /// The most bytes of the MC's amplitudes that are kept, by all the data sets together.
     pub(crate) mc_cache: u64,
+/// Those in which the fit is compared with the data, if it is.
+pub(crate) bins: Option<DataBins>,
 }
 
 impl Analysis {
@@ -49,7 +52,7 @@ impl Analysis {
             source: rule
                 .map_or_else(|| source.clone(), |rule| Arc::new(Convolved::new(source.clone(), rule))),
             rule,
-            mc_cache: mc_cache_bytes(&**source),
+            mc_cache: mc_cache_bytes(&**source), bins: None,
 
             data: set.dressed_data(Arc::new(set.data.watched("reading data", options))),
             mc: set.dressed_mc(sharing_mc.map_or_else(
@@ -116,9 +119,12 @@ pub(crate) fn likelihoods<'a>(
             (_, LikelihoodError::Read(error)) => Error::from_stream(error),
             (role, other) => set.sample_in(role.unwrap_or(SampleRole::Data)).error(other),
         };
-        let cache = own.mc_cache / staged.len() as u64;
-        let normalisation =
-            Normalisation::new(&*own.source, own.mc.clone(), composition.densities(), &start, cache)
+        let reading = Reading {
+backgrounds: composition.densities(),
+cache_bytes: own.mc_cache / staged.len() as u64,
+binning: own.bins.as_ref().map(|bins| bins as &dyn Binning),
+};
+let normalisation = Normalisation::new(&*own.source, own.mc.clone(), reading, &start)
                 .map_err(blame)?;
         EventLikelihood::new(&own.data, composition, normalisation, &start).map_err(blame)
     };

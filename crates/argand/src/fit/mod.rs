@@ -83,7 +83,14 @@ impl Analysis {
         Ok(prepared.collect::<Result<Vec<_>>>()?.concat())
     }
 
-    /// Finds the likelihood's minimum, its errors, and the fit fractions.
+    /// Tells each process what the others cut and dropped in their shares.
+fn pool_counts(&self, options: &Options) -> Result<()> {
+let Some(team) = &options.team else { return Ok(()) };
+let mut files = self.datasets.iter().flat_map(|set| set.samples()).filter_map(|(_, sample)| sample.file());
+files.try_for_each(|file| file.pool_counts(&**team)).map_err(Error::from_stream)
+}
+
+/// Finds the likelihood's minimum, its errors, and the fit fractions.
     ///
     /// A fit that ends badly is no error. Look at its [`FitResult::status`] and [`FitResult::warnings`].
     pub fn fit(&self, options: &Options) -> Result<Fit> {
@@ -91,7 +98,8 @@ impl Analysis {
             .iter()
             .try_for_each(|channel| options.check(channel.model.source().basis().components.len()))?;
         options.check_gen_mc(&self.channels)?;
-        let opening = self
+let ends = self.merged_ends(options)?;
+let opening = self
             .datasets
             .iter()
             .flat_map(|set| set.samples())
@@ -105,8 +113,12 @@ impl Analysis {
         let joint = self.joint()?;
         let staged = self.staged_for_comparison(&joint, options)?;
         let likelihoods = likelihoods(self, &joint, &staged)?;
-        watch.finish("prepare");
-        let minimised = minimised(&joint, &likelihoods, options).map_err(Error::from_stream)?;
+        self.pool_counts(options)?;
+watch.finish("prepare");
+        let minimised = match ends {
+Some(ends) => minimisation::merged(ends, &joint, &likelihoods, options),
+None => minimised(&joint, &likelihoods, options),
+}.map_err(Error::from_stream)?;
         let minimised = minimised.ok_or_else(|| self.error("the likelihood does not exist at the starting values; check the couplings, and that the MC covers the data"))?;
         watch.finish("minimise");
 
@@ -127,10 +139,7 @@ impl Analysis {
         let about_samples = sample_checks::warnings(self, &joint, &likelihoods, &estimate.parameters);
         watch.finish("errors");
         let comparison =
-            Comparison { analysis: self, joint: &joint, staged: &staged, likelihoods: &likelihoods };
-        let judged = best
-            .converged
-            .then(|| comparison.goodness(&best.x, &datasets, self.wants_report().then_some(options.seed)));
+            Comparison { analysis: self, joint: &joint, staged: &staged, likelihoods: &likelihoods, surveys: &estimate.surveys }; let judged = (best.converged && !estimate.surveys.is_empty()).then(|| comparison.goodness(&best.x, &datasets, self.wants_report().then_some(options.seed)));
         let (goodness_of_fit, pull_maps) =
             judged.transpose().map_err(Error::from_stream)?.unwrap_or_default();
         let warnings = [

@@ -35,6 +35,7 @@ use crate::fit::Fit;
 use crate::json::JsonFile;
 use crate::options::Options;
 use crate::output::distinct_stems;
+use crate::shards::{Division, Written};
 use crate::tables::Table;
 
 /// The format of a study's file.
@@ -71,6 +72,8 @@ pub struct Study {
     files: Vec<(String, String)>,
     /// Where its finished fits are kept until it is stored.
     pub(crate) journal: Option<PathBuf>,
+/// A shard finds nothing but this.
+pub(crate) shard: Option<Written>,
 }
 
 impl Study {
@@ -81,11 +84,15 @@ impl Study {
             result,
             view: View { heading: heading.into(), ..View::default() },
             files: Vec::new(),
-            journal: None,
+            journal: None, shard: None,
         }
     }
 
-    fn table(mut self, table: Table) -> Self {
+    fn of_shard(written: Written) -> Self {
+Self { shard: Some(written), ..Self::new("shard", "", Value::Null, Vec::new()) }
+}
+
+fn table(mut self, table: Table) -> Self {
         self.view.tables.push(table);
         self
     }
@@ -149,7 +156,7 @@ impl fmt::Display for Study {
 
 /// For the many fits inside a study, which reports its own progress.
 fn quietly(options: &Options) -> Options {
-    Options { progress: Arc::new(SignsOfLife(options.progress.clone())), ..options.clone() }
+    Options { division: Division::Whole, progress: Arc::new(SignsOfLife(options.progress.clone())), ..options.clone() }
 }
 
 /// Passes on only that work is going on, so that it can still be stopped.
@@ -193,7 +200,7 @@ impl Fit {
         }
         let analysis = self.analysis()?;
         analysis.prepare_backgrounds(options)?;
-        let lowest = analysis.lowest(&Options { starts: 1, ..options.clone() })?;
+        let lowest = analysis.lowest(&Options { starts: 1, division: Division::Whole, ..options.clone() })?;
         if lowest.is_none_or(|(nll, _)| (nll - self.result.nll).abs() > 1e-3) {
             return Err(Error::file(
                 place,

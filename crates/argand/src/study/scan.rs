@@ -1,12 +1,14 @@
 //! Profile likelihoods in one or two parameters.
 
+use std::ops::ControlFlow;
+
 use argand_core::hint;
 use argand_minimiser::minimise;
 use argand_report::{Chart, Text, decimals_for, fixed};
-use rayon::prelude::*;
+
 use serde_json::json;
 
-use super::journal::Journal;
+
 use super::{Study, quietly};
 use crate::error::{Error, Result, require_within};
 use crate::fit::{Fit, likelihoods, objective};
@@ -99,8 +101,7 @@ impl Fit {
         };
         let axes: Vec<Axis> = names.iter().enumerate().map(axis).collect::<Result<_>>()?;
 
-        let (staged, journal) =
-            (analysis.staged(&joint, &quietly(options))?, Journal::open(self, "scan", &json!(names))?);
+        let staged = analysis.staged(&joint, &quietly(options))?;
         let likelihoods = likelihoods(&analysis, &joint, &staged)?;
         let (terms, count) = (likelihoods.iter().collect::<Vec<_>>(), points.pow(dimensions as u32) as usize);
         let place = |index: usize| -> Vec<f64> {
@@ -117,15 +118,9 @@ impl Fit {
             let end = minimise(&|x| objective(&joint, &terms, x), &x, &bounds).map_err(Error::from_stream)?;
             Ok(end.converged.then_some(end.value - self.result.nll))
         };
-        options.progress.begin("scanning", count as u64);
-        let run = |index: usize| {
-            journal
-                .recall(json!(place(index)), || rise(&place(index)))
-                .inspect(|_| options.progress.advance(1))
-        };
-        let rises: Vec<Option<f64>> = (0..count).into_par_iter().map(run).collect::<Result<_>>()?;
-
-        let (failed, lowest) = (
+        let keys = Vec::from_iter((0..count).map(|index| json!(place(index))));
+let (rises, journal): (Vec<Option<f64>>, _) = match self.divided(("scan", "scanning"), (&json!(names), &keys), options, |index| rise(&place(index)))? { ControlFlow::Continue(all) => all, ControlFlow::Break(shard) => return Ok(shard) };
+let (failed, lowest) = (
             rises.iter().filter(|rise| rise.is_none()).count(),
             rises.iter().flatten().copied().fold(0.0, f64::min),
         );

@@ -1,5 +1,6 @@
 //! How the result moves when each assumption is varied.
 
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use argand_core::Role;
@@ -9,7 +10,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::journal::Journal;
+
 use super::{Study, is_coupling, quietly};
 use crate::analysis::{Analysis, Entry, VARIATION_KEYS};
 use crate::error::Result;
@@ -215,11 +216,8 @@ impl Fit {
             .filter(|own| matches!(own.2, Change::Written(_)))
             .try_for_each(|own| varied(own.2).map(drop))?;
 
-        let (journal, inner) = (
-            Journal::open(self, "systematics", &json!([options.seed, options.starts]))?,
-            Options { draws: 0, ..quietly(options) },
-        );
-        let outcome = |analysis: Result<Analysis>| -> Outcome {
+        let inner = Options { draws: 0, ..quietly(options) };
+let outcome = |analysis: Result<Analysis>| -> Outcome {
             let result = analysis
                 .and_then(|analysis| analysis.without_report().fit(&inner))
                 .map_err(|error| error.to_string())?
@@ -245,15 +243,14 @@ impl Fit {
             };
             Ok(nominal.iter().map(shift).collect())
         };
-        options.progress.begin("varying assumptions", changes.len() as u64);
-        let run = |(source, name, change): &(&Source, &String, &Change)| {
-            let analysis = varied(change);
-            let key =
-                json!([source.name, name, analysis.as_ref().map(Analysis::fingerprint).unwrap_or_default()]);
-            journal.recall(key, || Ok(outcome(analysis))).inspect(|_| options.progress.advance(1))
-        };
-        let mut outcomes = changes.par_iter().map(run).collect::<Result<Vec<Outcome>>>()?.into_iter();
-        let sources: Vec<(&Source, Vec<Outcome>)> = sources
+        let key = |(source, name, change): &(&Source, &String, &Change)| {
+json!([source.name, name, varied(change).as_ref().map(Analysis::fingerprint).unwrap_or_default()])
+};
+let (settings, keys): (_, Vec<Value>) = (json!([options.seed, options.starts]), changes.par_iter().map(key).collect());
+let work = |index: usize| Ok(outcome(varied(changes[index].2)));
+let (outcomes, journal) = match self.divided(("systematics", "varying assumptions"), (&settings, &keys), options, work)? { ControlFlow::Continue(all) => all, ControlFlow::Break(shard) => return Ok(shard) };
+let mut outcomes = outcomes.into_iter();
+let sources: Vec<(&Source, Vec<Outcome>)> = sources
             .iter()
             .map(|source| (source, outcomes.by_ref().take(source.variations.len()).collect()))
             .collect();

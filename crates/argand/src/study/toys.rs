@@ -1,15 +1,16 @@
 //! Pulls, bias and coverage from toy experiments.
 
 use std::f64::consts::TAU;
+use std::ops::ControlFlow;
 
 use argand_fractions::Uncertainty;
 use argand_report::{Chart, Text, decimals_for, fixed};
 use ndarray::Array1;
-use rayon::prelude::*;
+
 use serde::Serialize;
 use serde_json::json;
 
-use super::journal::Journal;
+
 use super::toy_maker::ToyMaker;
 use super::{Study, quietly};
 use crate::error::{Result, require_within};
@@ -114,8 +115,7 @@ impl Fit {
     pub fn toys(&self, toys: &Toys, options: &Options) -> Result<Study> {
         require_within("--toys", toys.count, [2, 1_000_000])?;
         let (analysis, inner) = (self.baseline(options)?, quietly(options));
-        let (joint, journal) =
-            (analysis.joint()?, Journal::open(self, "toys", &json!([options.seed, options.starts]))?);
+        let joint = analysis.joint()?;
         let (staged, truth, sources) =
             (analysis.staged(&joint, options)?, joint.start(), analysis.sources(&joint));
         let (likelihoods, coordinates) = (likelihoods(&analysis, &joint, &staged)?, &joint.coordinates);
@@ -123,7 +123,7 @@ impl Fit {
         let (near, true_values) =
             (self.neighbourhoods(&sources, &truth)?, coordinates.reported(&coordinates.start()).values);
 
-        options.progress.begin("fitting toys", toys.count);
+        
         // The residual and the error of each parameter, and then of each fraction.
         let measure = |index: u64| {
             let fitted = maker.fit(index, &joint, &likelihoods, Some(&truth), &inner)?;
@@ -162,17 +162,10 @@ impl Fit {
                 parameters.chain(fractions).collect::<Vec<[f64; 2]>>()
             }))
         };
-        let run =
-            |index: u64| journal.recall(index, || measure(index)).inspect(|_| options.progress.advance(1));
-        let fits: Vec<Vec<[f64; 2]>> = (0..toys.count)
-            .into_par_iter()
-            .map(run)
-            .collect::<Result<Vec<_>>>()?
-            .into_iter()
-            .flatten()
-            .collect();
-
-        let summaries = |first: usize, names: Vec<String>| -> Vec<Summary> {
+        let (settings, keys) = (json!([options.seed, options.starts]), Vec::from_iter((0..toys.count).map(Into::into)));
+let (fits, journal) = match self.divided(("toys", "fitting toys"), (&settings, &keys), options, |index| measure(index as u64))? { ControlFlow::Continue(all) => all, ControlFlow::Break(shard) => return Ok(shard) };
+let fits: Vec<Vec<[f64; 2]>> = fits.into_iter().flatten().collect();
+let summaries = |first: usize, names: Vec<String>| -> Vec<Summary> {
             (first..)
                 .zip(names)
                 .filter_map(|(index, name)| {

@@ -83,7 +83,7 @@ fn spin_factor(masses: &[f64], root: &Split, kind: SpinFactor, pole_mass: f64, e
     };
     let mut compiler = Compiler { definition: &definition, point: &point, graph: Default::default() };
     let node = compiler.spin_factor(root, kind).unwrap_or_else(|| compiler.constant(1.0));
-    let graph = compiler.graph.graph(vec![node]);
+    let graph = compiler.graph.graph(vec![node], &[]);
     let prepared =
         graph.prepare(&definition, &EventBlock::from_events(events, masses.len(), 0).momenta, &point);
     let factor = graph.outputs(&definition, &prepared, &point).remove(0);

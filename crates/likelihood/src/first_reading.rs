@@ -1,0 +1,133 @@
+//! The first reading of an MC sample: the sums that no step repeats, and the blocks that are kept.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
+use argand_core::{AmplitudeSource, BLOCK, Batch, ComplexJet, EventBlock, EventStream, Partial, Point, StreamError, Tree, fold_share, run_length};
+use serde::{Deserialize, Serialize};
+
+use crate::cache::{CachedBlock, Kept, Places, Totals};
+use crate::error::{LikelihoodError, SampleRole};
+use crate::gram::{Entries, Gram};
+use crate::moments::{Layout, Moments, Tables};
+
+/// Over fewer MC events a direct sum costs no more than the moments' tables.
+const FEWEST_FOR_MOMENTS: u64 = 60_000;
+
+/// Bins in which a fit is compared with its data.
+pub trait Binning: Send + Sync {
+    fn bins(&self) -> usize;
+
+    fn places(&self, events: &EventBlock) -> Places;
+}
+
+/// The sums over MC events that no step repeats.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Fixed {
+    /// At the starting point.
+    pub(crate) gram: Gram,
+    pub(crate) totals: Totals,
+    /// Σ v B.
+    pub(crate) backgrounds: Vec<f64>,
+    /// Whether the blocks are kept.
+    pub(crate) is_kept: bool,
+}
+
+impl Partial for Fixed {
+    fn absorb(&mut self, later: Self) {
+        self.gram += &later.gram;
+        self.totals += later.totals;
+        self.backgrounds.iter_mut().zip(later.backgrounds).for_each(|(sum, part)| *sum += part);
+        self.is_kept &= later.is_kept;
+    }
+}
+
+impl Fixed {
+    pub(crate) fn zeros(source: &dyn AmplitudeSource, backgrounds: usize) -> Self {
+        Self { gram: Gram::zeros(source.basis().size()), totals: Totals::default(), backgrounds: vec![0.0; backgrounds], is_kept: true }
+    }
+
+    pub(crate) fn add(&mut self, source: &dyn AmplitudeSource, block: &CachedBlock, amplitudes: &[ComplexJet]) {
+        self.gram.add_block(source.basis(), amplitudes, &block.weight, Entries::All);
+        self.totals += Totals::of(&block.weight);
+        for (sum, density) in self.backgrounds.iter_mut().zip(&block.backgrounds) {
+            *sum += density.product(1.0, &block.weight).sum();
+        }
+    }
+}
+
+/// Gathers batches into runs, and tabulates the moments of each run as it is complete. A table for each batch
+/// would cost more to add up than to fill.
+struct Runs {
+    layout: Layout,
+    batches: usize,
+    open: Mutex<BTreeMap<usize, Kept>>,
+    tree: Tree<Tables>,
+}
+
+impl Runs {
+    fn add(&self, source: &dyn AmplitudeSource, position: usize, blocks: Vec<CachedBlock>) {
+        let (length, mut open) = (run_length(self.batches), self.open.lock().unwrap_or_else(PoisonError::into_inner));
+        let (run, mut batches) = (position / length, open.remove(&(position / length)).unwrap_or_default());
+        batches.push((position, blocks));
+        if batches.len() < length.min(self.batches - run * length) {
+            open.insert(run, batches);
+            return;
+        }
+        drop(open);
+        batches.sort_by_key(|(position, _)| *position);
+        let mut tables = self.layout.empty();
+        batches.iter().flat_map(|(_, blocks)| blocks).for_each(|block| self.layout.add(&mut tables, source, block));
+        self.tree.add(run, tables);
+    }
+}
+
+/// How an MC sample is read.
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
+    /// The first columns of its blocks are the densities of so many backgrounds.
+    pub backgrounds: usize,
+    /// It is kept if each process's share takes no more.
+    pub cache_bytes: u64,
+    pub binning: Option<&'a dyn Binning>,
+}
+
+pub(crate) fn read(
+    source: &dyn AmplitudeSource,
+    mc: &dyn EventStream,
+    reading: Reading<'_>,
+    start: &Point,
+) -> Result<(Fixed, Kept, Option<Moments>), StreamError> {
+    let (team, tree) = (mc.team(), Tree::default());
+    let rows = mc.rows().div_ceil(team.as_ref().map_or(1, |team| team.size() as u64));
+    let runs = (mc.rows() >= FEWEST_FOR_MOMENTS).then(|| Layout::new(source, start)).flatten();
+    let runs = runs.map(|layout| Runs { layout, batches: mc.batches(), open: Mutex::default(), tree: Tree::default() });
+    let read_batch = |position, batch: Batch| {
+        let (mut fixed, mut blocks) = (Fixed::zeros(source, reading.backgrounds), Vec::new());
+        for events in batch.blocks {
+            let mut block = CachedBlock::with_backgrounds(source, &events, reading.backgrounds);
+            let amplitudes = block.amplitudes(source, start);
+            fixed.add(source, &block, &amplitudes);
+            if !fixed.gram.is_finite() {
+                let lane = (0..BLOCK).find(|lane| amplitudes.iter().any(|a| !a.get(*lane).norm_sqr().is_finite()));
+                let row = block.first_row + lane.unwrap_or(0) as u64;
+                return Err(LikelihoodError::NotFinite { sample: SampleRole::Mc, row }.into());
+            }
+            fixed.is_kept = block.bytes(source) * rows <= reading.cache_bytes;
+            if fixed.is_kept {
+                block.places = reading.binning.map(|binning| binning.places(&events));
+                blocks.push(block.to_keep(&amplitudes, source));
+            } else if runs.is_some() {
+                blocks.push(block);
+            }
+        }
+        runs.iter().for_each(|runs| runs.add(source, position, blocks.clone()));
+        let kept = fixed.is_kept.then_some((position, blocks));
+        tree.add(position, fixed);
+        Ok(kept)
+    };
+    let kept = fold_share(mc, Vec::new(), read_batch, |all, kept| { all.extend(kept); Ok(()) })?;
+    let fixed = tree.total(team.as_deref())?.unwrap_or_else(|| Fixed::zeros(source, reading.backgrounds));
+    let Some(Runs { layout, tree, .. }) = runs else { return Ok((fixed, kept, None)) };
+    Ok((fixed, kept, tree.total(team.as_deref())?.map(|tables| Moments::new(layout, tables))))
+}
