@@ -1,0 +1,126 @@
+//! Direct CP violation, component by component.
+
+use std::sync::Arc;
+
+use argand_core::{
+    AmplitudeSource, Basis, Channel, ComplexJet, Decay, EventBlock, Jet, Label, ParameterId, Point, Prepared,
+    Variable,
+};
+
+use crate::error::PairError;
+use crate::overlaps::{Overlaps, conjugate, first_order};
+use crate::rates::asymmetry;
+
+/// Which of a meson and its antimeson decayed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Charge {
+    Plus,
+    Minus,
+}
+
+/// The complex ε of one component.
+#[derive(Clone, Copy, Debug)]
+pub struct Violation {
+    /// Its position among the source's components.
+    pub component: usize,
+    pub re: ParameterId,
+    pub im: ParameterId,
+}
+
+impl Charge {
+    /// 1 ± ε, or 1 for a component that has no ε.
+    fn factor(self, violations: &[Violation], component: usize, point: &Point) -> ComplexJet {
+        let sign = if self == Self::Plus { 1.0 } else { -1.0 };
+        let own = violations.iter().find(|own| own.component == component);
+        own.map_or_else(ComplexJet::one, |own| {
+            ComplexJet::new(1.0 + sign * &point[own.re], sign * &point[own.im])
+        })
+    }
+
+    fn couplings(
+        self,
+        source: &dyn AmplitudeSource,
+        violations: &[Violation],
+        point: &Point,
+    ) -> Vec<ComplexJet> {
+        let mut couplings = source.couplings(point);
+        for (position, component) in source.basis().components.iter().enumerate() {
+            let factor = self.factor(violations, position, point);
+            component.amplitudes.iter().for_each(|n| couplings[*n] = &couplings[*n] * &factor);
+        }
+        couplings
+    }
+}
+
+/// A source whose couplings are c(1 + ε) for one charge and c(1 − ε) for the other.
+///
+/// The events of both must be given as the model's own decay: an antimeson's are CP-conjugated first.
+#[derive(Debug)]
+pub struct Charged {
+    pub source: Arc<dyn AmplitudeSource>,
+    pub violations: Vec<Violation>,
+    pub charge: Charge,
+}
+
+impl AmplitudeSource for Charged {
+    fn decay(&self) -> &Decay {
+        self.source.decay()
+    }
+
+    fn basis(&self) -> &Basis {
+        self.source.basis()
+    }
+
+    fn couplings(&self, point: &Point) -> Vec<ComplexJet> {
+        self.charge.couplings(&*self.source, &self.violations, point)
+    }
+
+    fn prepare(&self, events: &EventBlock) -> Prepared {
+        self.source.prepare(events)
+    }
+
+    fn amplitudes(&self, prepared: &Prepared, point: &Point) -> Vec<ComplexJet> {
+        self.source.amplitudes(prepared, point)
+    }
+
+    fn channels(&self, point: &Point) -> Vec<Channel> {
+        self.source.channels(point)
+    }
+
+    fn variables(&self) -> Vec<Variable> {
+        self.source.variables()
+    }
+}
+
+/// How one component differs between the charges, with first derivatives.
+#[derive(Clone, Debug)]
+pub struct CpAsymmetry {
+    pub label: Label,
+    /// (FF₊ − FF₋)/(FF₊ + FF₋).
+    pub asymmetry: Jet,
+    /// arg((1 + ε)/(1 − ε)), in radians.
+    pub phase_difference: Jet,
+}
+
+/// For every component of `source`, which is the model without its ε. One that has no ε has an asymmetry too,
+/// because each charge's fractions are shares of its own total. Second derivatives in `point` are ignored.
+pub fn cp_asymmetries(
+    source: &dyn AmplitudeSource,
+    violations: &[Violation],
+    point: &Point,
+) -> Result<Vec<CpAsymmetry>, PairError> {
+    let (basis, overlaps) = (source.basis(), Overlaps::of_components(source, point)?);
+    let charges = [Charge::Plus, Charge::Minus];
+    let totals = charges
+        .map(|charge| overlaps.intensity(basis, &charge.couplings(source, violations, point), |_| true));
+    let compare = |component: usize| {
+        let [plus, minus] = charges.map(|charge| first_order(&charge.factor(violations, component, point)));
+        // The component's own integral is in both fractions, and cancels.
+        CpAsymmetry {
+            label: basis.components[component].label.clone(),
+            asymmetry: asymmetry(&(plus.norm_sqr() / &totals[0]), &(minus.norm_sqr() / &totals[1])),
+            phase_difference: (&plus * &conjugate(&minus)).arg(),
+        }
+    };
+    Ok((0..basis.components.len()).map(compare).collect())
+}

@@ -1,0 +1,111 @@
+//! What CP does to a self-conjugate final state.
+
+use argand_core::kinematics::dot;
+use argand_core::{Channel, Column, Decay, EventBlock, FourVector, Subset, particle};
+
+use crate::error::PairError;
+
+/// The CP eigenvalues of the particles that are their own antiparticles.
+const CP_SIGNS: [(&str, f64); 6] =
+    [("KS", 1.0), ("KL", -1.0), ("pi0", -1.0), ("eta", -1.0), ("eta'", -1.0), ("eta_c", -1.0)];
+
+fn cp_sign(name: &str) -> Option<f64> {
+    CP_SIGNS.iter().find(|(known, _)| *known == name).map(|(_, sign)| *sign)
+}
+
+/// By the spelling of the table of particles, which a user's own particles may follow.
+fn antiparticle(name: &str) -> String {
+    let swapped = |(own, other): (&str, &str)| Some(format!("{}{other}", name.strip_suffix(own)?));
+    let by_ending = [("+", "-"), ("-", "+"), ("bar", "")].into_iter().find_map(swapped);
+    by_ending.unwrap_or_else(|| if cp_sign(name).is_some() { name.into() } else { format!("{name}bar") })
+}
+
+/// The negative or barred one of a particle and its antiparticle.
+fn is_anti(name: &str) -> bool {
+    name.ends_with('-') || name.ends_with("bar")
+}
+
+/// The map p → p̄, which puts each particle in its antiparticle's slot and reverses the three-momenta.
+#[derive(Clone, Debug)]
+pub(crate) struct Conjugation {
+    /// Its own inverse.
+    slots: Vec<usize>,
+    /// η, the product of the CP signs of the particles that are their own antiparticles.
+    pub(crate) sign: f64,
+}
+
+impl Conjugation {
+    pub(crate) fn of(decay: &Decay) -> Result<Self, PairError> {
+        let names: Vec<&str> = decay.finals.iter().map(|own| own.particle.as_str()).collect();
+        // The k-th of some identical particles goes with the k-th of their antiparticles.
+        let partner = |slot: usize| {
+            let rank = names[..slot].iter().filter(|name| **name == names[slot]).count();
+            let wanted = antiparticle(names[slot]);
+            (0..names.len()).filter(|other| names[*other] == wanted).nth(rank)
+        };
+        let alone = (0..names.len()).filter(|slot| partner(*slot).is_none()).map(|slot| names[slot]);
+        let (unmatched, unknown): (Vec<&str>, Vec<&str>) =
+            alone.partition(|name| particle(name).is_some() || is_anti(name) || name.ends_with('+'));
+        if !unmatched.is_empty() {
+            let (finals, unmatched) = (names.join(" "), unmatched.join(" and "));
+            return Err(PairError::NotSelfConjugate { finals, unmatched });
+        }
+        if let Some(particle) = unknown.first() {
+            return Err(PairError::UnknownCp { particle: (*particle).into() });
+        }
+        let slots: Vec<usize> = (0..names.len()).filter_map(partner).collect();
+        let mut pairs = decay.finals.iter().zip(slots.iter().map(|slot| &decay.finals[*slot]));
+        if let Some((first, second)) = pairs.find(|(first, second)| first.mass != second.mass) {
+            return Err(PairError::UnequalMasses {
+                first: first.label.clone(),
+                second: second.label.clone(),
+            });
+        }
+        Ok(Self { slots, sign: names.iter().filter_map(|name| cp_sign(name)).product() })
+    }
+
+    pub(crate) fn events(&self, events: &EventBlock) -> EventBlock {
+        let reversed =
+            |[energy, x, y, z]: &FourVector| [energy.clone(), x.map(|x| -x), y.map(|y| -y), z.map(|z| -z)];
+        let momenta = self.slots.iter().map(|slot| reversed(&events.momenta[*slot])).collect();
+        EventBlock::new(momenta, events.first_row, events.rows)
+    }
+
+    /// The daughters are ordered as an isobar model orders them, so that equal channels can merge.
+    pub(crate) fn channel(&self, channel: &Channel) -> Channel {
+        match channel {
+            Channel::Particle(slot) => Channel::Particle(self.slots[*slot]),
+            Channel::Split { peak, daughters } => {
+                let mut daughters = daughters.each_ref().map(|daughter| self.channel(daughter));
+                daughters.sort_by_key(|own| (std::cmp::Reverse(own.subset().size()), own.subset()));
+                Channel::Split { peak: *peak, daughters: Box::new(daughters) }
+            }
+        }
+    }
+
+    /// `None` if every particle is its own antiparticle.
+    pub(crate) fn halves(&self, decay: &Decay) -> Option<Halves> {
+        let anti = decay.finals.iter().filter(|own| is_anti(&own.particle));
+        let heaviest = anti.max_by(|a, b| a.mass.total_cmp(&b.mass).then(a.particle.cmp(&b.particle)))?;
+        let slots = (0..self.slots.len()).filter(|slot| decay.finals[*slot].particle == heaviest.particle);
+        let negative = Subset::of(slots);
+        Some(Halves { negative, positive: negative.permuted(&self.slots) })
+    }
+}
+
+/// Two halves of phase space that p → p̄ exchanges, and that an exchange of identical particles leaves alone.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Halves {
+    negative: Subset,
+    positive: Subset,
+}
+
+impl Halves {
+    /// Above zero where the positive particles have more energy than the negative, in the parent's frame.
+    pub(crate) fn side(&self, events: &EventBlock) -> Column {
+        let parent = events.momentum(Subset::of(0..events.momenta.len()));
+        let mut lead = dot(&events.momentum(self.positive), &parent);
+        lead.add_scaled(-1.0, &dot(&events.momentum(self.negative), &parent));
+        lead
+    }
+}

@@ -1,0 +1,114 @@
+//! Unweighted events that hold both mesons of a pair.
+
+use argand_core::random::{Purpose, stream};
+use argand_core::{
+    AmplitudeSource, BATCH, BLOCK, Batch, ComplexJet, Decay, EventBlock, Point, Progress, Silent,
+    fold_batches,
+};
+use argand_fractions::{Density, Generated, Integrals, Precision};
+use rand::RngExt;
+use rayon::prelude::*;
+
+use crate::double_tagged::DoubleTagged;
+use crate::error::PairError;
+use crate::meson::Meson;
+
+/// The fewest and the most candidates in one round.
+const ROUND: [u64; 2] = [1 << 10, 1 << 18];
+const LOWEST_EFFICIENCY: f64 = 1e-3;
+
+/// Each side's events, drawn independently.
+fn candidates(
+    densities: [Density<'_>; 2],
+    events: u64,
+    seeds: [u64; 2],
+) -> Result<Vec<(EventBlock, EventBlock)>, PairError> {
+    let blocks = |side: usize| -> Result<Vec<EventBlock>, PairError> {
+        let sample = Generated::new(densities[side], events, seeds[side], &Silent)?;
+        let append = |all: &mut Vec<EventBlock>, batch: Batch| {
+            all.extend(batch.blocks);
+            Ok(())
+        };
+        Ok(fold_batches(&sample, Vec::new(), Ok, append)?)
+    };
+    Ok(blocks(0)?.into_iter().zip(blocks(1)?).collect())
+}
+
+fn batches(blocks: &[EventBlock]) -> Vec<Batch> {
+    blocks.chunks(BATCH / BLOCK).map(|blocks| Batch { blocks: blocks.to_vec() }).collect()
+}
+
+/// Pairs that are flat in the phase space of both decays, each in its own parent's rest frame.
+pub fn flat_pairs(decays: [&Decay; 2], events: u64, seed: u64) -> Result<Vec<Batch>, PairError> {
+    let both = candidates(decays.map(Density::Flat), events, stream(seed, Purpose::FlatEvents, 1).random())?;
+    let pair = |(first, second): (_, EventBlock)| EventBlock { partner: second.momenta, ..first };
+    Ok(batches(&both.into_iter().map(pair).collect::<Vec<_>>()))
+}
+
+/// ∫|A|²/∫|Ā|², roughly.
+fn flavour_ratio(meson: &Meson, point: &Point) -> Result<f64, PairError> {
+    let gram = Integrals::internal(meson, point, Precision::Rough)?.gram();
+    let couplings: Vec<_> = meson.couplings(point).iter().map(ComplexJet::number).collect();
+    let [direct, conjugate] =
+        meson.ranges().map(Vec::from_iter).map(|own| gram.overlap(&couplings, &own, &own));
+    Ok(direct / conjugate)
+}
+
+/// Pairs distributed as `source`, each meson in its own rest frame. `point` needs no derivatives.
+///
+/// Each side is drawn from |A|² + |λĀ|². By Cauchy's inequality the product of the two bounds
+/// |λ|² |A₁Ā₂ − Ā₁A₂|², so their ratio is the chance to accept and there is no envelope to find. Any λ is
+/// right; the one taken makes the chance largest.
+pub fn generate_pairs(
+    source: &DoubleTagged,
+    point: &Point,
+    events: u64,
+    seed: u64,
+    progress: &dyn Progress,
+) -> Result<Vec<Batch>, PairError> {
+    let [first, second] = source.mesons();
+    let best = (flavour_ratio(first, point)? * flavour_ratio(second, point)?).powf(0.25);
+    let mesons = [first, second].map(|meson| meson.rescaled(if best.is_normal() { best } else { 1.0 }));
+    let couplings = mesons.each_ref().map(|meson| meson.couplings(point));
+    let chances = |(p, q): &(EventBlock, EventBlock)| {
+        let [a, a_bar] = mesons[0].sums_of(p, &couplings[0], point);
+        let [b, b_bar] = mesons[1].sums_of(q, &couplings[1], point);
+        let bound = (a.norm_sqr() + a_bar.norm_sqr()) * (b.norm_sqr() + b_bar.norm_sqr());
+        ((&a * &b_bar - &(&a_bar * &b)).norm_sqr() / bound).value().clone()
+    };
+
+    progress.begin("generating", events);
+    // The streams of index 0 are those of single mesons.
+    let mut generator = stream(seed, Purpose::ModelEvents, 1);
+    let (mut momenta, mut accepted, mut tried) = (Vec::<[f64; 4]>::new(), 0, 0);
+    while accepted < events {
+        let (before, efficiency) = (accepted, (accepted as f64 + 4.0) / (tried as f64 + 10.0));
+        let size = ((1.1 * (events - accepted) as f64 / efficiency) as u64).clamp(ROUND[0], ROUND[1]);
+        let densities = mesons.each_ref().map(|meson| Density::Model(meson, point));
+        let round = candidates(densities, size, generator.random())?;
+        for ((p, q), chances) in round.iter().zip(round.par_iter().map(chances).collect::<Vec<_>>()) {
+            for lane in 0..p.rows {
+                if generator.random::<f64>() < chances.get(lane) && accepted < events {
+                    let particles = p.momenta.iter().chain(&q.momenta);
+                    momenta.extend(particles.map(|own| own.each_ref().map(|axis| axis.get(lane))));
+                    accepted += 1;
+                }
+            }
+        }
+        tried += size;
+        progress.advance(accepted - before);
+        if accepted < events && accepted as f64 + 20.0 < LOWEST_EFFICIENCY * tried as f64 {
+            return Err(PairError::Forbidden);
+        }
+    }
+
+    let own = source.decay().finals.len();
+    let particles = own + source.partner_decay().finals.len();
+    let block = |(first_row, momenta): (u64, &[[f64; 4]])| {
+        let mut block =
+            EventBlock::from_events(&momenta.chunks(particles).collect::<Vec<_>>(), particles, first_row);
+        block.partner = block.momenta.split_off(own);
+        block
+    };
+    Ok(batches(&(0..).step_by(BLOCK).zip(momenta.chunks(BLOCK * particles)).map(block).collect::<Vec<_>>()))
+}
