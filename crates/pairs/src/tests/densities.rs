@@ -91,6 +91,23 @@ fn a_tag_without_r_leaves_the_model_as_it_is() {
 }
 
 #[test]
+fn a_second_model_shares_the_components_that_it_names_alike() {
+    let bench = Bench::new(&[], &[]);
+    let (direct, conjugate) = (["rho", "f0", "favoured"], ["suppressed", "rho"]);
+    let (point, events) = (bench.values(), block(&K_PI_PI0, 1));
+    let [a, a_bar] =
+        [&direct[..], &conjugate].map(|names| amplitude(&*bench.model(&K_PI_PI0, names), &events, &point));
+    let tagged = Tagged::new(bench.flavoured(&direct, &conjugate), bench.flavour_tag(), &point).unwrap();
+    assert_intensity(&tagged, &events, &point, |lane| {
+        let (a, a_bar) = (a.get(lane), a_bar.get(lane));
+        a.norm_sqr() + 0.09 * a_bar.norm_sqr()
+            - 2.0 * (a.conj() * a_bar * Complex64::from_polar(0.21, -2.9)).re
+    });
+    let members: Vec<&[usize]> = tagged.basis().reported().map(|own| own.amplitudes.as_slice()).collect();
+    assert_eq!(members, [&[0, 4, 6][..], &[1], &[2], &[3, 5], &[0, 3, 5]]);
+}
+
+#[test]
 fn an_eigenstate_vanishes_against_a_tag_of_its_own_cp() {
     let cases: [(&[&str], &str, f64); 9] = [
         (&KS_PI_PI, "rho", 0.0),

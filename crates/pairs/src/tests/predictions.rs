@@ -79,16 +79,12 @@ fn proportional_amplitudes_are_fully_coherent() {
 #[test]
 fn a_binning_must_keep_to_its_bins() {
     let bench = Bench::new(&[], &[]);
-    let refusal = |binning| strong_phases(&bench.meson(&KS_PI_PI, &["flat"]), Some(binning), &bench.values());
-    assert!(matches!(refusal(Binning::EqualPhase { bins: 0 }), Err(PairError::BinCount(0))));
+    let (meson, point) = (bench.meson(&KS_PI_PI, &["flat"]), bench.values());
+    let none = strong_phases(&meson, Some(Binning::EqualPhase { bins: 0 }), &point);
+    assert!(matches!(none, Err(PairError::BinCount(0))));
     for number in [3.0, 1.5, f64::NAN] {
-        let bin_of = move |_: &EventBlock| Column::Uniform(number);
-        let found = strong_phases(
-            &bench.meson(&KS_PI_PI, &["flat"]),
-            Some(Binning::Custom { bins: 2, bin_of: &bin_of }),
-            &bench.values(),
-        );
-        assert!(matches!(found, Err(PairError::StrayBin(2))));
+        let binning = Binning::Custom { bins: 2, bin_of: &|_| Column::Uniform(number) };
+        assert!(matches!(strong_phases(&meson, Some(binning), &point), Err(PairError::StrayBin(2))));
     }
 }
 
