@@ -43,28 +43,31 @@ pub fn evaluate(
     existing: Existing,
     options: &Options,
 ) -> Result<Evaluated> {
-    let (path, source, point) = (path.as_ref(), model.frozen_source(), model.point());
+    let (path, observed) = (path.as_ref(), model.observed()?);
     sample.require_decay_of(model)?;
-    let (basis, couplings) = (source.basis(), source.couplings(&point));
+    if observed.has_charges() {
+        sample.require_charge()?;
+    }
+    let basis = observed.sources[0].0.basis();
     // With several incoherent terms a component has no one amplitude.
     let coherent = if basis.terms.len() == 1 { basis.components.as_slice() } else { &[] };
     let compute = |events: &EventBlock| -> Result<Vec<Column>, StreamError> {
-        let amplitudes = source.amplitudes(&source.prepare(events), &point);
-        let mut columns = vec![basis.intensity(&couplings, &amplitudes).value().clone()];
+        let columns = observed.by_charge(events, |source, couplings, amplitudes| {
+            let mut columns = vec![source.basis().intensity(couplings, amplitudes).value().clone()];
+            for members in
+                source.basis().components[..coherent.len()].iter().map(|component| &component.amplitudes)
+            {
+                let sum = ComplexJet::dot(
+                    members.iter().map(|n| &couplings[*n]),
+                    members.iter().map(|n| &amplitudes[*n]),
+                );
+                columns.extend([sum.re.value().clone(), sum.im.value().clone()]);
+            }
+            columns
+        });
         if let Some(lane) = (0..events.rows).find(|lane| !columns[0].get(*lane).is_finite()) {
-            return Err(sample
-                .error(LikelihoodError::NotFinite {
-                    sample: SampleRole::Data,
-                    row: events.first_row + lane as u64,
-                })
-                .into());
-        }
-        for members in coherent.iter().map(|component| &component.amplitudes) {
-            let sum = ComplexJet::dot(
-                members.iter().map(|n| &couplings[*n]),
-                members.iter().map(|n| &amplitudes[*n]),
-            );
-            columns.extend([sum.re.value().clone(), sum.im.value().clone()]);
+            let row = events.first_row + lane as u64;
+            return Err(sample.error(LikelihoodError::NotFinite { sample: SampleRole::Data, row }).into());
         }
         options.progress.advance(events.rows as u64);
         Ok(columns)
@@ -92,6 +95,9 @@ pub fn reweight(
     options: &Options,
 ) -> Result<Evaluated> {
     sample.require_decay_of(model)?;
+    if model.observed()?.has_charges() {
+        sample.require_charge()?;
+    }
     let intensity = |own: &Model| Intensity::new(own.clone(), model.source().decay());
     let (wanted, generated) = (intensity(model)?, generated.map(intensity).transpose()?);
     let ratio = |events: &EventBlock| -> Result<Column, StreamError> {

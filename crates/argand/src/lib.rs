@@ -35,6 +35,7 @@ mod findings;
 mod fit;
 mod folder;
 mod fractions;
+mod generation;
 mod json;
 mod lattice;
 mod likelihood;
@@ -83,8 +84,8 @@ pub use paper::{TableFormat, tables};
 pub use projections::{Histograms, PullMap, Selection, Sheet};
 pub use rates::{ComponentRate, Rate, Rates};
 pub use result::{
-    BackgroundResult, DataSetResult, Derived, FitResult, FittedParameter, GeneratorPull, GoodnessOfFit,
-    LocalMinimum, NeighbourTest, Provenance, SampleRecord, SignalMcResult, Status,
+    BackgroundResult, CpTest, DataSetResult, Derived, FitResult, FittedParameter, GeneratorPull,
+    GoodnessOfFit, LocalMinimum, NeighbourTest, Provenance, SampleRecord, SignalMcResult, Status,
 };
 pub use sample::{Sample, inspect};
 pub use schema::{analysis_schema, model_schema};

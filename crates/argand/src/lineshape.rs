@@ -1,6 +1,5 @@
 //! A resonance's lineshape as a curve in the complex plane.
 
-use std::io::Write;
 use std::path::Path;
 
 use argand_core::{BLOCK, Column, hint};
@@ -9,7 +8,7 @@ use argand_report::{WavePoint, argand_diagram};
 use ndarray::{Array1, Array2};
 use serde::Serialize;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fit::Fit;
 use crate::model::Model;
 use crate::output::{self, Existing};
@@ -35,11 +34,7 @@ impl Lineshape {
 
     /// Writes [`Lineshape::to_svg`] to a file.
     pub fn write_svg(&self, path: impl AsRef<Path>, existing: Existing) -> Result<()> {
-        let path = path.as_ref();
-        output::admit_extension(path, "svg", existing)?;
-        output::write_file(path, |mut file| {
-            file.write_all(self.to_svg().as_bytes()).map_err(|error| Error::write(path, error))
-        })
+        output::write_svg(path.as_ref(), &self.to_svg(), existing)
     }
 }
 

@@ -24,14 +24,22 @@ pub struct Options {
     pub gen_mc: Option<Sample>,
     /// Told how long work is getting on.
     pub progress: Arc<dyn Progress>,
-/// The processes that share the events.
-pub(crate) team: Option<Arc<dyn Team>>,
-pub(crate) division: Division,
+    /// The processes that share the events.
+    pub(crate) team: Option<Arc<dyn Team>>,
+    pub(crate) division: Division,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { seed: 1, starts: 1, draws: 1000, gen_mc: None, progress: Arc::new(Silent), team: None, division: Division::Whole }
+        Self {
+            seed: 1,
+            starts: 1,
+            draws: 1000,
+            gen_mc: None,
+            progress: Arc::new(Silent),
+            team: None,
+            division: Division::Whole,
+        }
     }
 }
 

@@ -122,6 +122,11 @@ pub(crate) fn write_file<T>(path: &Path, write: impl FnOnce(File) -> Result<T>) 
     move_all(&[[staged, path.into()]]).map(|()| written).map_err(failed)
 }
 
+pub(crate) fn write_svg(path: &Path, svg: &str, existing: Existing) -> Result<()> {
+    admit_extension(path, "svg", existing)?;
+    write_file(path, |mut file| file.write_all(svg.as_bytes()).map_err(|error| Error::write(path, error)))
+}
+
 fn move_file(from: &Path, to: &Path) -> io::Result<()> {
     to.parent().map_or(Ok(()), fs::create_dir_all)?;
     fs::rename(from, to)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use argand_core::{EventBlock, EventStream, Observable, Variable};
+use argand_core::{Component, EventBlock, EventStream, Observable, Variable};
 use argand_report::{
     Background, Dalitz, Moment, Plan, Prediction, Projection, Region, Request, Signal, Tally,
 };
@@ -179,7 +179,9 @@ impl Fit {
     pub fn project(&self, selection: &Selection, options: &Options) -> Result<Histograms> {
         let (analysis, mut sheets, mut refusal) = (self.analysis()?, Vec::new(), None);
         analysis.prepare_backgrounds(options)?;
-        for channel in 0..analysis.channels.len() {
+        for channel in (0..analysis.channels.len())
+            .filter(|channel| analysis.datasets.iter().any(|set| set.channel == *channel))
+        {
             match self.sheets(&analysis, channel, selection, options) {
                 Err(error @ Error::Option { .. }) => refusal = refusal.or(Some(error)),
                 own => sheets.extend(own?),
@@ -202,7 +204,8 @@ impl Fit {
         options: &Options,
     ) -> Result<Vec<Sheet>> {
         let model = &analysis.channels[channel].model;
-        let (point, decay) = (model.point(), model.source().decay());
+        let (joint, decay) = (analysis.joint()?, model.source().decay());
+        let point = joint.start();
         let sets =
             || analysis.datasets.iter().zip(&self.result.datasets).filter(|(set, _)| set.channel == channel);
         let plan = selection.plan(model, sets().map(|(_, result)| result.events).sum())?;
@@ -213,9 +216,19 @@ impl Fit {
             .transpose()
             .map_err(|error| Error::option("--cut", error))?;
         let region = cut.as_ref().map(|cut| |events: &EventBlock| cut.holds(events));
-        let (source, mut tallies) = (model.physics().compiled(point.clone()), Vec::new());
-        for (set, result) in sets() {
-            let staged = analysis.stage(set, &source, &point, None, options)?;
+        let (sources, mut tallies) = (analysis.seen(&joint, &point)?, Vec::new());
+        let sources = sources.iter().zip(&analysis.datasets).filter(|(_, set)| set.channel == channel);
+        for ((set, result), (source, _)) in sets().zip(sources) {
+            let staged = analysis.stage(set, source, &point, None, options)?;
+            // A tag may bring in another model's components, which get no curve.
+            let drawn = |own: &Component| {
+                let found = staged.source.basis().reported().find(|other| other.label.name == own.label.name);
+                Component {
+                    label: own.label.clone(),
+                    amplitudes: found.map_or_else(Vec::new, |found| found.amplitudes.clone()),
+                }
+            };
+            let components: Vec<Component> = model.source().basis().reported().map(drawn).collect();
             let backgrounds =
                 result.backgrounds.iter().zip(&staged.subtracted).map(|(own, sample)| Background {
                     name: &own.name,
@@ -226,7 +239,12 @@ impl Fit {
             let prediction = Prediction {
                 data: &set.data.watched("projecting data", options),
                 mc: &staged.mc,
-                signal: Some(Signal { source: &*staged.source, point: &point, at_generated }),
+                signal: Some(Signal {
+                    source: &*staged.source,
+                    point: &point,
+                    components: &components,
+                    at_generated,
+                }),
                 backgrounds: backgrounds.collect(),
                 region: region.as_ref().map(|region| region as &Region<'_>),
             };
@@ -251,7 +269,7 @@ impl Fit {
             }
         };
         let closures: Vec<Vec<Sheet>> = sets()
-            .filter(|_| cut.is_none())
+            .filter(|(set, _)| cut.is_none() && set.written_name().is_some())
             .map(|(set, _)| analysis.closures(set, selection, options))
             .collect::<Result<_>>()?;
         Ok(sum.map(|sum| (None, sum)).into_iter().chain(each).map(sheet).chain(closures.concat()).collect())

@@ -7,8 +7,8 @@ use crate::fractions::Fraction;
 use crate::plots::{Section, titled};
 use crate::study::Shown;
 use crate::tables::{
-    Table, data_set_table, derived_table, fraction_table, goodness_line, minima_fraction_table, minima_table,
-    parameter_table, signal_mc_lines, verdict,
+    Table, cp_line, data_set_table, derived_table, fraction_table, goodness_line, minima_fraction_table,
+    minima_table, parameter_table, signal_mc_lines, verdict,
 };
 
 pub(crate) fn add_sections(page: &mut Page, sections: &[Section]) {
@@ -51,7 +51,7 @@ impl Fit {
         let titles: Vec<String> = self.channels.iter().map(|channel| channel.model.title()).collect();
         let mut page = Page::new(result.provenance.analysis["title"].as_str().unwrap_or(&titles.join(", ")));
         page.paragraph(&verdict(result));
-        goodness_line(result).iter().for_each(|line| page.paragraph(line));
+        cp_line(result).iter().chain(&goodness_line(result)).for_each(|line| page.paragraph(line));
         result.warnings.iter().for_each(|warning| page.warning(warning));
 
         for (index, channel) in self.channels.iter().enumerate() {

@@ -174,6 +174,22 @@ pub struct NeighbourTest {
     pub p_value: f64,
 }
 
+/// The likelihood-ratio test that every free ε is zero.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CpTest {
+    /// How much higher the minimum lies without CP violation.
+    pub delta_nll: f64,
+    /// Twice that, reduced for the finite MC and for weights.
+    pub chi2: f64,
+    /// The real parameters that are set to zero.
+    pub ndf: usize,
+    /// The probability of a larger χ² without CP violation.
+    pub p_value: f64,
+    /// The same in standard deviations.
+    pub sigma: f64,
+}
+
 /// A quantity that follows from a fit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -311,7 +327,10 @@ pub struct FitResult {
     pub minima: Vec<LocalMinimum>,
     /// `None` if there are too few events for it, or no minimum.
     pub goodness_of_fit: Option<GoodnessOfFit>,
-    /// The analysis's own list of derived quantities.
+    /// If a component has a free `cp` that is not blinded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cp_test: Option<CpTest>,
+    /// The analysis's own list of derived quantities, and any CP asymmetries.
     pub derived: Vec<Derived>,
     /// The seconds that each stage took.
     pub timing_s: IndexMap<String, f64>,

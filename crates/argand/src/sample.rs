@@ -6,26 +6,25 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use argand_core::{Column, Decay, EventBlock, EventStream, Progress, Team, Visitor};
-use argand_fractions::{Density, Generated};
+use argand_pairs::Charge;
 use argand_samples::{
-    Audit, Extras, Format, Inspection, Output, Problem, Reading, SampleError, SampleFile, Written,
+    Audit, Contents, Extras, Format, Inspection, Output, Problem, Reading, SampleError, SampleFile, Written,
     write_events,
 };
 use serde_json::{Value, json};
 
 use crate::analysis::{self, Inputs};
-use crate::error::{Error, Result, require_within};
+use crate::error::{Error, Result};
+use crate::generation::{Generation, Law};
 use crate::model::{Model, Physics};
 use crate::options::Options;
 use crate::output::{self, Existing};
 use crate::result::SampleRecord;
 
-const MAX_GENERATED: u64 = 500_000_000;
-
 #[derive(Debug)]
 enum Events {
     File(Box<SampleFile>),
-    Generated(Generated),
+    Generated(Generation),
 }
 
 /// Events of one decay. They are not held in memory, but read or made again whenever they are needed, so
@@ -65,7 +64,11 @@ impl Sample {
     }
 
     pub(crate) fn read(paths: &[PathBuf], model: &Model, reading: &Reading) -> Result<Self, SampleError> {
-        let (decay, start, mut extras) = (model.source().decay(), Instant::now(), Extras::default());
+        let (decay, start, mut extras) = (
+            model.source().decay(),
+            Instant::now(),
+            Extras { partner: model.partner_decay().cloned(), ..Extras::default() },
+        );
         if matches!(model.physics(), Physics::Semileptonic(_)) {
             extras.unphysical = Some(|decay, events| {
                 argand_semileptonic::unphysical_events(decay, events)
@@ -97,15 +100,44 @@ impl Sample {
 
     /// The same events, with more of their file's columns, and perhaps their generated momenta.
     pub(crate) fn with_extras(&self, columns: Vec<String>, generated: bool) -> Result<Self> {
-        let Some(file) = self.file().filter(|_| generated || !columns.is_empty()) else {
+        if !generated && columns.is_empty() {
             return Ok(self.clone());
+        }
+        self.reopened(Extras { columns, generated, ..self.extras.clone() })
+    }
+
+    fn reopened(&self, extras: Extras) -> Result<Self> {
+        let Some(file) = self.file() else { return Ok(self.clone()) };
+        let events = Arc::new(Events::File(Box::new(file.with_extras(&extras).map_err(Error::from_sample)?)));
+        Ok(Self { events, extras, ..self.clone() })
+    }
+
+    /// The same events, with the momenta of the pair's other meson.
+    pub(crate) fn with_partner(&self, decay: &Decay) -> Result<Self> {
+        self.reopened(Extras { partner: Some(decay.clone()), ..self.extras.clone() })
+    }
+
+    pub(crate) fn require_charge(&self) -> Result<()> {
+        let has_charge = match &*self.events {
+            Events::File(file) => file.has_charge(),
+            Events::Generated(events) => matches!(events, Generation::Charges(_)),
         };
-        let extras = Extras { columns, generated, ..self.extras.clone() };
-        Ok(Self {
-            events: Arc::new(Events::File(Box::new(file.with_extras(&extras).map_err(Error::from_sample)?))),
-            extras,
-            ..self.clone()
-        })
+        has_charge.then_some(()).ok_or_else(|| self.error(
+"`cp` parameters and `only_charge` need each event's charge, but this sample has no `charge`; add a column of 1 and -1, or name one with `--charge`"))
+    }
+
+    /// Its events of one charge.
+    pub(crate) fn of_charge(&self, charge: Charge) -> Result<Self> {
+        self.require_charge()?;
+        match &*self.events {
+            Events::Generated(events) => {
+                Ok(Self { events: Arc::new(Events::Generated(events.of_charge(charge))), ..self.clone() })
+            }
+            Events::File(_) => self.reopened(Extras {
+                only_charge: Some(if charge == Charge::Plus { 1 } else { -1 }),
+                ..self.extras.clone()
+            }),
+        }
     }
 
     /// One of the columns that [`Sample::with_extras`] asked for, in one of this sample's blocks.
@@ -124,27 +156,26 @@ impl Sample {
         self.file().is_some_and(SampleFile::has_generated)
     }
 
-    /// Unweighted events that follow the model, in the parent's rest frame.
+    /// Unweighted events that follow the model with any tag, in the parent's rest frame. With CP violation, the first half
+    /// has charge +1 and the second −1.
     pub fn generate(model: &Model, events: u64, options: &Options) -> Result<Self> {
-        Self::generated(model, Density::Model(model.frozen_source(), &model.point()), events, options)
+        Self::generated(model, Law::Model, events, options)
     }
 
     /// Unweighted events that are flat in the phase space of the model's decay. They share nothing with
     /// those that [`Sample::generate`] makes from the same seed.
     pub fn generate_flat(model: &Model, events: u64, options: &Options) -> Result<Self> {
-        Self::generated(model, Density::Flat(model.source().decay()), events, options)
+        Self::generated(model, Law::PhaseSpace, events, options)
     }
 
-    fn generated(model: &Model, density: Density<'_>, events: u64, options: &Options) -> Result<Self> {
-        require_within("--events", events, [1, MAX_GENERATED])?;
-        let generated = Generated::new(density, events, options.seed, &*options.progress)
-            .map_err(|error| model.error(error))?;
-        let kind = if matches!(density, Density::Flat(_)) { "flat phase space" } else { "events" };
+    fn generated(model: &Model, law: Law, events: u64, options: &Options) -> Result<Self> {
+        let generated = Generation::new(model, law, events, options)?;
+        let kind = if law == Law::PhaseSpace { "flat phase space" } else { "events" };
         Ok(Self {
             events: Arc::new(Events::Generated(generated)),
             decay: model.source().decay().clone(),
             origin: format!("{kind} of {}, generated with seed {}", model.title(), options.seed),
-            extras: Extras::default(),
+            extras: Extras { partner: model.partner_decay().cloned(), ..Extras::default() },
             remarks: Vec::new(),
             opening_time: Duration::ZERO,
         })
@@ -186,7 +217,14 @@ impl Sample {
     pub fn write(&self, path: impl AsRef<Path>, existing: Existing, options: &Options) -> Result<u64> {
         let written = self.write_with(path.as_ref(), existing, &self.origin, |output| match self.file() {
             Some(file) => file.convert(output),
-            None => write_events(&self.watched("writing events", options), &self.decay, output),
+            None => {
+                let (partner, has_charge) = (self.extras.partner.as_ref(), self.require_charge().is_ok());
+                write_events(
+                    &self.watched("writing events", options),
+                    Contents { decay: &self.decay, partner, has_charge },
+                    output,
+                )
+            }
         });
         Ok(written?.rows)
     }
@@ -202,8 +240,9 @@ impl Sample {
     /// How a file was read, unless it has the standard layout, and how many events were cut in the readings so far.
     pub fn notes(&self) -> Vec<String> {
         let Some(file) = self.file() else { return Vec::new() };
-        let cut = (file.cut() > 0)
-            .then(|| format!("cuts and vetoes removed {} of {} events", file.cut(), self.events()));
+        let cut = Some(file.cut() - file.of_other_charge())
+            .filter(|cut| *cut > 0)
+            .map(|cut| format!("cuts and vetoes removed {cut} of {} events", self.events()));
         (!file.is_standard())
             .then(|| file.layout())
             .into_iter()
@@ -242,7 +281,9 @@ impl Sample {
 
     /// Energies were rebuilt from the masses of the model that the sample was opened with.
     pub(crate) fn require_decay_of(&self, model: &Model) -> Result<()> {
-        if self.decay == *model.source().decay() {
+        if self.decay == *model.source().decay()
+            && model.partner_decay().is_none_or(|own| Some(own) == self.extras.partner.as_ref())
+        {
             return Ok(());
         }
         Err(self.error(format!("the sample was opened or generated for other labels or masses than those of {}; open it with that model", model.name())))
@@ -283,20 +324,25 @@ pub(crate) struct Watched {
     sample: Sample,
     task: &'static str,
     progress: Arc<dyn Progress>,
-team: Option<Arc<dyn Team>>,}
+    team: Option<Arc<dyn Team>>,
+}
 
 impl EventStream for Watched {
     fn rows(&self) -> u64 {
         self.sample.events()
     }
 
-    fn batches(&self) -> usize { self.sample.stream().batches() }
+    fn batches(&self) -> usize {
+        self.sample.stream().batches()
+    }
 
-fn team(&self) -> Option<Arc<dyn Team>> { self.team.clone() }
+    fn team(&self) -> Option<Arc<dyn Team>> {
+        self.team.clone()
+    }
 
-fn visit(&self, positions: Range<usize>, visitor: &Visitor<'_>) {
-self.progress.begin(self.task, self.rows() * positions.len() as u64 / self.batches().max(1) as u64);
-self.sample.stream().visit(positions, &|position, batch| {
+    fn visit(&self, positions: Range<usize>, visitor: &Visitor<'_>) {
+        self.progress.begin(self.task, self.rows() * positions.len() as u64 / self.batches().max(1) as u64);
+        self.sample.stream().visit(positions, &|position, batch| {
             self.progress
                 .advance(batch.iter().flat_map(|batch| &batch.blocks).map(|block| block.rows as u64).sum());
             visitor(position, batch)

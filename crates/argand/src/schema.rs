@@ -5,7 +5,7 @@ use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use serde_json::{Map, Value, json};
 
-use crate::analysis::{DATA_SET_KEYS, FILE_KEYS, VARIATION_KEYS, WHOLE_KEYS};
+use crate::analysis::{DATA_SET_KEYS, FILE_KEYS, TAG_KEYS, VARIATION_KEYS, WHOLE_KEYS};
 use crate::json::pretty;
 use crate::model::ModelSpec;
 
@@ -50,7 +50,10 @@ fn describe(key: &str) -> Value {
     );
     match key {
         "format" => json!({"const": 1}),
-        "model" | "mc_model" => json!({"anyOf": [text, named("Model")]}),
+        "tag" => object(&[&TAG_KEYS]),
+        "r" | "coherence" | "phase" | "cp_even_fraction" => named("ParameterSpec"),
+        "only_charge" => json!({"enum": [1, -1]}),
+        "model" | "mc_model" | "conjugate_model" => json!({"anyOf": [text, named("Model")]}),
         "data" | "mc" | "gen_mc" | "background" | "sample" => named("Sample"),
         "path" | "cut" | "veto" => json!({"anyOf": [text, list(text.clone())]}),
         "map" => json!({"type": ["object", "string", "array"]}),

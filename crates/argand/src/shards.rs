@@ -30,9 +30,9 @@ pub(crate) struct Shard {
 }
 
 impl Shard {
-pub(crate) fn part_of(self, fits: usize) -> impl Iterator<Item = usize> {
-(self.index - 1..fits).step_by(self.count)
-}
+    pub(crate) fn part_of(self, fits: usize) -> impl Iterator<Item = usize> {
+        (self.index - 1..fits).step_by(self.count)
+    }
 }
 
 /// Batch systems count from 0 or from 1, so 0 stands for the last.
@@ -40,9 +40,13 @@ impl FromStr for Shard {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let numbers = text.split_once('/').and_then(|(index, count)| Some((index.trim().parse().ok()?, count.trim().parse().ok()?)));
+        let numbers = text
+            .split_once('/')
+            .and_then(|(index, count)| Some((index.trim().parse().ok()?, count.trim().parse().ok()?)));
         match numbers {
-            Some((index, count @ 1..=MAX_SHARDS)) if index <= count => Ok(Self { index: if index == 0 { count } else { index }, count }),
+            Some((index, count @ 1..=MAX_SHARDS)) if index <= count => {
+                Ok(Self { index: if index == 0 { count } else { index }, count })
+            }
             _ => Err(format!("write I/N, as in 3/8, with I from 1 to N, and N at most {MAX_SHARDS}")),
         }
     }
@@ -116,18 +120,28 @@ impl Shards {
         work: impl Fn(usize) -> Result<T> + Sync + Send,
     ) -> Result<ControlFlow<Written, Vec<T>>> {
         Ok(match division {
-            Division::Whole => ControlFlow::Continue((0..count).into_par_iter().map(work).collect::<Result<_>>()?),
+            Division::Whole => {
+                ControlFlow::Continue((0..count).into_par_iter().map(work).collect::<Result<_>>()?)
+            }
             Division::Shard(shard) => ControlFlow::Break(self.write(shard, count, work)?),
             Division::Merge => ControlFlow::Continue(self.merge(count)?),
         })
     }
 
     /// Makes a shard's part of `count` fits. Its file appears only once it is complete.
-    pub(crate) fn write<T: Serialize + Send>(&self, shard: Shard, count: usize, work: impl Fn(usize) -> Result<T> + Sync + Send) -> Result<Written> {
+    pub(crate) fn write<T: Serialize + Send>(
+        &self,
+        shard: Shard,
+        count: usize,
+        work: impl Fn(usize) -> Result<T> + Sync + Send,
+    ) -> Result<Written> {
         let own = Vec::from_iter(shard.part_of(count));
-        let (results, file): (Vec<T>, _) = (own.into_par_iter().map(work).collect::<Result<_>>()?, self.file(shard));
+        let (results, file): (Vec<T>, _) =
+            (own.into_par_iter().map(work).collect::<Result<_>>()?, self.file(shard));
         let bytes = postcard::to_stdvec_crc32(&results, CHECK.digest()).map_err(std::io::Error::other);
-        output::write_file(&file, |mut staged| bytes.and_then(|bytes| staged.write_all(&bytes)).map_err(|error| Error::write(&file, error)))?;
+        output::write_file(&file, |mut staged| {
+            bytes.and_then(|bytes| staged.write_all(&bytes)).map_err(|error| Error::write(&file, error))
+        })?;
         Ok(Written { shard: shard.index, of: shard.count, fits: results.len(), file })
     }
 
@@ -136,10 +150,17 @@ impl Shards {
         let shards = self.complete_set()?;
         let read = |index: usize| {
             let shard = Shard { index, count: shards };
-let file = self.file(shard);
-            let results = fs::read(&file).ok().and_then(|bytes| postcard::from_bytes_crc32::<Vec<T>>(&bytes, CHECK.digest()).ok());
+            let file = self.file(shard);
+            let results = fs::read(&file)
+                .ok()
+                .and_then(|bytes| postcard::from_bytes_crc32::<Vec<T>>(&bytes, CHECK.digest()).ok());
             let whole = results.filter(|results| results.len() == shard.part_of(count).count());
-            whole.map(Vec::into_iter).ok_or_else(|| Error::file(file.display(), format!("this file is damaged; run `--shard {index}/{shards}` again")))
+            whole.map(Vec::into_iter).ok_or_else(|| {
+                Error::file(
+                    file.display(),
+                    format!("this file is damaged; run `--shard {index}/{shards}` again"),
+                )
+            })
         };
         let mut parts: Vec<_> = (1..=shards).map(read).collect::<Result<_>>()?;
         Ok((0..count).filter_map(|fit| parts[fit % shards].next()).collect())
@@ -158,11 +179,15 @@ let file = self.file(shard);
         let (count, there) = found.iter().max_by_key(|(count, there)| (there.len() == **count, there.len())).ok_or_else(|| {
             refusal(format!("there is no shard of `{}` with these settings; give `--merge` the same inputs, flags and version of argand as `--shard`", self.job))
         })?;
-        let missing: Vec<usize> = (1..=*count).filter(|index| !self.file(Shard { index: *index, count: *count }).is_file()).collect();
+        let missing: Vec<usize> = (1..=*count)
+            .filter(|index| !self.file(Shard { index: *index, count: *count }).is_file())
+            .collect();
         let Some(first) = missing.first() else { return Ok(*count) };
         Err(refusal(format!(
             "{} of the {count} shards of `{}` are there, and these are missing: {}; run each, as with `--shard {first}/{count}`, and merge again",
-            there.len(), self.job, in_ranges(&missing)
+            there.len(),
+            self.job,
+            in_ranges(&missing)
         )))
     }
 }

@@ -179,6 +179,14 @@ pub(crate) fn probability(p: f64) -> String {
     }
 }
 
+pub(crate) fn cp_line(result: &FitResult) -> Option<String> {
+    let crate::result::CpTest { chi2, ndf, p_value, sigma, .. } = result.cp_test.as_ref()?;
+    Some(format!(
+        "Test of CP symmetry: χ² = {chi2:.1} for {ndf} degrees of freedom, {} ({sigma:.1}σ).",
+        probability(*p_value)
+    ))
+}
+
 pub(crate) fn goodness_line(result: &FitResult) -> Option<String> {
     let own = result.goodness_of_fit.as_ref()?;
     let neighbours: Vec<String> = own.neighbours.iter().map(|test| probability(test.p_value)).collect();
@@ -285,7 +293,7 @@ impl fmt::Display for FitResult {
         if !self.derived.is_empty() {
             writeln!(f, "{}", derived_table(&self.derived))?;
         }
-        goodness_line(self).iter().try_for_each(|line| writeln!(f, "{line}"))?;
+        cp_line(self).iter().chain(&goodness_line(self)).try_for_each(|line| writeln!(f, "{line}"))?;
         writeln!(f, "{}", verdict(self))
     }
 }

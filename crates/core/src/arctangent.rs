@@ -7,7 +7,7 @@ const TERMS: usize = 20;
 
 /// The angle of the point (x, y), from −π to π, within two roundings.
 #[inline(always)]
-pub(crate) fn atan2(y: f64, x: f64) -> f64 {
+pub fn atan2(y: f64, x: f64) -> f64 {
     let is_steep = y.abs() > x.abs();
     let (short, long) = if is_steep { (x.abs(), y.abs()) } else { (y.abs(), x.abs()) };
     let is_turned = short > (SQRT_2 - 1.0) * long;

@@ -249,7 +249,13 @@ impl Column {
                 let sum = *sum;
                 *self = Self::Varying(Lanes::from_fn(move |lane| sum + term(lane)));
             }
-            Self::Varying(sums) => sums.update(move |lane, sum| sum + term(lane)),
+            Self::Varying(sums) if sums.0.as_ref().is_some_and(Arc::is_unique) => {
+                sums.update(move |lane, sum| sum + term(lane))
+            }
+            Self::Varying(shared) => {
+                let sums: &[f64; BLOCK] = shared;
+                *shared = Lanes::from_fn(move |lane| sums[lane] + term(lane));
+            }
         }
     }
 }

@@ -79,9 +79,7 @@ impl ComplexJet {
     }
 
     pub fn norm_sqr(&self) -> Jet {
-        let mut sum = &self.re * &self.re;
-        sum.add_product(1.0, &self.im, &self.im);
-        sum
+        Jet::sum_of_products([&self.re, &self.im].into_iter().map(|part| (1.0, part, part)))
     }
 
     /// The argument, in (−π, π]. Its derivatives are zero at the origin.
@@ -107,7 +105,6 @@ impl ComplexJet {
 
     /// `self += scale * a * b`.
     pub fn add_product(&mut self, scale: f64, a: &Self, b: &Self) {
-        let is_zero = |part: &Jet| part.value().is_zero() && !part.varies();
         let accumulate = |sum: &mut Jet, sign: f64, a: &Jet, b: &Jet| {
             if !is_zero(a) && !is_zero(b) {
                 sum.add_product(sign * scale, a, b);
@@ -121,12 +118,32 @@ impl ComplexJet {
 
     /// Σ aₙ bₙ.
     pub fn dot<'a>(a: impl IntoIterator<Item = &'a Self>, b: impl IntoIterator<Item = &'a Self>) -> Self {
-        let mut sum = Self::default();
-        for (a, b) in a.into_iter().zip(b) {
-            sum.add_product(1.0, a, b);
-        }
-        sum
+        Self::sum_of_products(
+            Vec::from_iter(a.into_iter().zip(b)).iter().map(|(a, b)| (1.0, [&a.re, &a.im], [&b.re, &b.im])),
+        )
     }
+
+    /// Σ scale · a · b, of factors that are given by their real and imaginary parts.
+    pub fn sum_of_products<'a>(
+        products: impl Iterator<Item = (f64, [&'a Jet; 2], [&'a Jet; 2])> + Clone,
+    ) -> Self {
+        let counts = |(_, a, b): &(f64, &Jet, &Jet)| !is_zero(a) && !is_zero(b);
+        Self {
+            re: Jet::sum_of_products(
+                products
+                    .clone()
+                    .flat_map(|(scale, a, b)| [(scale, a[0], b[0]), (-scale, a[1], b[1])])
+                    .filter(counts),
+            ),
+            im: Jet::sum_of_products(
+                products.flat_map(|(scale, a, b)| [(scale, a[0], b[1]), (scale, a[1], b[0])]).filter(counts),
+            ),
+        }
+    }
+}
+
+fn is_zero(part: &Jet) -> bool {
+    part.value().is_zero() && !part.varies()
 }
 
 impl Add<&ComplexJet> for ComplexJet {
@@ -149,7 +166,7 @@ impl Mul<&ComplexJet> for &ComplexJet {
     type Output = ComplexJet;
 
     fn mul(self, other: &ComplexJet) -> ComplexJet {
-        ComplexJet::dot([self], [other])
+        ComplexJet::sum_of_products(std::iter::once((1.0, [&self.re, &self.im], [&other.re, &other.im])))
     }
 }
 
@@ -157,6 +174,8 @@ impl Mul<&Jet> for &ComplexJet {
     type Output = ComplexJet;
 
     fn mul(self, factor: &Jet) -> ComplexJet {
-        self * &ComplexJet::from(factor.clone())
+        let times =
+            |part: &Jet| if is_zero(part) || is_zero(factor) { Jet::default() } else { part * factor };
+        ComplexJet { re: times(&self.re), im: times(&self.im) }
     }
 }

@@ -1,6 +1,5 @@
 //! Blocks of events, and samples as streams of them.
 
-
 use std::error::Error;
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
@@ -27,6 +26,8 @@ pub struct EventBlock {
     /// Those of the other meson's final state, where an event holds both of a pair.
     pub partner: Vec<FourVector>,
     pub weight: Column,
+    /// −1 for a conjugate decay, whose three-momenta have been reversed, and otherwise 1.
+    pub charge: Column,
     /// The first event's row in its sample.
     pub first_row: u64,
     /// The number of rows that the block covers.
@@ -55,6 +56,7 @@ impl EventBlock {
             momenta,
             partner: Vec::new(),
             weight: Self::unit_weight(rows),
+            charge: Column::ONE,
             first_row,
             rows,
             columns: Vec::new(),
@@ -99,9 +101,9 @@ impl EventBlock {
     /// The total four-momentum of `subset`.
     pub fn momentum(&self, subset: Subset) -> FourVector {
         [0, 1, 2, 3].map(|axis| {
-            let mut sum = Column::ZERO;
-            subset.members().for_each(|member| sum.add_scaled(1.0, &self.momenta[member][axis]));
-            sum
+            Column::sum_of_products(
+                subset.members().map(|member| (1.0, &self.momenta[member][axis], &Column::ONE)),
+            )
         })
     }
 }
@@ -173,18 +175,17 @@ impl EventStream for Dressed<'_> {
     }
 
     fn batches(&self) -> usize {
-self.plain.batches()
-}
+        self.plain.batches()
+    }
 
-fn team(&self) -> Option<Arc<dyn Team>> {
-self.plain.team()
-}
+    fn team(&self) -> Option<Arc<dyn Team>> {
+        self.plain.team()
+    }
 
-fn visit(&self, positions: Range<usize>, visitor: &Visitor<'_>) {
-self.plain.visit(positions, &|position, batch| {
-let blocks = batch.and_then(|batch| batch.blocks.iter().map(&*self.dress).collect());
+    fn visit(&self, positions: Range<usize>, visitor: &Visitor<'_>) {
+        self.plain.visit(positions, &|position, batch| {
+            let blocks = batch.and_then(|batch| batch.blocks.iter().map(&*self.dress).collect());
             visitor(position, blocks.map(|blocks| Batch { blocks }))
         });
     }
 }
-

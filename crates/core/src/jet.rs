@@ -82,17 +82,17 @@ impl Jet {
     }
 
     /// Sets one coefficient of the series for each event.
-pub fn set_column(&mut self, term: Term, coefficient: Column) {
-*self.slot(term) = coefficient;
-}
+    pub fn set_column(&mut self, term: Term, coefficient: Column) {
+        *self.slot(term) = coefficient;
+    }
 
-/// The sum over all lanes.
-pub fn sum(&self) -> Self {
-let terms = self.terms.iter().map(|(term, column)| (*term, Column::Uniform(column.sum()))).collect();
-Self { value: Column::Uniform(self.value.sum()), terms, is_linear: self.is_linear }
-}
+    /// The sum over all lanes.
+    pub fn sum(&self) -> Self {
+        let terms = self.terms.iter().map(|(term, column)| (*term, Column::Uniform(column.sum()))).collect();
+        Self { value: Column::Uniform(self.value.sum()), terms, is_linear: self.is_linear }
+    }
 
-/// `self += scale * a`.
+    /// `self += scale * a`.
     pub fn add_scaled(&mut self, scale: f64, a: &Self) {
         self.value.add_scaled(scale, &a.value);
         self.is_linear |= a.is_linear;
@@ -119,6 +119,36 @@ Self { value: Column::Uniform(self.value.sum()), terms, is_linear: self.is_linea
                     .add_product(scale, slope_a, slope_b);
             }
         }
+    }
+
+    /// Σ scale · a · b, with one loop for each coefficient of the series.
+    pub fn sum_of_products<'a>(products: impl Iterator<Item = (f64, &'a Self, &'a Self)> + Clone) -> Self {
+        let value =
+            Column::sum_of_products(products.clone().map(|(scale, a, b)| (scale, &a.value, &b.value)));
+        let is_linear = products.clone().any(|(_, a, b)| a.is_linear || b.is_linear);
+        let mut parts = Vec::new();
+        for (scale, a, b) in products.filter(|(_, a, b)| a.varies() || b.varies()) {
+            for (varied, other) in [(a, b), (b, a)] {
+                parts
+                    .extend(varied.terms.iter().map(|(term, column)| (*term, (scale, column, &other.value))));
+            }
+            for (i, slope_a) in a.slopes().filter(|_| !is_linear) {
+                parts.extend(b.slopes().map(|(j, slope_b)| {
+                    (Term::Second(i.min(j) as u32, i.max(j) as u32), (scale, slope_a, slope_b))
+                }));
+            }
+        }
+        parts.sort_by_key(|(term, _)| *term);
+        let terms = parts
+            .chunk_by(|a, b| a.0 == b.0)
+            .map(|own| (own[0].0, Column::sum_of_products(own.iter().map(|(_, product)| *product))));
+        Self { value, terms: terms.collect(), is_linear }
+    }
+
+    /// Σ scale · a.
+    pub fn weighted_sum<'a>(terms: impl Iterator<Item = (f64, &'a Self)> + Clone) -> Self {
+        static ONE: Jet = Jet { value: Column::ONE, terms: Vec::new(), is_linear: false };
+        Self::sum_of_products(terms.map(|(scale, a)| (scale, a, &ONE)))
     }
 
     fn slot(&mut self, term: Term) -> &mut Column {
@@ -261,6 +291,9 @@ impl Mul<&Jet> for &Jet {
     type Output = Jet;
 
     fn mul(self, other: &Jet) -> Jet {
+        if self.varies() && other.varies() {
+            return Jet::sum_of_products(std::iter::once((1.0, self, other)));
+        }
         let mut product = Jet::default();
         product.add_product(1.0, self, other);
         product

@@ -13,6 +13,7 @@ mod coordinates;
 mod decay;
 mod events;
 mod expression;
+mod fused;
 mod jet;
 pub mod kinematics;
 mod logarithm;
@@ -29,15 +30,14 @@ mod source;
 mod spelling;
 mod team;
 
+pub use arctangent::atan2;
 pub use channel::{Channel, Peak};
 pub use column::{BLOCK, Column, Lanes};
 pub use complex::ComplexJet;
 pub use constraints::{Constraints, Correlated};
 pub use coordinates::{Coordinates, Reported};
 pub use decay::{Decay, FinalParticle, Subset};
-pub use events::{
-    BATCH, Batch, Dress, Dressed, EventBlock, EventStream, FourVector, StreamError, Visitor,
-};
+pub use events::{BATCH, Batch, Dress, Dressed, EventBlock, EventStream, FourVector, StreamError, Visitor};
 pub use expression::{Expression, ExpressionError, Symbol};
 pub use jet::{Jet, Term};
 pub use logarithm::sum_of_logarithms;

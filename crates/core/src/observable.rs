@@ -134,13 +134,26 @@ impl Observable {
                 let [a, b, c, d] = members.map(|member| in_rest_frame(&events.momenta[member], &parent));
                 let columns =
                     [&a[1], &a[2], &a[3], &b[1], &b[2], &b[3], &c[1], &c[2], &c[3], &d[1], &d[2], &d[3]];
-                Column::combine(columns, #[inline(always)] |v| {
-let (a, b, c, d) = ([v[0], v[1], v[2]], [v[3], v[4], v[5]], [v[6], v[7], v[8]], [v[9], v[10], v[11]]);
-let (first, second, axis) = (cross(a, b), cross(c, d), [a[0] + b[0], a[1] + b[1], a[2] + b[2]]);
-atan2(inner(cross(first, second), axis), inner(first, second) * inner(axis, axis).sqrt())
-})
-}
-Self::Chi(members) => {
+                Column::combine(
+                    columns,
+                    #[inline(always)]
+                    |v| {
+                        let (a, b, c, d) = (
+                            [v[0], v[1], v[2]],
+                            [v[3], v[4], v[5]],
+                            [v[6], v[7], v[8]],
+                            [v[9], v[10], v[11]],
+                        );
+                        let (first, second, axis) =
+                            (cross(a, b), cross(c, d), [a[0] + b[0], a[1] + b[1], a[2] + b[2]]);
+                        atan2(
+                            inner(cross(first, second), axis),
+                            inner(first, second) * inner(axis, axis).sqrt(),
+                        )
+                    },
+                )
+            }
+            Self::Chi(members) => {
                 Self::PlaneAngle(members).evaluate(events).map(|angle| PI.copysign(angle) - angle)
             }
         }

@@ -61,7 +61,8 @@ fn fold_positions<T: Send, S: Send>(
         fold: F,
     }
     let queue = Mutex::new(Queue { next: positions.start, early: BTreeMap::new(), state: Ok(start), fold });
-    stream.visit(positions, &|index, batch| { let mapped = batch.and_then(|batch| map(index, batch));
+    stream.visit(positions, &|index, batch| {
+        let mapped = batch.and_then(|batch| map(index, batch));
         let mut guard = queue.lock().unwrap_or_else(PoisonError::into_inner);
         let queue = &mut *guard;
         queue.early.insert(index, mapped);
@@ -105,7 +106,8 @@ impl<T: Partial> Tree<T> {
 
     fn add_node(&self, (mut first, mut level): (usize, u32), mut sum: T) {
         loop {
-            let (mut nodes, sibling) = (self.0.lock().unwrap_or_else(PoisonError::into_inner), first ^ (1 << level));
+            let (mut nodes, sibling) =
+                (self.0.lock().unwrap_or_else(PoisonError::into_inner), first ^ (1 << level));
             let Some(mut other) = nodes.remove(&(sibling, level)) else {
                 nodes.insert((first, level), sum);
                 return;

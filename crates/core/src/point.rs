@@ -104,9 +104,14 @@ impl AmplitudeSource for Viewed {
     }
 
     fn variables(&self) -> Vec<Variable> {
-        self.source.variables() }
+        self.source.variables()
+    }
 
-fn separable(&self) -> Option<&dyn Separable> { self.source.separable() }
+    fn separable(&self) -> Option<&dyn Separable> {
+        self.source.separable()
+    }
 
-fn own_point(&self, point: &Point) -> Point { point.through(&self.view) }
+    fn own_point(&self, point: &Point) -> Point {
+        point.through(&self.view)
+    }
 }

@@ -142,16 +142,16 @@ pub trait AmplitudeSource: Debug + Send + Sync {
     fn variables(&self) -> Vec<Variable>;
 
     /// The same amplitudes taken apart, if some float and all can be.
-fn separable(&self) -> Option<&dyn Separable> {
-None
-}
+    fn separable(&self) -> Option<&dyn Separable> {
+        None
+    }
 
-/// The point that [`Self::separable`] takes.
-fn own_point(&self, point: &Point) -> Point {
-point.clone()
-}
+    /// The point that [`Self::separable`] takes.
+    fn own_point(&self, point: &Point) -> Point {
+        point.clone()
+    }
 
-/// The intensity of a block, given the [`Self::couplings`] at `point`.
+    /// The intensity of a block, given the [`Self::couplings`] at `point`.
     fn intensity(&self, events: &EventBlock, couplings: &[ComplexJet], point: &Point) -> Jet {
         self.basis().intensity(couplings, &self.amplitudes(&self.prepare(events), point))
     }

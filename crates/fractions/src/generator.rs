@@ -167,11 +167,13 @@ impl EventStream for Generated {
         self.accepted.len() as u64
     }
 
-    fn batches(&self) -> usize { self.accepted.len().div_ceil(BATCH) }
+    fn batches(&self) -> usize {
+        self.accepted.len().div_ceil(BATCH)
+    }
 
-fn visit(&self, positions: Range<usize>, visitor: &Visitor<'_>) {
-let batches = self.accepted.chunks(BATCH).enumerate().take(positions.end).skip(positions.start);
-let _ = batches.par_bridge().try_for_each(|(position, accepted)| {
+    fn visit(&self, positions: Range<usize>, visitor: &Visitor<'_>) {
+        let batches = self.accepted.chunks(BATCH).enumerate().take(positions.end).skip(positions.start);
+        let _ = batches.par_bridge().try_for_each(|(position, accepted)| {
             let block = |(first_row, accepted): (usize, &[u64])| {
                 let events: Vec<_> = accepted.iter().map(|index| self.event(*index)).collect();
                 EventBlock::from_events(&events, self.mixture.decay.finals.len(), first_row as u64)

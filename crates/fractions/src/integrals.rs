@@ -109,12 +109,7 @@ impl Integrals {
                 let sum_tasks = |tasks: &[(usize, usize)]| {
                     let mut sum = Gram::zeros(basis.size());
                     for block in tasks.iter().map(|task| rule.block(source, *task, replica)) {
-                        sum.add_block(
-                            basis,
-                            &block.amplitudes(source, point),
-                            &block.weight,
-                            Entries::All,
-                        );
+                        sum.add_block(basis, &block.amplitudes(source, point), &block.weight, Entries::All);
                     }
                     sum
                 };
@@ -133,6 +128,18 @@ impl Integrals {
             }
             multiples = multiples.end..2 * multiples.end;
         }
+    }
+
+    /// Over a thousand points that are flat in phase space. They may miss a narrow peak.
+    pub fn glance(source: &dyn AmplitudeSource, point: &Point) -> Self {
+        let (rule, mut gram) = (
+            Rule { mixture: Mixture::flat(source.decay()), blocks: vec![2] },
+            Gram::zeros(source.basis().size()),
+        );
+        for block in rule.coarse_blocks(source) {
+            gram.add_block(source.basis(), &block.amplitudes(source, point), &block.weight, Entries::All);
+        }
+        Self { replicas: vec![gram], events: 2 * BLOCK as u64 }
     }
 
     /// Over generator-level events, which must be flat in phase space once weighted.

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use argand_core::kinematics::{open_breakup_squared, open_breakups_squared};
-use argand_core::{Channel, Column, Decay, Peak, Subset};
+use argand_core::{Channel, Column, Decay, Peak, Subset, atan2};
 
 /// A squared mass that follows a Breit-Wigner: s = centre + scale · tan(angle), with the angle uniform.
 #[derive(Clone, Copy, Debug)]
@@ -125,7 +125,10 @@ impl Sampler {
             let own = match daughter.tangent {
                 None => highest.map(|highest| 1.0 / (highest * highest - lowest * lowest).max(1e-100)),
                 Some(tangent @ Tangent { centre, scale, .. }) => {
-                    let span = highest.map(|highest| daughter.angle_span(&tangent, highest).max(1e-100));
+                    let span = highest.map(
+                        #[inline(always)]
+                        |highest| (atan2(highest * highest - centre, scale) - tangent.limits[0]).max(1e-100),
+                    );
                     Column::combine([s, &span], |[s, span]| {
                         scale / (((s - centre) * (s - centre) + scale * scale) * span)
                     })

@@ -30,32 +30,36 @@ pub struct Bins {
 struct Held(Vec<Vec<(Place, f64)>>);
 
 impl Partial for Held {
-fn absorb(&mut self, later: Self) {
-self.0.extend(later.0);
-}
+    fn absorb(&mut self, later: Self) {
+        self.0.extend(later.0);
+    }
 }
 
 #[derive(Serialize, Deserialize)]
 struct Tally {
-counts: Counts,
-is_signed: bool,
+    counts: Counts,
+    is_signed: bool,
 }
 
 impl Partial for Tally {
-fn absorb(&mut self, later: Self) {
-self.counts.as_flattened_mut().iter_mut().zip(later.counts.as_flattened()).for_each(|(sum, part)| *sum += part);
-self.is_signed |= later.is_signed;
-}
+    fn absorb(&mut self, later: Self) {
+        self.counts
+            .as_flattened_mut()
+            .iter_mut()
+            .zip(later.counts.as_flattened())
+            .for_each(|(sum, part)| *sum += part);
+        self.is_signed |= later.is_signed;
+    }
 }
 
 impl Tally {
-fn add(&mut self, places: &[u16], weights: impl Iterator<Item = f64>) {
-for (place, weight) in places.iter().zip(weights) {
-let [sum, variance] = &mut self.counts[usize::from(*place)];
-(*sum, *variance) = (*sum + weight, *variance + weight * weight);
-self.is_signed |= weight < 0.0;
-}
-}
+    fn add(&mut self, places: &[u16], weights: impl Iterator<Item = f64>) {
+        for (place, weight) in places.iter().zip(weights) {
+            let [sum, variance] = &mut self.counts[usize::from(*place)];
+            (*sum, *variance) = (*sum + weight, *variance + weight * weight);
+            self.is_signed |= weight < 0.0;
+        }
+    }
 }
 
 /// The medians of each level below these events.
@@ -76,67 +80,81 @@ fn halve(events: &mut [(Place, f64)], axes: usize, levels: std::ops::Range<usize
 impl Bins {
     pub fn new(space: Space, data: &dyn EventStream) -> Result<Self, StreamError> {
         let stride = data.rows().div_ceil(MAX_HELD) as usize;
-let hold = |held: &mut Held, batch: Batch| {
-let of_block = |events: &EventBlock| {
-let first = events.first_row as usize / BLOCK % stride;
-space.places(events, &events.weight).into_iter().skip(first).step_by(stride).collect()
-};
-held.0.extend(batch.blocks.iter().map(of_block));
-Ok(())
-};
-let mut events = sum_batches(data, || Held(Vec::new()), hold)?.0.concat();
-let depth = (events.len() as f64 / EVENTS_PER_BIN).clamp(1.0, MAX_BINS as f64).log2().round() as usize;
-let medians = [vec![0.0], halve(&mut events, space.observables.len(), 0..depth).concat()].concat();
-let this = Self { space, medians, counts: Vec::new(), is_signed: false };
-let mut tally = this.empty();
-if stride > 1 {
-tally = this.tally(data)?;
-} else {
-for block in events.chunks(BLOCK) {
-let axis = |axis: usize| std::array::from_fn(|lane| block.get(lane).map_or(0.0, |event| event.0[axis]));
-tally.add(&this.leaves(&Vec::from_iter((0..this.space.observables.len()).map(axis))), block.iter().map(|event| event.1));
-}
-}
-Ok(Self { counts: tally.counts, is_signed: tally.is_signed, ..this })
-}
+        let hold = |held: &mut Held, batch: Batch| {
+            let of_block = |events: &EventBlock| {
+                let first = events.first_row as usize / BLOCK % stride;
+                space.places(events, &events.weight).into_iter().skip(first).step_by(stride).collect()
+            };
+            held.0.extend(batch.blocks.iter().map(of_block));
+            Ok(())
+        };
+        let mut events = sum_batches(data, || Held(Vec::new()), hold)?.0.concat();
+        let depth =
+            (events.len() as f64 / EVENTS_PER_BIN).clamp(1.0, MAX_BINS as f64).log2().round() as usize;
+        let medians = [vec![0.0], halve(&mut events, space.observables.len(), 0..depth).concat()].concat();
+        let this = Self { space, medians, counts: Vec::new(), is_signed: false };
+        let mut tally = this.empty();
+        if stride > 1 {
+            tally = this.tally(data)?;
+        } else {
+            for block in events.chunks(BLOCK) {
+                let axis = |axis: usize| {
+                    std::array::from_fn(|lane| block.get(lane).map_or(0.0, |event| event.0[axis]))
+                };
+                tally.add(
+                    &this.leaves(&Vec::from_iter((0..this.space.observables.len()).map(axis))),
+                    block.iter().map(|event| event.1),
+                );
+            }
+        }
+        Ok(Self { counts: tally.counts, is_signed: tally.is_signed, ..this })
+    }
 
-fn levels(&self) -> impl Iterator<Item = usize> {
-(0..self.space.observables.len()).cycle().take(self.medians.len().ilog2() as usize)
-}
+    fn levels(&self) -> impl Iterator<Item = usize> {
+        (0..self.space.observables.len()).cycle().take(self.medians.len().ilog2() as usize)
+    }
 
-fn empty(&self) -> Tally {
-Tally { counts: vec![[0.0; 2]; self.medians.len()], is_signed: false }
-}
+    fn empty(&self) -> Tally {
+        Tally { counts: vec![[0.0; 2]; self.medians.len()], is_signed: false }
+    }
 
-fn tally(&self, sample: &dyn EventStream) -> Result<Tally, StreamError> {
-sum_batches(sample, || self.empty(), |tally, batch| {
-batch.blocks.iter().for_each(|events| tally.add(&self.locate(events), events.weight.lanes().iter().copied()));
-Ok(())
-})
-}
+    fn tally(&self, sample: &dyn EventStream) -> Result<Tally, StreamError> {
+        sum_batches(
+            sample,
+            || self.empty(),
+            |tally, batch| {
+                batch.blocks.iter().for_each(|events| {
+                    tally.add(&self.locate(events), events.weight.lanes().iter().copied())
+                });
+                Ok(())
+            },
+        )
+    }
 
-/// Of another sample.
-pub fn count(&self, sample: &dyn EventStream) -> Result<Counts, StreamError> {
-Ok(self.tally(sample)?.counts)
-}
+    /// Of another sample.
+    pub fn count(&self, sample: &dyn EventStream) -> Result<Counts, StreamError> {
+        Ok(self.tally(sample)?.counts)
+    }
 
-fn leaves(&self, axes: &[[f32; BLOCK]]) -> [u16; BLOCK] {
-let (mut nodes, last) = ([1u32; BLOCK], self.medians.len() - 1);
-let medians = &self.medians[..=last];
-for axis in self.levels() {
-for (node, value) in nodes.iter_mut().zip(&axes[axis]) {
-*node = 2 * *node + u32::from(*value >= medians[*node as usize & last]);
-}
-}
-nodes.map(|node| (node as usize & last) as u16)
-}
+    fn leaves(&self, axes: &[[f32; BLOCK]]) -> [u16; BLOCK] {
+        let (mut nodes, last) = ([1u32; BLOCK], self.medians.len() - 1);
+        let medians = &self.medians[..=last];
+        for axis in self.levels() {
+            for (node, value) in nodes.iter_mut().zip(&axes[axis]) {
+                *node = 2 * *node + u32::from(*value >= medians[*node as usize & last]);
+            }
+        }
+        nodes.map(|node| (node as usize & last) as u16)
+    }
 
-/// Each event's bin.
-pub fn locate(&self, events: &EventBlock) -> [u16; BLOCK] {
-self.leaves(&Vec::from_iter(self.space.columns(events).iter().map(|column| column.lanes().map(|value| value as f32))))
-}
+    /// Each event's bin.
+    pub fn locate(&self, events: &EventBlock) -> [u16; BLOCK] {
+        self.leaves(&Vec::from_iter(
+            self.space.columns(events).iter().map(|column| column.lanes().map(|value| value as f32)),
+        ))
+    }
 
-/// A bin's range in each variable.
+    /// A bin's range in each variable.
     pub fn extent(&self, bin: usize) -> Vec<[f64; 2]> {
         let (mut ranges, leaf, depth) =
             (self.space.ranges(), bin + self.medians.len(), self.medians.len().ilog2() as usize);

@@ -1,12 +1,12 @@
 //! The mixed-sample nearest-neighbour test, which keeps its power in five dimensions (Schilling, JASA 81, 799).
 
 use argand_core::random::{Purpose, stream};
-use argand_core::{Batch, Column, EventBlock, EventStream, Partial, StreamError, sum_batches};
-use serde::{Deserialize, Serialize};
 use argand_core::simd::vectorised;
+use argand_core::{Batch, Column, EventBlock, EventStream, Partial, StreamError, sum_batches};
 use rand::RngExt;
 use rand::distr::Open01;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::space::{Place, Space};
 use crate::tails::normal_tail;
@@ -29,28 +29,28 @@ pub struct Neighbours {
 /// The events that have the best chances to be accepted.
 #[derive(Serialize, Deserialize)]
 struct Candidates {
-most: usize,
-largest_weight: f64,
-/// Each with its weight over a random number. Those above the largest weight are accepted.
-events: Vec<(Place, f64)>,
+    most: usize,
+    largest_weight: f64,
+    /// Each with its weight over a random number. Those above the largest weight are accepted.
+    events: Vec<(Place, f64)>,
 }
 
 impl Candidates {
-fn keep_best(&mut self) {
-self.events.sort_by(|a, b| b.1.total_cmp(&a.1));
-self.events.truncate(self.most);
-}
+    fn keep_best(&mut self) {
+        self.events.sort_by(|a, b| b.1.total_cmp(&a.1));
+        self.events.truncate(self.most);
+    }
 }
 
 impl Partial for Candidates {
-fn absorb(&mut self, later: Self) {
-self.largest_weight = self.largest_weight.max(later.largest_weight);
-self.events.extend(later.events);
-self.events.retain(|event| event.1 > self.largest_weight);
-if self.events.len() > 4 * self.most {
-self.keep_best();
-}
-}
+    fn absorb(&mut self, later: Self) {
+        self.largest_weight = self.largest_weight.max(later.largest_weight);
+        self.events.extend(later.events);
+        self.events.retain(|event| event.1 > self.largest_weight);
+        if self.events.len() > 4 * self.most {
+            self.keep_best();
+        }
+    }
 }
 
 /// Up to `most` independent events that follow the weights, by accept-reject against the largest.
@@ -62,48 +62,49 @@ fn unweighted(
     most: usize,
 ) -> Result<Vec<Place>, StreamError> {
     let empty = || Candidates { most, largest_weight: 0.0, events: Vec::new() };
-let add = |candidates: &mut Candidates, batch: Batch| {
-for events in &batch.blocks {
-let (mut generator, mut events) = (stream(seed, Purpose::Neighbours, events.first_row), space.places(events, &weight(events)));
-let largest_weight = events.iter().fold(0.0, |largest, event| event.1.max(largest));
-events.iter_mut().for_each(|event| event.1 /= generator.sample::<f64, _>(Open01));
-candidates.absorb(Candidates { most, largest_weight, events });
-}
-Ok(())
-};
-let mut candidates = sum_batches(sample, empty, add)?;
-candidates.keep_best();
-Ok(candidates.events.into_iter().map(|event| event.0).collect())
+    let add = |candidates: &mut Candidates, batch: Batch| {
+        for events in &batch.blocks {
+            let (mut generator, mut events) =
+                (stream(seed, Purpose::Neighbours, events.first_row), space.places(events, &weight(events)));
+            let largest_weight = events.iter().fold(0.0, |largest, event| event.1.max(largest));
+            events.iter_mut().for_each(|event| event.1 /= generator.sample::<f64, _>(Open01));
+            candidates.absorb(Candidates { most, largest_weight, events });
+        }
+        Ok(())
+    };
+    let mut candidates = sum_batches(sample, empty, add)?;
+    candidates.keep_best();
+    Ok(candidates.events.into_iter().map(|event| event.0).collect())
 }
 
 /// The squared distances and the positions of the events that are nearest to `own`, which stands at `index`.
 #[inline(always)]
 fn nearest(axes: &[Vec<f32>; 5], own: &Place, index: usize) -> [(f32, usize); NEIGHBOURS] {
-const GROUP: usize = 64;
-let mut nearest = [(f32::INFINITY, 0); NEIGHBOURS];
-for first in (0..axes[0].len()).step_by(GROUP) {
-let (mut distances, count) = ([0.0; GROUP], GROUP.min(axes[0].len() - first));
-for (axis, own) in axes.iter().zip(own) {
-match axis[first..].first_chunk::<GROUP>() {
-Some(values) => (0..GROUP).for_each(|lane| distances[lane] += (values[lane] - own).powi(2)),
-None => (0..count).for_each(|lane| distances[lane] += (axis[first + lane] - own).powi(2)),
-}
-}
-let mut nearer = 0u64;
-for (lane, distance) in distances.iter().enumerate() {
-nearer |= u64::from(*distance < nearest[NEIGHBOURS - 1].0) << lane;
-}
-while (nearer.trailing_zeros() as usize) < count {
-let lane = nearer.trailing_zeros() as usize;
-nearer &= nearer - 1;
-let place = nearest.partition_point(|other| other.0 <= distances[lane]);
-if place < NEIGHBOURS && first + lane != index {
-nearest.copy_within(place..NEIGHBOURS - 1, place + 1);
-nearest[place] = (distances[lane], first + lane);
-}
-}
-}
-nearest
+    const GROUP: usize = 64;
+    let mut nearest = [(f32::INFINITY, 0); NEIGHBOURS];
+    for first in (0..axes[0].len()).step_by(GROUP) {
+        let (mut distances, count) = ([0.0; GROUP], GROUP.min(axes[0].len() - first));
+        for (axis, own) in axes.iter().zip(own) {
+            match axis[first..].first_chunk::<GROUP>() {
+                Some(values) => (0..GROUP).for_each(|lane| distances[lane] += (values[lane] - own).powi(2)),
+                None => (0..count).for_each(|lane| distances[lane] += (axis[first + lane] - own).powi(2)),
+            }
+        }
+        let mut nearer = 0u64;
+        for (lane, distance) in distances.iter().enumerate() {
+            nearer |= u64::from(*distance < nearest[NEIGHBOURS - 1].0) << lane;
+        }
+        while (nearer.trailing_zeros() as usize) < count {
+            let lane = nearer.trailing_zeros() as usize;
+            nearer &= nearer - 1;
+            let place = nearest.partition_point(|other| other.0 <= distances[lane]);
+            if place < NEIGHBOURS && first + lane != index {
+                nearest.copy_within(place..NEIGHBOURS - 1, place + 1);
+                nearest[place] = (distances[lane], first + lane);
+            }
+        }
+    }
+    nearest
 }
 
 /// Mixes the data with the MC events that `weight` accepts. `None` if too few of either are left.
@@ -129,11 +130,14 @@ pub fn mixed_sample_test(
         all.iter_mut().for_each(|place| place[axis] /= spread as f32);
     }
     let axes: [Vec<f32>; 5] = std::array::from_fn(|axis| all.iter().map(|place| place[axis]).collect());
-let alike = |(index, own): (usize, &Place)| {
-let nearest = vectorised(#[inline(always)] || nearest(&axes, own, index));
-nearest.iter().filter(|(_, other)| (*other < events[0]) == (index < events[0])).count()
-};
-let share = all.par_iter().enumerate().map(alike).sum::<usize>() as f64 / (count * NEIGHBOURS as f64);
+    let alike = |(index, own): (usize, &Place)| {
+        let nearest = vectorised(
+            #[inline(always)]
+            || nearest(&axes, own, index),
+        );
+        nearest.iter().filter(|(_, other)| (*other < events[0]) == (index < events[0])).count()
+    };
+    let share = all.par_iter().enumerate().map(alike).sum::<usize>() as f64 / (count * NEIGHBOURS as f64);
     let [a, b] = events.map(|events| events as f64);
     let (chance, mixed) =
         ((a * (a - 1.0) + b * (b - 1.0)) / (count * (count - 1.0)), a * b / (count * count));

@@ -1,8 +1,6 @@
 //! The independent variables of a decay.
 
-use argand_core::{
-    Column, Decay, EventBlock, Observable, Subset
-};
+use argand_core::{Column, Decay, EventBlock, Observable, Subset};
 
 /// An event's variables; for three bodies the last three are zero.
 pub(crate) type Place = [f32; 5];
@@ -36,13 +34,16 @@ impl Space {
     }
 
     /// A block's events that have weight, with that weight.
-pub(crate) fn places(&self, events: &EventBlock, weight: &Column) -> Vec<(Place, f64)> {
-let mut places = vec![(Place::default(), 0.0); events.rows];
-for (axis, column) in self.columns(events).iter().enumerate() {
-places.iter_mut().zip(column.lanes().iter()).for_each(|((place, _), value)| place[axis] = *value as f32);
-}
-places.iter_mut().zip(weight.lanes().iter()).for_each(|((_, own), weight)| *own = *weight);
-places.retain(|(_, weight)| *weight != 0.0);
-places
-}
+    pub(crate) fn places(&self, events: &EventBlock, weight: &Column) -> Vec<(Place, f64)> {
+        let mut places = vec![(Place::default(), 0.0); events.rows];
+        for (axis, column) in self.columns(events).iter().enumerate() {
+            places
+                .iter_mut()
+                .zip(column.lanes().iter())
+                .for_each(|((place, _), value)| place[axis] = *value as f32);
+        }
+        places.iter_mut().zip(weight.lanes().iter()).for_each(|((_, own), weight)| *own = *weight);
+        places.retain(|(_, weight)| *weight != 0.0);
+        places
+    }
 }

@@ -174,9 +174,10 @@ impl Compiler<'_> {
         [of_event, constant]
     }
 
-    /// All that is fixed comes first, and so is multiplied once, before the fit.
+    /// All that is fixed comes first, and so is multiplied once, before the fit. Real factors come before complex ones,
+    /// which halves their cost.
     pub(crate) fn product(&mut self, mut factors: Vec<NodeId>) -> NodeId {
-        factors.sort_by_key(|factor| self.graph.floats(*factor));
+        factors.sort_by_key(|factor| (self.graph.floats(*factor), self.graph.is_lineshape(*factor)));
         let product = factors
             .into_iter()
             .reduce(|product, factor| self.graph.add(Operation::Product, &[product, factor]));

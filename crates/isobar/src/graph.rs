@@ -42,8 +42,8 @@ pub(crate) enum Operation {
     /// A particle's momentum as the sample has it.
     Momentum(usize),
     /// Values of a squared mass that belong to no event. They stand where the first particle's energy would.
-Given,
-/// A weighted sum of the inputs.
+    Given,
+    /// A weighted sum of the inputs.
     Sum(Vec<Bits>),
     /// `[a, b]`, each real or complex.
     Product,
@@ -126,18 +126,21 @@ impl Node {
             Operation::Parameter(id) => vec![point[*id].clone()],
             Operation::Momentum(index) => context.momenta[*index].clone().map(Jet::from).into(),
             Operation::Given => vec![context.momenta[0][0].clone().into()],
-Operation::Sum(weights) => {
+            Operation::Sum(weights) => {
                 let size = self.inputs.iter().map(|id| values[*id].len()).max().unwrap_or(1);
-                let mut sum = vec![Jet::default(); size];
-                weights
-                    .iter()
-                    .zip(&self.inputs)
-                    .for_each(|(weight, id)| tensor::add_scaled(&mut sum, weight.get(), &values[*id]));
-                sum
+                let terms = |part: usize| {
+                    weights
+                        .iter()
+                        .zip(&self.inputs)
+                        .filter_map(move |(weight, id)| Some((weight.get(), values[*id].get(part)?)))
+                };
+                (0..size).map(|part| Jet::weighted_sum(terms(part))).collect()
             }
             Operation::Product => match (input(0), input(1)) {
                 ([factor], other) | (other, [factor]) => other.iter().map(|part| part * factor).collect(),
-                (a, b) => pair(&complex(a) * &complex(b)),
+                (a, b) => {
+                    pair(ComplexJet::sum_of_products(std::iter::once((1.0, [&a[0], &a[1]], [&b[0], &b[1]]))))
+                }
             },
             Operation::Root => vec![real(0).sqrt()],
             Operation::Dot => vec![dot(&four_vector(input(0)), &four_vector(input(1))).into()],
@@ -183,6 +186,11 @@ Operation::Sum(weights) => {
                 .flat_map(|part| [part.re, part.im])
                 .collect(),
             Operation::Fold(weights) => {
+                if let [(part, weight)] = weights[..]
+                    && weight == [1.0, 0.0].map(Bits::of)
+                {
+                    return input(0)[2 * part..][..2].to_vec();
+                }
                 let mut sum = ComplexJet::default();
                 for (part, [re, im]) in weights {
                     sum.add_product(
@@ -229,25 +237,30 @@ impl Builder {
         self.floats[node]
     }
 
+    pub(crate) fn is_lineshape(&self, node: NodeId) -> bool {
+        matches!(self.nodes[node].operation, Operation::Fold(_))
+    }
+
     pub(crate) fn reads_events(&self, node: NodeId) -> bool {
         self.reads_events[node]
     }
 
     /// `node` as a function of [`Operation::Given`] values of `variable`, if it reads nothing else of the event.
-pub(crate) fn in_terms_of(&mut self, node: NodeId, variable: NodeId) -> Option<NodeId> {
-let Node { operation, inputs } = self.nodes[node].clone();
-match operation {
-_ if node == variable => Some(self.add(Operation::Given, &[])),
-_ if !self.reads_events[node] => Some(node),
-Operation::Momentum(_) => None,
-_ => {
-let inputs: Vec<NodeId> = inputs.iter().map(|input| self.in_terms_of(*input, variable)).collect::<Option<_>>()?;
-Some(self.add(operation, &inputs))
-}
-}
-}
+    pub(crate) fn in_terms_of(&mut self, node: NodeId, variable: NodeId) -> Option<NodeId> {
+        let Node { operation, inputs } = self.nodes[node].clone();
+        match operation {
+            _ if node == variable => Some(self.add(Operation::Given, &[])),
+            _ if !self.reads_events[node] => Some(node),
+            Operation::Momentum(_) => None,
+            _ => {
+                let inputs: Vec<NodeId> =
+                    inputs.iter().map(|input| self.in_terms_of(*input, variable)).collect::<Option<_>>()?;
+                Some(self.add(operation, &inputs))
+            }
+        }
+    }
 
-/// The parameters that the steps read.
+    /// The parameters that the steps read.
     pub(crate) fn parameters(&self) -> impl Iterator<Item = ParameterId> {
         self.nodes
             .iter()
@@ -255,8 +268,8 @@ Some(self.add(operation, &inputs))
     }
 
     /// The steps that lead to `outputs`, split into those that a fit takes once and those that it repeats. The fixed
-/// values `also_kept` can be had from [`Graph::kept_value`].
-pub(crate) fn graph(&self, outputs: Vec<NodeId>, also_kept: &[NodeId]) -> Graph {
+    /// values `also_kept` can be had from [`Graph::kept_value`].
+    pub(crate) fn graph(&self, outputs: Vec<NodeId>, also_kept: &[NodeId]) -> Graph {
         let mut needed = vec![false; self.nodes.len()];
         outputs.iter().chain(also_kept).for_each(|id| needed[*id] = true);
         let repeated = self.schedule(&mut needed, true);
@@ -302,6 +315,10 @@ pub(crate) struct Graph {
 }
 
 impl Graph {
+    fn no_values(&self) -> Vec<Vec<Jet>> {
+        self.nodes.iter().map(|_| Vec::new()).collect()
+    }
+
     fn run(&self, steps: &[Step], values: &mut [Vec<Jet>], context: &Context<'_>) {
         for step in steps {
             values[step.node] = self.nodes[step.node].evaluate(values, context);
@@ -310,16 +327,16 @@ impl Graph {
     }
 
     pub(crate) fn prepare(&self, definition: &Definition, momenta: &[FourVector], point: &Point) -> Prepared {
-        let mut values = vec![Vec::new(); self.nodes.len()];
+        let mut values = self.no_values();
         self.run(&self.once, &mut values, &Context { definition, point, momenta });
         Prepared(self.kept.iter().map(|id| std::mem::take(&mut values[*id])).collect())
     }
 
     pub(crate) fn kept_value(&self, prepared: &Prepared, node: NodeId) -> ComplexJet {
-complex(&prepared.0[self.kept.partition_point(|other| *other < node)])
-}
+        complex(&prepared.0[self.kept.partition_point(|other| *other < node)])
+    }
 
-pub(crate) fn outputs(
+    pub(crate) fn outputs(
         &self,
         definition: &Definition,
         prepared: &Prepared,
@@ -327,7 +344,7 @@ pub(crate) fn outputs(
     ) -> Vec<ComplexJet> {
         let mut values = Vec::new();
         if !self.repeated.is_empty() {
-            values.resize(self.nodes.len(), Vec::new());
+            values = self.no_values();
             self.kept.iter().zip(&prepared.0).for_each(|(id, value)| values[*id] = value.clone());
             self.run(&self.repeated, &mut values, &Context { definition, point, momenta: &[] });
         }

@@ -28,7 +28,8 @@ impl Separation {
     /// `None` if nothing floats, or if what floats in some term depends on more than one mass.
     pub(crate) fn new(compiler: &mut Compiler<'_>, amplitudes: &[(NodeId, Terms)]) -> Option<Self> {
         let decay = &compiler.definition.decay;
-        let pairs: Vec<Subset> = decay.all().subsets().into_iter().filter(|subset| subset.size() == 2).collect();
+        let pairs: Vec<Subset> =
+            decay.all().subsets().into_iter().filter(|subset| subset.size() == 2).collect();
         let (mut this, mut shapes) = (Self::default(), Vec::<Vec<NodeId>>::new());
         for (amplitude, (whole, terms)) in amplitudes.iter().enumerate() {
             if !compiler.graph.floats(*whole) {
@@ -46,7 +47,9 @@ impl Separation {
                 })?;
                 if !this.variables.contains(&mass) {
                     let [low, high] = decay.mass_range(pair);
-                    this.ranges.push([low, high + (HEAVIEST_PARENT - 1.0) * decay.parent_mass].map(|mass| mass * mass));
+                    this.ranges.push(
+                        [low, high + (HEAVIEST_PARENT - 1.0) * decay.parent_mass].map(|mass| mass * mass),
+                    );
                     this.variables.push(mass);
                     shapes.push(Vec::new());
                 }

@@ -29,8 +29,9 @@ pub struct Isobar {
     /// Gives each amplitude's [`Compiled::scale`].
     scales: Graph,
     /// Empty if there is none.
-separation: Separation,
-basis: Basis, signatures: Vec<Signature>,
+    separation: Separation,
+    basis: Basis,
+    signatures: Vec<Signature>,
 }
 
 /// Every way to take one item from each list.
@@ -61,8 +62,8 @@ type WeightedFactors = (f64, [Vec<NodeId>; 2]);
 struct Compiled {
     signature: Signature,
     amplitude: NodeId,
-terms: Terms,
-/// The barrier normalisations that all its terms share. They go into the coupling, where a floating
+    terms: Terms,
+    /// The barrier normalisations that all its terms share. They go into the coupling, where a floating
     /// mass costs nothing for each event.
     scale: NodeId,
 }
@@ -96,12 +97,13 @@ fn compile_component(compiler: &mut Compiler<'_>, component: &ComponentDefinitio
         let own =
             |factors: [Vec<NodeId>; 2]| if shared.is_some() { factors[0].clone() } else { factors.concat() };
         let terms: Terms = terms.into_iter().map(|(weight, factors)| (weight, own(factors))).collect();
-let products: Vec<(f64, NodeId)> = terms.iter().map(|(weight, factors)| (*weight, compiler.product(factors.clone()))).collect();
-Compiled {
-signature,
-amplitude: compiler.sum(&products),
-terms,
-scale: compiler.product(shared.unwrap_or_default()),
+        let products: Vec<(f64, NodeId)> =
+            terms.iter().map(|(weight, factors)| (*weight, compiler.product(factors.clone()))).collect();
+        Compiled {
+            signature,
+            amplitude: compiler.sum(&products),
+            terms,
+            scale: compiler.product(shared.unwrap_or_default()),
         }
     };
     sums.into_iter().map(compile).collect()
@@ -134,8 +136,8 @@ impl Isobar {
             });
         }
         let separation = Separation::new(&mut compiler, &outputs).unwrap_or_default();
-let outputs: Vec<NodeId> = outputs.into_iter().map(|(node, _)| node).collect();
-let group = |(label, members): &(_, Vec<usize>)| Component {
+        let outputs: Vec<NodeId> = outputs.into_iter().map(|(node, _)| node).collect();
+        let group = |(label, members): &(_, Vec<usize>)| Component {
             label: Clone::clone(label),
             amplitudes: members.iter().flat_map(|member| components[*member].amplitudes.clone()).collect(),
         };
@@ -154,11 +156,11 @@ let group = |(label, members): &(_, Vec<usize>)| Component {
             components,
         };
         let graph = compiler.graph.graph(outputs, &[&separation.variables[..], &separation.factors].concat());
-let scales = compiler.graph.graph(scales, &[]);
-Self { graph, scales, separation, definition, fixed: point, basis, signatures }
-}
+        let scales = compiler.graph.graph(scales, &[]);
+        Self { graph, scales, separation, definition, fixed: point, basis, signatures }
+    }
 
-pub fn definition(&self) -> &Definition {
+    pub fn definition(&self) -> &Definition {
         &self.definition
     }
 
@@ -296,25 +298,34 @@ impl AmplitudeSource for Isobar {
     }
 
     fn variables(&self) -> Vec<Variable> {
-        Variable::standard(self.decay()) }
+        Variable::standard(self.decay())
+    }
 
-fn separable(&self) -> Option<&dyn Separable> {
-(!self.separation.products.is_empty()).then_some(self)
-}
+    fn separable(&self) -> Option<&dyn Separable> {
+        (!self.separation.products.is_empty()).then_some(self)
+    }
 }
 
 impl Separable for Isobar {
-fn ranges(&self) -> &[[f64; 2]] { &self.separation.ranges }
+    fn ranges(&self) -> &[[f64; 2]] {
+        &self.separation.ranges
+    }
 
-fn products(&self) -> &[Product] { &self.separation.products }
+    fn products(&self) -> &[Product] {
+        &self.separation.products
+    }
 
-fn factors(&self, prepared: &Prepared) -> (Vec<Column>, Vec<ComplexJet>) {
-let value = |node: &NodeId| self.graph.kept_value(prepared, *node);
-(self.separation.variables.iter().map(|node| value(node).re.value().clone()).collect(), self.separation.factors.iter().map(value).collect())
-}
+    fn factors(&self, prepared: &Prepared) -> (Vec<Column>, Vec<ComplexJet>) {
+        let value = |node: &NodeId| self.graph.kept_value(prepared, *node);
+        (
+            self.separation.variables.iter().map(|node| value(node).re.value().clone()).collect(),
+            self.separation.factors.iter().map(value).collect(),
+        )
+    }
 
-fn shapes(&self, variable: usize, s: &Column, point: &Point) -> Vec<ComplexJet> {
-let (graph, given) = (&self.separation.shapes[variable], [s.clone(), Column::ZERO, Column::ZERO, Column::ZERO]);
-graph.outputs(&self.definition, &graph.prepare(&self.definition, &[given], &self.fixed), point)
-}
+    fn shapes(&self, variable: usize, s: &Column, point: &Point) -> Vec<ComplexJet> {
+        let (graph, given) =
+            (&self.separation.shapes[variable], [s.clone(), Column::ZERO, Column::ZERO, Column::ZERO]);
+        graph.outputs(&self.definition, &graph.prepare(&self.definition, &[given], &self.fixed), point)
+    }
 }

@@ -93,8 +93,9 @@ pub(crate) fn couple(a: &[Jet], b: &[Jet], j: usize, frame: &[Jet]) -> Vec<Jet> 
         if crossed && frame[axis].value().is_zero() {
             continue;
         }
-        let mut sum = Jet::default();
-        group.iter().for_each(|entry| sum.add_product(entry.coefficient, &a[entry.first], &b[entry.second]));
+        let sum = Jet::sum_of_products(
+            group.iter().map(|entry| (entry.coefficient, &a[entry.first], &b[entry.second])),
+        );
         if crossed { out[output].add_product(1.0, &sum, &frame[axis]) } else { out[output] = sum }
     }
     out

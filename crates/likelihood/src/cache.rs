@@ -2,7 +2,9 @@
 
 use std::ops::AddAssign;
 
-use argand_core::{AmplitudeSource, BLOCK, Column, ComplexJet, EventBlock, Partial, Point, Prepared, StreamError, Team, Tree};
+use argand_core::{
+    AmplitudeSource, BLOCK, Column, ComplexJet, EventBlock, Partial, Point, Prepared, StreamError, Team, Tree,
+};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -39,7 +41,13 @@ impl CachedBlock {
     /// The backgrounds' densities are the block's first `count` columns.
     pub(crate) fn with_backgrounds(source: &dyn AmplitudeSource, events: &EventBlock, count: usize) -> Self {
         let (weight, backgrounds) = (events.weight.clone(), events.columns[..count].to_vec());
-        Self { held: Held::Prepared(source.prepare(events)), weight, backgrounds, places: None, first_row: events.first_row }
+        Self {
+            held: Held::Prepared(source.prepare(events)),
+            weight,
+            backgrounds,
+            places: None,
+            first_row: events.first_row,
+        }
     }
 
     /// In the form to keep, given its `amplitudes`.
@@ -59,13 +67,20 @@ impl CachedBlock {
     }
 
     /// For a source that has only the `picks` among the amplitudes that the block was made with.
-    pub(crate) fn picked_amplitudes(&self, source: &dyn AmplitudeSource, picks: Option<&[usize]>, point: &Point) -> Vec<ComplexJet> {
+    pub(crate) fn picked_amplitudes(
+        &self,
+        source: &dyn AmplitudeSource,
+        picks: Option<&[usize]>,
+        point: &Point,
+    ) -> Vec<ComplexJet> {
         let rows = match (&self.held, picks) {
             (Held::Prepared(prepared), _) => return source.amplitudes(prepared, point),
             (Held::Packed(packed), Some(picks)) => packed.rows(picks),
             (Held::Packed(packed), None) => packed.rows(&Vec::from_iter(0..packed.amplitudes())),
         };
-        rows.into_iter().map(|Pair([re, im])| ComplexJet::new(Column::Varying(re), Column::Varying(im))).collect()
+        rows.into_iter()
+            .map(|Pair([re, im])| ComplexJet::new(Column::Varying(re), Column::Varying(im)))
+            .collect()
     }
 
     /// The most bytes that keeping it takes for an event; the same for all blocks of a sample.

@@ -7,8 +7,8 @@ use nalgebra::DMatrix;
 use ndarray::{Array1, Array2};
 
 use crate::event_likelihood::EventLikelihood;
-use crate::survey::{Survey, survey};
 use crate::signal_mc::Generator;
+use crate::survey::{Survey, survey};
 
 /// What a data set's signal MC says about the fit.
 #[derive(Clone, Copy, Debug)]
@@ -30,8 +30,8 @@ pub struct Errors {
     pub covariance_mc: Array2<f64>,
     /// For each data set.
     pub signal_mc: Vec<Option<SignalMc>>,
-/// Likewise.
-pub surveys: Vec<Survey>,
+    /// Likewise.
+    pub surveys: Vec<Survey>,
 }
 
 /// Two data sets of one model that subtract the same sample, and its position among each one's.
@@ -50,18 +50,26 @@ fn resolvent(matrix: &Array2<f64>) -> Option<Array2<f64>> {
 }
 
 /// Reads each MC sample once more at `x`, for the gradient's variance from all of them and each data set's survey.
-pub fn surveys<'a>(sets: &[&'a EventLikelihood<'a>], coordinates: &Coordinates, x: &[f64]) -> Result<(Array2<f64>, Vec<Survey>), StreamError> {
-let (mut variance, mut surveys) = (Array2::zeros([x.len(); 2]), vec![Survey::default(); sets.len()]);
-for (index, set) in sets.iter().enumerate() {
-let shares_mc = |other: &usize| Arc::ptr_eq(&sets[*other].normalisation.mc.plain, &set.normalisation.mc.plain);
-let sharing: Vec<usize> = (0..sets.len()).filter(shares_mc).collect();
-if sharing[0] == index {
-let (own, found) = survey(&Vec::from_iter(sharing.iter().map(|other| sets[*other])), [&coordinates.jets(x), &coordinates.slopes(x)])?;
-variance += &own;
-sharing.into_iter().zip(found).for_each(|(other, found)| surveys[other] = found);
-}
-}
-Ok((variance, surveys))
+pub fn surveys<'a>(
+    sets: &[&'a EventLikelihood<'a>],
+    coordinates: &Coordinates,
+    x: &[f64],
+) -> Result<(Array2<f64>, Vec<Survey>), StreamError> {
+    let (mut variance, mut surveys) = (Array2::zeros([x.len(); 2]), vec![Survey::default(); sets.len()]);
+    for (index, set) in sets.iter().enumerate() {
+        let shares_mc =
+            |other: &usize| Arc::ptr_eq(&sets[*other].normalisation.mc.plain, &set.normalisation.mc.plain);
+        let sharing: Vec<usize> = (0..sets.len()).filter(shares_mc).collect();
+        if sharing[0] == index {
+            let (own, found) = survey(
+                &Vec::from_iter(sharing.iter().map(|other| sets[*other])),
+                [&coordinates.jets(x), &coordinates.slopes(x)],
+            )?;
+            variance += &own;
+            sharing.into_iter().zip(found).for_each(|(other, found)| surveys[other] = found);
+        }
+    }
+    Ok((variance, surveys))
 }
 
 /// The errors at the minimum `x` of the data sets' likelihoods and any constraints, whose inverse Hessian is given.
@@ -75,7 +83,7 @@ pub fn errors<'a>(
     let (jets, slopes, zeros) =
         (coordinates.jets(x), coordinates.slopes(x), || Array2::zeros(inverse_hessian.dim()));
     let (mut excess, mut lost, mut missed) = (zeros(), zeros(), Array1::zeros(x.len()));
-let (from_mc, surveys) = surveys(&Vec::from_iter(sets.iter().map(|(set, _)| *set)), coordinates, x)?;
+    let (from_mc, surveys) = surveys(&Vec::from_iter(sets.iter().map(|(set, _)| *set)), coordinates, x)?;
     let mut signal_mc = Vec::new();
     for (set, generator) in sets {
         excess += &set.excess_variance(&jets)?.unwrap_or_else(zeros);
@@ -102,5 +110,7 @@ let (from_mc, surveys) = surveys(&Vec::from_iter(sets.iter().map(|(set, _)| *set
         shift: bread.dot(&missed),
         covariance: bread.dot(&correction.t()) + sandwich(&excess),
         covariance_mc: sandwich(&from_mc),
-        signal_mc, surveys })
+        signal_mc,
+        surveys,
+    })
 }

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use argand_core::{AmplitudeSource, Batch, Column, EventBlock, EventStream, Jet, ParameterId, Partial, Point, StreamError, Team, Tree, fold_share};
+use argand_core::{
+    AmplitudeSource, Batch, Column, EventBlock, EventStream, Jet, ParameterId, Partial, Point, StreamError,
+    Team, Tree, fold_share,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::cache::{CachedBlock, Kept, Totals};
@@ -47,24 +50,24 @@ impl Composition<'_> {
 pub(crate) struct Part {
     pub(crate) role: SampleRole,
     pub(crate) batches: Kept,
-pub(crate) team: Option<Arc<dyn Team>>,
-pub(crate) sums: PartSums,
+    pub(crate) team: Option<Arc<dyn Team>>,
+    pub(crate) sums: PartSums,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct PartSums {
-pub(crate) totals: Totals,
-/// With a purity f for each event, f I + (1 − f) B is written f (I + B (1 − f)/f). This is Σ w ln f.
-pub(crate) constant: f64,
-/// Σ w f.
-pub(crate) signal: f64,
+    pub(crate) totals: Totals,
+    /// With a purity f for each event, f I + (1 − f) B is written f (I + B (1 − f)/f). This is Σ w ln f.
+    pub(crate) constant: f64,
+    /// Σ w f.
+    pub(crate) signal: f64,
 }
 
 impl Partial for PartSums {
-fn absorb(&mut self, later: Self) {
-self.totals += later.totals;
-(self.constant, self.signal) = (self.constant + later.constant, self.signal + later.signal);
-}
+    fn absorb(&mut self, later: Self) {
+        self.totals += later.totals;
+        (self.constant, self.signal) = (self.constant + later.constant, self.signal + later.signal);
+    }
 }
 
 impl Part {
@@ -85,41 +88,60 @@ impl Part {
                     Column::combine([&events.columns[0], &purity], |[density, f]| density * (1.0 - f) / f);
             }
             let amplitudes = block.amplitudes(source, start);
-let intensity = source.basis().intensity(&couplings, &amplitudes);
-let total = block.backgrounds.iter().fold(intensity.clone(), |total, density| total + Jet::from(density.clone()));
-if total.value().map(|total| f64::from(!(f64::MIN_POSITIVE..=f64::MAX).contains(&total))).sum() > 0.0 {
-if let Some(lane) = (0..events.rows).find(|lane| !intensity.value().get(*lane).is_finite()) {
-return Err(LikelihoodError::NotFinite { sample: role, row: events.first_row + lane as u64 }.into());
-}
-if let Some((row, _)) = events.first_invalid(total.value(), f64::is_normal) {
-return Err(LikelihoodError::ZeroIntensity { sample: role, row }.into());
-}
-}
-let [constant, signal] = [purity.map(f64::ln), purity].map(|column| column.product(1.0, &events.weight).sum());
-Ok((block.to_keep(&amplitudes, source), PartSums { totals: Totals::of(&events.weight), constant, signal }))
-};
-let (tree, team) = (Tree::default(), sample.team());
-let cache_batch = |position, batch: Batch| {
-let (mut blocks, mut sums) = (Vec::new(), PartSums::default());
-for events in &batch.blocks {
-let (block, own) = cache(events)?;
-blocks.push(block);
-sums.absorb(own);
-}
-tree.add(position, sums);
-Ok((position, blocks))
-};
-let batches = fold_share(sample, Vec::new(), cache_batch, |all, batch| { all.push(batch); Ok(()) })?;
-let sums = tree.total(team.as_deref())?.unwrap_or_default();
-sums.totals.require_weight(role)?;
-Ok(Self { role, batches, team, sums })
-}
+            let intensity = source.basis().intensity(&couplings, &amplitudes);
+            let total = block
+                .backgrounds
+                .iter()
+                .fold(intensity.clone(), |total, density| total + Jet::from(density.clone()));
+            if total.value().map(|total| f64::from(!(f64::MIN_POSITIVE..=f64::MAX).contains(&total))).sum()
+                > 0.0
+            {
+                if let Some(lane) = (0..events.rows).find(|lane| !intensity.value().get(*lane).is_finite()) {
+                    return Err(LikelihoodError::NotFinite {
+                        sample: role,
+                        row: events.first_row + lane as u64,
+                    }
+                    .into());
+                }
+                if let Some((row, _)) = events.first_invalid(total.value(), f64::is_normal) {
+                    return Err(LikelihoodError::ZeroIntensity { sample: role, row }.into());
+                }
+            }
+            let [constant, signal] =
+                [purity.map(f64::ln), purity].map(|column| column.product(1.0, &events.weight).sum());
+            Ok((
+                block.to_keep(&amplitudes, source),
+                PartSums { totals: Totals::of(&events.weight), constant, signal },
+            ))
+        };
+        let (tree, team) = (Tree::default(), sample.team());
+        let cache_batch = |position, batch: Batch| {
+            let (mut blocks, mut sums) = (Vec::new(), PartSums::default());
+            for events in &batch.blocks {
+                let (block, own) = cache(events)?;
+                blocks.push(block);
+                sums.absorb(own);
+            }
+            tree.add(position, sums);
+            Ok((position, blocks))
+        };
+        let batches = fold_share(sample, Vec::new(), cache_batch, |all, batch| {
+            all.push(batch);
+            Ok(())
+        })?;
+        let sums = tree.total(team.as_deref())?.unwrap_or_default();
+        sums.totals.require_weight(role)?;
+        Ok(Self { role, batches, team, sums })
+    }
 
-/// Scales the weights so that they sum to `total`.
+    /// Scales the weights so that they sum to `total`.
     pub(crate) fn scaled_to(mut self, total: f64) -> Self {
         let (factor, totals) = (total / self.sums.totals.weight, &mut self.sums.totals);
-self.batches.iter_mut().flat_map(|(_, blocks)| blocks).for_each(|block| block.weight = block.weight.map(|weight| factor * weight));
-(totals.weight, totals.squared_weight) = (total, factor * factor * totals.squared_weight);
-self
-}
+        self.batches
+            .iter_mut()
+            .flat_map(|(_, blocks)| blocks)
+            .for_each(|block| block.weight = block.weight.map(|weight| factor * weight));
+        (totals.weight, totals.squared_weight) = (total, factor * factor * totals.squared_weight);
+        self
+    }
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use argand_core::{
-    AmplitudeSource, BLOCK, Column, ComplexJet, Evaluation, EventStream, Jet, Objective, Order, Point,
-    Partial, StreamError, combined,
+    AmplitudeSource, BLOCK, Column, ComplexJet, Evaluation, EventStream, Jet, Objective, Order, Partial,
+    Point, StreamError, combined,
 };
 use ndarray::{Array1, Array2, Axis};
 
@@ -78,33 +78,41 @@ impl<'a> EventLikelihood<'a> {
     /// A much cheaper likelihood with nearly the same minimum, normalised on part of the MC. There is one
     /// only if shapes float, moments do not apply, and the MC is most of a step's cost.
     pub fn approximation(&self, start: &Point) -> Result<Option<Self>, StreamError> {
-if self.normalisation.totals().events <= 3 * self.totals.events {
-return Ok(None);
-}
-Ok(self.normalisation.thinned(start)?.map(|normalisation| self.normalised_by(normalisation)))
-}
+        if self.normalisation.totals().events <= 3 * self.totals.events {
+            return Ok(None);
+        }
+        Ok(self.normalisation.thinned(start)?.map(|normalisation| self.normalised_by(normalisation)))
+    }
 
-fn normalised_by(&self, normalisation: Normalisation<'a>) -> Self {
-Self { normalisation, composition: self.composition.clone(), parts: self.parts.clone(), totals: self.totals }
-}
+    fn normalised_by(&self, normalisation: Normalisation<'a>) -> Self {
+        Self {
+            normalisation,
+            composition: self.composition.clone(),
+            parts: self.parts.clone(),
+            totals: self.totals,
+        }
+    }
 
     /// The same with the direct sum over the MC, if this one takes moments.
-pub fn without_moments(&self) -> Option<Self> {
-Some(self.normalised_by(self.normalisation.without_moments()?))
-}
+    pub fn without_moments(&self) -> Option<Self> {
+        Some(self.normalised_by(self.normalisation.without_moments()?))
+    }
 
-/// The likelihood of some of its components, on the same cached events.
+    /// The likelihood of some of its components, on the same cached events.
     pub fn picked(&self, source: &'a Picked<'a>) -> Self {
         self.normalised_by(self.normalisation.picked(source))
-}
+    }
 
-pub fn composition(&self) -> &Composition<'a> {
+    pub fn composition(&self) -> &Composition<'a> {
         &self.composition
     }
 
     /// (Σw)²/Σw² of the data or of a subtracted sample.
     pub fn effective_events_of(&self, sample: SampleRole) -> f64 {
-        self.parts.iter().find(|part| part.role == sample).map_or(0.0, |part| part.sums.totals.effective_events())
+        self.parts
+            .iter()
+            .find(|part| part.role == sample)
+            .map_or(0.0, |part| part.sums.totals.effective_events())
     }
 
     pub fn source(&self) -> &'a dyn AmplitudeSource {
@@ -145,7 +153,7 @@ pub fn composition(&self) -> &Composition<'a> {
         let (couplings, (signal, shares)) = (self.source().couplings(point), self.composition.shares(point));
         let logarithm = self.normalisation.logarithm(&couplings, point, order)?;
         let variable = if order == Order::Hessian { Jet::variable } else { Jet::linear_variable };
-let scale = signal.sqrt() * (variable(point.variables(), logarithm.value) * -0.5).exp();
+        let scale = signal.sqrt() * (variable(point.variables(), logarithm.value) * -0.5).exp();
         let background = |((share, mean), index): ((&Jet, f64), usize)| {
             if moves_backgrounds { share * (-Jet::variable(index, mean.ln())).exp() } else { share / mean }
         };
@@ -179,36 +187,53 @@ let scale = signal.sqrt() * (variable(point.variables(), logarithm.value) * -0.5
         point: &Point,
         weight: impl Fn(&Column) -> Column + Sync,
     ) -> Result<Sums, StreamError> {
-let add = |sums: &mut Sums, index: usize| {
-for block in &part.batches[index].1 {
-let weight = weight(&block.weight);
-match &block.held {
-Held::Packed(packed) if pass.takes_packed() && self.normalisation.picks.is_none() => pass.add_packed(sums, packed, &block.backgrounds, &weight),
-_ => pass.add(sums, &self.normalisation.amplitudes(block, point), &block.backgrounds, &weight),
-}
-}
-};
-sum_kept(&part.batches, part.team.as_deref(), || pass.empty(), add)
-}
+        let add = |sums: &mut Sums, index: usize| {
+            for block in &part.batches[index].1 {
+                let weight = weight(&block.weight);
+                match &block.held {
+                    Held::Packed(packed) if pass.takes_packed() && self.normalisation.picks.is_none() => {
+                        pass.add_packed(sums, packed, &block.backgrounds, &weight)
+                    }
+                    _ => pass.add(
+                        sums,
+                        &self.normalisation.amplitudes(block, point),
+                        &block.backgrounds,
+                        &weight,
+                    ),
+                }
+            }
+        };
+        sum_kept(&part.batches, part.team.as_deref(), || pass.empty(), add)
+    }
 
-/// The objective, with the logarithms of the normalisations as variables of their own.
-pub(crate) fn unchained(&self, at: &Normalised, point: &Point, order: Order) -> Result<Evaluation, StreamError> {
-let (pass, scale) = (self.pass(at, order), -self.alpha());
-let mut sums = pass.empty();
-for part in self.parts.iter() {
-sums.absorb(self.sum(&pass, part, point, Column::clone)?);
-}
-let Evaluation { value, gradient, hessian } = pass.finish(sums);
-Ok(Evaluation { value: scale * (value + self.parts[0].sums.constant), gradient: gradient * scale, hessian: hessian * scale })
-}
+    /// The objective, with the logarithms of the normalisations as variables of their own.
+    pub(crate) fn unchained(
+        &self,
+        at: &Normalised,
+        point: &Point,
+        order: Order,
+    ) -> Result<Evaluation, StreamError> {
+        let (pass, scale) = (self.pass(at, order), -self.alpha());
+        let mut sums = pass.empty();
+        for part in self.parts.iter() {
+            sums.absorb(self.sum(&pass, part, point, Column::clone)?);
+        }
+        let Evaluation { value, gradient, hessian } = pass.finish(sums);
+        Ok(Evaluation {
+            value: scale * (value + self.parts[0].sums.constant),
+            gradient: gradient * scale,
+            hessian: hessian * scale,
+        })
+    }
 
-/// One sample's part of the gradient's variance.
-    fn variance_from(&self, part: &Part, at: &Normalised, point: &Point) -> Result<Array2<f64>, StreamError> { let (products, slopes) = (self.pass(at, Order::Hessian), self.pass(at, Order::Gradient));
+    /// One sample's part of the gradient's variance.
+    fn variance_from(&self, part: &Part, at: &Normalised, point: &Point) -> Result<Array2<f64>, StreamError> {
+        let (products, slopes) = (self.pass(at, Order::Hessian), self.pass(at, Order::Gradient));
         let sums = self.sum(&products, part, point, |weight| weight.product(1.0, weight))?;
         let mut variance = products.score_products(&sums);
         if self.parts.len() > 1 {
-            let mean =
-                slopes.finish(self.sum(&slopes, part, point, Column::clone)?).gradient / part.sums.totals.weight;
+            let mean = slopes.finish(self.sum(&slopes, part, point, Column::clone)?).gradient
+                / part.sums.totals.weight;
             let rest = products.finish(sums).gradient - &mean * (0.5 * part.sums.totals.squared_weight);
             variance -= &(outer(&rest, &mean) + outer(&mean, &rest));
         }
@@ -252,12 +277,12 @@ Ok(Evaluation { value: scale * (value + self.parts[0].sums.constant), gradient: 
                 .map(|lane| block.first_row + lane as u64)
         };
         for part in self.parts.iter() {
-let own = part.batches.iter().flat_map(|(_, blocks)| blocks).find_map(in_block);
-if let Some(row) = combined(part.team.as_deref(), own, Option::or)? {
-return Ok(Some((part.role, row)));
-}
-}
-Ok(None)
+            let own = part.batches.iter().flat_map(|(_, blocks)| blocks).find_map(in_block);
+            if let Some(row) = combined(part.team.as_deref(), own, Option::or)? {
+                return Ok(Some((part.role, row)));
+            }
+        }
+        Ok(None)
     }
 }
 
@@ -268,17 +293,21 @@ pub(crate) fn outer(a: &Array1<f64>, b: &Array1<f64>) -> Array2<f64> {
 impl Objective for EventLikelihood<'_> {
     fn evaluate(&self, point: &Point, order: Order) -> Result<Evaluation, StreamError> {
         let at = self.normalised(point, order, false)?;
-        let (Evaluation { value, gradient, hessian }, own) = (self.unchained(&at, point, order)?, point.variables());
-let (of_nu, gradient) = (gradient[own], &at.logarithm.gradient * gradient[own] + gradient.slice_axis(Axis(0), (..own).into()));
-let mut whole = at.logarithm.hessian.clone();
-if order == Order::Hessian {
-let jacobian = at.jacobian();
-whole = whole * of_nu + jacobian.t().dot(&hessian).dot(&jacobian);
-}
-Ok(Evaluation { value, gradient, hessian: whole })
-}
+        let (Evaluation { value, gradient, hessian }, own) =
+            (self.unchained(&at, point, order)?, point.variables());
+        let (of_nu, gradient) = (
+            gradient[own],
+            &at.logarithm.gradient * gradient[own] + gradient.slice_axis(Axis(0), (..own).into()),
+        );
+        let mut whole = at.logarithm.hessian.clone();
+        if order == Order::Hessian {
+            let jacobian = at.jacobian();
+            whole = whole * of_nu + jacobian.t().dot(&hessian).dot(&jacobian);
+        }
+        Ok(Evaluation { value, gradient, hessian: whole })
+    }
 
-/// For weighted events the gradient's variance is α² Σ w² g gᵀ, with g an event's score. A subtracted
+    /// For weighted events the gradient's variance is α² Σ w² g gᵀ, with g an event's score. A subtracted
     /// sample's weight follows from the samples' sizes, so those do not fluctuate, and g is centred in each.
     fn excess_variance(&self, point: &Point) -> Result<Option<Array2<f64>>, StreamError> {
         if !self.totals.is_weighted() {
@@ -286,9 +315,9 @@ Ok(Evaluation { value, gradient, hessian: whole })
         }
         let at = self.normalised(point, Order::Hessian, false)?;
         let mut excess = -self.evaluate(point, Order::Hessian)?.hessian;
-for part in self.parts.iter() {
-excess += &self.variance_from(part, &at, point)?;
-}
-Ok(Some(excess))
-}
+        for part in self.parts.iter() {
+            excess += &self.variance_from(part, &at, point)?;
+        }
+        Ok(Some(excess))
+    }
 }

@@ -15,7 +15,10 @@ pub(crate) struct Weigher {
 impl Weigher {
     pub(crate) fn shares(&self, intensity: &Column, block: &CachedBlock) -> Column {
         let mut total = intensity.product(self.signal, &Column::ONE);
-        self.backgrounds.iter().zip(&block.backgrounds).for_each(|(k, density)| total.add_scaled(*k, density));
+        self.backgrounds
+            .iter()
+            .zip(&block.backgrounds)
+            .for_each(|(k, density)| total.add_scaled(*k, density));
         total.product(1.0, &block.weight)
     }
 }
@@ -33,12 +36,19 @@ impl EventLikelihood<'_> {
     }
 
     /// The share of the data that each event of a dressed block of the MC stands for. `point` has no derivatives.
-    pub fn expected_shares<'b>(&'b self, point: &'b Point) -> Result<impl Fn(&EventBlock) -> Column + Sync + 'b, StreamError> {
+    pub fn expected_shares<'b>(
+        &'b self,
+        point: &'b Point,
+    ) -> Result<impl Fn(&EventBlock) -> Column + Sync + 'b, StreamError> {
         let (source, couplings) = (self.source(), self.source().couplings(point));
-        let weigher = self.weigher(point, self.normalisation.logarithm(&couplings, point, Order::Value)?.value);
+        let weigher =
+            self.weigher(point, self.normalisation.logarithm(&couplings, point, Order::Value)?.value);
         Ok(move |events: &EventBlock| {
             let block = CachedBlock::with_backgrounds(source, events, self.composition.densities());
-            weigher.shares(source.basis().intensity(&couplings, &block.amplitudes(source, point)).value(), &block)
+            weigher.shares(
+                source.basis().intensity(&couplings, &block.amplitudes(source, point)).value(),
+                &block,
+            )
         })
     }
 }

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
-use argand_core::{AmplitudeSource, BLOCK, Batch, ComplexJet, EventBlock, EventStream, Partial, Point, StreamError, Tree, fold_share, run_length};
+use argand_core::{
+    AmplitudeSource, BLOCK, Batch, ComplexJet, EventBlock, EventStream, Partial, Point, StreamError, Tree,
+    fold_share, run_length,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::cache::{CachedBlock, Kept, Places, Totals};
@@ -44,10 +47,20 @@ impl Partial for Fixed {
 
 impl Fixed {
     pub(crate) fn zeros(source: &dyn AmplitudeSource, backgrounds: usize) -> Self {
-        Self { gram: Gram::zeros(source.basis().size()), totals: Totals::default(), backgrounds: vec![0.0; backgrounds], is_kept: true }
+        Self {
+            gram: Gram::zeros(source.basis().size()),
+            totals: Totals::default(),
+            backgrounds: vec![0.0; backgrounds],
+            is_kept: true,
+        }
     }
 
-    pub(crate) fn add(&mut self, source: &dyn AmplitudeSource, block: &CachedBlock, amplitudes: &[ComplexJet]) {
+    pub(crate) fn add(
+        &mut self,
+        source: &dyn AmplitudeSource,
+        block: &CachedBlock,
+        amplitudes: &[ComplexJet],
+    ) {
         self.gram.add_block(source.basis(), amplitudes, &block.weight, Entries::All);
         self.totals += Totals::of(&block.weight);
         for (sum, density) in self.backgrounds.iter_mut().zip(&block.backgrounds) {
@@ -67,7 +80,8 @@ struct Runs {
 
 impl Runs {
     fn add(&self, source: &dyn AmplitudeSource, position: usize, blocks: Vec<CachedBlock>) {
-        let (length, mut open) = (run_length(self.batches), self.open.lock().unwrap_or_else(PoisonError::into_inner));
+        let (length, mut open) =
+            (run_length(self.batches), self.open.lock().unwrap_or_else(PoisonError::into_inner));
         let (run, mut batches) = (position / length, open.remove(&(position / length)).unwrap_or_default());
         batches.push((position, blocks));
         if batches.len() < length.min(self.batches - run * length) {
@@ -77,7 +91,10 @@ impl Runs {
         drop(open);
         batches.sort_by_key(|(position, _)| *position);
         let mut tables = self.layout.empty();
-        batches.iter().flat_map(|(_, blocks)| blocks).for_each(|block| self.layout.add(&mut tables, source, block));
+        batches
+            .iter()
+            .flat_map(|(_, blocks)| blocks)
+            .for_each(|block| self.layout.add(&mut tables, source, block));
         self.tree.add(run, tables);
     }
 }
@@ -101,7 +118,12 @@ pub(crate) fn read(
     let (team, tree) = (mc.team(), Tree::default());
     let rows = mc.rows().div_ceil(team.as_ref().map_or(1, |team| team.size() as u64));
     let runs = (mc.rows() >= FEWEST_FOR_MOMENTS).then(|| Layout::new(source, start)).flatten();
-    let runs = runs.map(|layout| Runs { layout, batches: mc.batches(), open: Mutex::default(), tree: Tree::default() });
+    let runs = runs.map(|layout| Runs {
+        layout,
+        batches: mc.batches(),
+        open: Mutex::default(),
+        tree: Tree::default(),
+    });
     let read_batch = |position, batch: Batch| {
         let (mut fixed, mut blocks) = (Fixed::zeros(source, reading.backgrounds), Vec::new());
         for events in batch.blocks {
@@ -109,7 +131,8 @@ pub(crate) fn read(
             let amplitudes = block.amplitudes(source, start);
             fixed.add(source, &block, &amplitudes);
             if !fixed.gram.is_finite() {
-                let lane = (0..BLOCK).find(|lane| amplitudes.iter().any(|a| !a.get(*lane).norm_sqr().is_finite()));
+                let lane =
+                    (0..BLOCK).find(|lane| amplitudes.iter().any(|a| !a.get(*lane).norm_sqr().is_finite()));
                 let row = block.first_row + lane.unwrap_or(0) as u64;
                 return Err(LikelihoodError::NotFinite { sample: SampleRole::Mc, row }.into());
             }
@@ -126,7 +149,10 @@ pub(crate) fn read(
         tree.add(position, fixed);
         Ok(kept)
     };
-    let kept = fold_share(mc, Vec::new(), read_batch, |all, kept| { all.extend(kept); Ok(()) })?;
+    let kept = fold_share(mc, Vec::new(), read_batch, |all, kept| {
+        all.extend(kept);
+        Ok(())
+    })?;
     let fixed = tree.total(team.as_deref())?.unwrap_or_else(|| Fixed::zeros(source, reading.backgrounds));
     let Some(Runs { layout, tree, .. }) = runs else { return Ok((fixed, kept, None)) };
     Ok((fixed, kept, tree.total(team.as_deref())?.map(|tables| Moments::new(layout, tables))))

@@ -13,7 +13,7 @@ fn chunks(lanes: &Lanes) -> &[Chunk] {
 }
 
 pub(crate) fn total(s: Chunk) -> f64 {
-((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]))
+    ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]))
 }
 
 /// Two real rows, most often a real and an imaginary part.
@@ -30,11 +30,11 @@ impl Pair {
     }
 
     #[inline(always)]
-pub(crate) fn arrays(&self) -> [&[f64; BLOCK]; 2] {
-[&self.0[0], &self.0[1]]
-}
+    pub(crate) fn arrays(&self) -> [&[f64; BLOCK]; 2] {
+        [&self.0[0], &self.0[1]]
+    }
 
-/// Σₙ cₙ rowₙ.
+    /// Σₙ cₙ rowₙ.
     pub(crate) fn combination(couplings: &[Complex64], rows: &[Pair]) -> Self {
         let rows: Vec<[&[f64; BLOCK]; 2]> = rows.iter().map(Self::arrays).collect();
         let (mut re, mut im) = (Lanes::scratch(), Lanes::scratch());
@@ -64,7 +64,9 @@ pub(crate) fn arrays(&self) -> [&[f64; BLOCK]; 2] {
     }
 
     pub(crate) fn scaled(&self, factor: &Column) -> Self {
-if matches!(factor, Column::Uniform(1.0)) { return self.clone(); }
+        if matches!(factor, Column::Uniform(1.0)) {
+            return self.clone();
+        }
         Self(self.0.each_ref().map(|row| Column::Varying(row.clone()).product(1.0, factor).lanes()))
     }
 

@@ -18,7 +18,7 @@ use crate::panels::{self, NODES, Panels, Row};
 const MAX_GRIDS: usize = 16;
 
 /// Beyond this sum of [`panels::errors`] the shapes have moved too far from those that the panels were made for.
-const COARSEST: f64 = 3e-5;
+const COARSEST: f64 = 6e-4;
 
 /// The real and the imaginary part.
 type Rows = [Row; 2];
@@ -41,8 +41,12 @@ pub(crate) struct Tables(Vec<Vec<Rows>>);
 impl Partial for Tables {
     fn absorb(&mut self, later: Self) {
         for (sums, parts) in self.0.iter_mut().zip(&later.0) {
-            let (sums, parts) = (sums.as_flattened_mut().as_flattened_mut(), parts.as_flattened().as_flattened());
-            vectorised(#[inline(always)] || sums.iter_mut().zip(parts).for_each(|(sum, part)| *sum += part));
+            let (sums, parts) =
+                (sums.as_flattened_mut().as_flattened_mut(), parts.as_flattened().as_flattened());
+            vectorised(
+                #[inline(always)]
+                || sums.iter_mut().zip(parts).for_each(|(sum, part)| *sum += part),
+            );
         }
     }
 }
@@ -87,50 +91,72 @@ impl Layout {
             }
         }
         (grids.len() <= MAX_GRIDS).then_some(())?;
-        let following = |(variable, range): (usize, &[f64; 2])| Panels::following(*range, |s| parts.shapes(variable, s, &point));
-        Some(Self { panels: parts.ranges().iter().enumerate().map(following).collect::<Option<_>>()?, products, lines, grids })
+        let following = |(variable, range): (usize, &[f64; 2])| {
+            Panels::following(*range, |s| parts.shapes(variable, s, &point))
+        };
+        Some(Self {
+            panels: parts.ranges().iter().enumerate().map(following).collect::<Option<_>>()?,
+            products,
+            lines,
+            grids,
+        })
     }
 
     pub(crate) fn empty(&self) -> Tables {
         let lines = self.lines.iter().zip(&self.panels).map(|(lines, panels)| lines.len() * panels.count());
-        let grids = self.grids.iter().map(|(_, [a, b])| self.panels[*a].count() * self.panels[*b].count() * NODES);
+        let grids =
+            self.grids.iter().map(|(_, [a, b])| self.panels[*a].count() * self.panels[*b].count() * NODES);
         Tables(lines.chain(grids).map(|size| vec![Rows::default(); size]).collect())
     }
 
     pub(crate) fn add(&self, tables: &mut Tables, source: &dyn AmplitudeSource, block: &CachedBlock) {
         let Some((parts, prepared)) = source.separable().zip(block.prepared()) else { return };
         let (masses, factors) = parts.factors(prepared);
-        let places: Vec<([u8; BLOCK], Lanes)> = self.panels.iter().zip(&masses).map(|(panels, s)| panels.locate(s)).collect();
+        let places: Vec<([u8; BLOCK], Lanes)> =
+            self.panels.iter().zip(&masses).map(|(panels, s)| panels.locate(s)).collect();
         let factors: Vec<Pair> = factors.iter().map(Pair::values).collect();
-        let overlap = |&[first, second]: &[usize; 2]| factors[first].conjugate_times(&factors[second]).scaled(&block.weight);
+        let overlap = |&[first, second]: &[usize; 2]| {
+            factors[first].conjugate_times(&factors[second]).scaled(&block.weight)
+        };
         let (line_tables, grid_tables) = tables.0.split_at_mut(self.lines.len());
         for ((table, lines), (panels, x)) in line_tables.iter_mut().zip(&self.lines).zip(&places) {
             let overlaps: Vec<Pair> = lines.iter().map(overlap).collect();
             let (overlaps, x): (Vec<_>, &[f64; BLOCK]) = (overlaps.iter().map(Pair::arrays).collect(), x);
-            vectorised(#[inline(always)] || {
-                for lane in 0..BLOCK {
-                    let (powers, sums) = (powers(x[lane]), &mut table[usize::from(panels[lane]) * overlaps.len()..]);
-                    for ([sum_re, sum_im], [re, im]) in sums.iter_mut().zip(&overlaps) {
-                        add_scaled(sum_re, re[lane], &powers);
-                        add_scaled(sum_im, im[lane], &powers);
+            vectorised(
+                #[inline(always)]
+                || {
+                    for lane in 0..BLOCK {
+                        let (powers, sums) =
+                            (powers(x[lane]), &mut table[usize::from(panels[lane]) * overlaps.len()..]);
+                        for ([sum_re, sum_im], [re, im]) in sums.iter_mut().zip(&overlaps) {
+                            add_scaled(sum_re, re[lane], &powers);
+                            add_scaled(sum_im, im[lane], &powers);
+                        }
                     }
-                }
-            });
+                },
+            );
         }
         for (table, (pair, [a, b])) in grid_tables.iter_mut().zip(&self.grids) {
-            let (overlap, tiles, across) = (overlap(pair), table.as_chunks_mut::<NODES>().0, self.panels[*a].count());
-            let ([re, im], [x, y]): (_, [&[f64; BLOCK]; 2]) = (overlap.arrays(), [&places[*a].1, &places[*b].1]);
+            let (overlap, tiles, across) =
+                (overlap(pair), table.as_chunks_mut::<NODES>().0, self.panels[*a].count());
+            let ([re, im], [x, y]): (_, [&[f64; BLOCK]; 2]) =
+                (overlap.arrays(), [&places[*a].1, &places[*b].1]);
             let [columns, rows] = [&places[*a].0, &places[*b].0];
-            vectorised(#[inline(always)] || {
-                for lane in 0..BLOCK {
-                    let (powers, mut own) = (powers(x[lane]), [re[lane], im[lane]]);
-                    for [sum_re, sum_im] in &mut tiles[usize::from(rows[lane]) * across + usize::from(columns[lane])] {
-                        add_scaled(sum_re, own[0], &powers);
-                        add_scaled(sum_im, own[1], &powers);
-                        own = [own[0] * y[lane], own[1] * y[lane]];
+            vectorised(
+                #[inline(always)]
+                || {
+                    for lane in 0..BLOCK {
+                        let (powers, mut own) = (powers(x[lane]), [re[lane], im[lane]]);
+                        for [sum_re, sum_im] in
+                            &mut tiles[usize::from(rows[lane]) * across + usize::from(columns[lane])]
+                        {
+                            add_scaled(sum_re, own[0], &powers);
+                            add_scaled(sum_im, own[1], &powers);
+                            own = [own[0] * y[lane], own[1] * y[lane]];
+                        }
                     }
-                }
-            });
+                },
+            );
         }
     }
 }
@@ -154,7 +180,9 @@ pub(crate) struct Moments {
 /// Rows that follow each other, in blocks that are padded with zeros.
 fn in_blocks(rows: &[Rows]) -> Vec<[Column; 2]> {
     let part = |rows: &[Rows], part: usize| {
-        Column::Varying(Lanes::from_fn(|lane| rows.get(lane / NODES).map_or(0.0, |row| row[part][lane % NODES])))
+        Column::Varying(Lanes::from_fn(|lane| {
+            rows.get(lane / NODES).map_or(0.0, |row| row[part][lane % NODES])
+        }))
     };
     rows.chunks(BLOCK / NODES).map(|rows| [part(rows, 0), part(rows, 1)]).collect()
 }
@@ -170,22 +198,37 @@ impl Moments {
         let (mut nodes, mut lines, mut masses) = (Vec::new(), Vec::new(), Vec::new());
         for ((table, pairs), panels) in tables.iter().zip(&layout.lines).zip(&layout.panels) {
             let of_line = |line: usize| table.iter().skip(line).step_by(pairs.len());
-            let weights = |line: usize| in_blocks(&Vec::from_iter(of_line(line).map(|sums| sums.each_ref().map(panels::weights))));
-            lines.push((0..pairs.len()).map(|line| weights(line).into_iter().map(|[re, im]| ComplexJet::new(re, im)).collect()).collect());
+            let weights = |line: usize| {
+                in_blocks(&Vec::from_iter(of_line(line).map(|sums| sums.each_ref().map(panels::weights))))
+            };
+            lines.push(
+                (0..pairs.len())
+                    .map(|line| weights(line).into_iter().map(|[re, im]| ComplexJet::new(re, im)).collect())
+                    .collect(),
+            );
             let squares = (0..pairs.len()).filter(|line| pairs[*line][0] == pairs[*line][1]);
-            let own: Vec<Vec<f64>> = squares.map(|line| of_line(line).map(|[re, _]| re[0].abs()).collect()).collect();
+            let own: Vec<Vec<f64>> =
+                squares.map(|line| of_line(line).map(|[re, _]| re[0].abs()).collect()).collect();
             // A shape need not exist where there are no events.
-            let has_events = |panel: &usize| table[panel * pairs.len()..][..pairs.len()].iter().any(|sums| *sums != Rows::default());
+            let has_events = |panel: &usize| {
+                table[panel * pairs.len()..][..pairs.len()].iter().any(|sums| *sums != Rows::default())
+            };
             let stand_in = (0..panels.count()).find(has_events).unwrap_or(0);
             nodes.push(panels.nodes(|panel| if has_events(&panel) { panel } else { stand_in }));
             masses.push(own);
         }
         let tiles = |(table, (_, [a, _])): (&Vec<Rows>, &([usize; 2], [usize; 2]))| {
-            let (across, tiles) = (layout.panels[*a].count(), table.as_chunks::<NODES>().0.iter().enumerate());
+            let (across, tiles) =
+                (layout.panels[*a].count(), table.as_chunks::<NODES>().0.iter().enumerate());
             let tile = |(index, sums): (usize, &[Rows; NODES])| {
                 let half = sums.map(|rows| rows.each_ref().map(panels::weights));
-                let whole: [[Row; NODES]; 2] = [0, 1].map(|part| std::array::from_fn(|node| panels::weights(&half.map(|rows| rows[part][node]))));
-                Tile([index % across, index / across], std::array::from_fn(|row| whole.map(|part| part.map(|weights| weights[row]))))
+                let whole: [[Row; NODES]; 2] = [0, 1].map(|part| {
+                    std::array::from_fn(|node| panels::weights(&half.map(|rows| rows[part][node])))
+                });
+                Tile(
+                    [index % across, index / across],
+                    std::array::from_fn(|row| whole.map(|part| part.map(|weights| weights[row]))),
+                )
             };
             tiles.filter(|(_, sums)| sums[0] != Rows::default()).map(tile).collect()
         };
@@ -198,22 +241,27 @@ impl Moments {
         let fold = |blocks: Vec<[&Column; 2]>| {
             let blocks: Vec<Pair> = blocks.into_iter().map(Pair::new).collect();
             let mut sums = vec![Rows::default(); self.layout.panels[self.layout.grids[grid].1[0]].count()];
-            vectorised(#[inline(always)] || {
-                for Tile([first, second], rows) in &self.tiles[grid] {
-                    let ([mut sum_re, mut sum_im], [re, im]) = (sums[*first], blocks[second * NODES / BLOCK].arrays());
-                    for ([weight_re, weight_im], lane) in rows.iter().zip(second * NODES % BLOCK..) {
-                        add_scaled(&mut sum_re, re[lane], weight_re);
-                        add_scaled(&mut sum_re, -im[lane], weight_im);
-                        add_scaled(&mut sum_im, re[lane], weight_im);
-                        add_scaled(&mut sum_im, im[lane], weight_re);
+            vectorised(
+                #[inline(always)]
+                || {
+                    for Tile([first, second], rows) in &self.tiles[grid] {
+                        let ([mut sum_re, mut sum_im], [re, im]) =
+                            (sums[*first], blocks[second * NODES / BLOCK].arrays());
+                        for ([weight_re, weight_im], lane) in rows.iter().zip(second * NODES % BLOCK..) {
+                            add_scaled(&mut sum_re, re[lane], weight_re);
+                            add_scaled(&mut sum_re, -im[lane], weight_im);
+                            add_scaled(&mut sum_im, re[lane], weight_im);
+                            add_scaled(&mut sum_im, im[lane], weight_re);
+                        }
+                        sums[*first] = [sum_re, sum_im];
                     }
-                    sums[*first] = [sum_re, sum_im];
-                }
-            });
+                },
+            );
             in_blocks(&sums)
         };
         let values = fold(shape.iter().map(|own| [own.re.value(), own.im.value()]).collect());
-        let mut folded: Vec<ComplexJet> = values.into_iter().map(|[re, im]| ComplexJet::new(re, im)).collect();
+        let mut folded: Vec<ComplexJet> =
+            values.into_iter().map(|[re, im]| ComplexJet::new(re, im)).collect();
         for (index, (term, _)) in shape[0].terms().enumerate() {
             let columns = fold(shape.iter().filter_map(|own| Some(own.terms().nth(index)?.1)).collect());
             for (own, [re, im]) in folded.iter_mut().zip(columns) {
@@ -225,9 +273,17 @@ impl Moments {
     }
 
     /// Σ v I over the MC, given the overlaps of the `fixed` amplitudes. `None` if the panels cannot follow the shapes at `point`.
-    pub(crate) fn total(&self, source: &dyn AmplitudeSource, couplings: &[ComplexJet], fixed: &Gram, point: &Point) -> Option<Jet> {
+    pub(crate) fn total(
+        &self,
+        source: &dyn AmplitudeSource,
+        couplings: &[ComplexJet],
+        fixed: &Gram,
+        point: &Point,
+    ) -> Option<Jet> {
         let (parts, point, products) = (source.separable()?, source.own_point(point), &self.layout.products);
-        let at_nodes = |(variable, nodes): (usize, &Vec<Column>)| Vec::from_iter(nodes.iter().map(|s| parts.shapes(variable, s, &point)));
+        let at_nodes = |(variable, nodes): (usize, &Vec<Column>)| {
+            Vec::from_iter(nodes.iter().map(|s| parts.shapes(variable, s, &point)))
+        };
         let values: Vec<Vec<Vec<ComplexJet>>> = self.nodes.iter().enumerate().map(at_nodes).collect();
         // Each product's shape, in blocks.
         let mut shapes = vec![Vec::new(); products.len()];
@@ -235,7 +291,8 @@ impl Moments {
             let own = (0..products.len()).filter(|product| products[*product].variable == Some(variable));
             for (position, product) in own.enumerate() {
                 shapes[product] = blocks.iter().map(|block| &block[position]).collect();
-                (panels::errors(&shapes[product], &masses[position]).iter().sum::<f64>() < COARSEST).then_some(())?;
+                (panels::errors(&shapes[product], &masses[position]).iter().sum::<f64>() < COARSEST)
+                    .then_some(())?;
             }
         }
 
@@ -246,7 +303,9 @@ impl Moments {
             h[products[first].amplitude].add_product(scale, overlap, &couplings[products[second].amplitude]);
         };
         let still = || (0..products.len()).filter(|product| products[*product].variable.is_none());
-        for (first, second) in still().flat_map(|second| still().take_while(move |first| *first <= second).map(move |first| (first, second))) {
+        for (first, second) in still().flat_map(|second| {
+            still().take_while(move |first| *first <= second).map(move |first| (first, second))
+        }) {
             add([first, second], &fixed.get(products[first].amplitude, products[second].amplitude).into());
         }
         let one = ComplexJet::one();
@@ -255,7 +314,13 @@ impl Moments {
             weighted.iter().enumerate().map(of_block).fold(ComplexJet::default(), |sum, part| sum + &part)
         };
         for (pair, weights) in self.layout.lines.iter().flatten().zip(self.lines.iter().flatten()) {
-            add(*pair, &overlap(pair[0], weights.iter().zip(&shapes[pair[1]]).map(|(weight, shape)| weight * *shape).collect()));
+            add(
+                *pair,
+                &overlap(
+                    pair[0],
+                    weights.iter().zip(&shapes[pair[1]]).map(|(weight, shape)| weight * *shape).collect(),
+                ),
+            );
         }
         for (grid, (pair, _)) in self.layout.grids.iter().enumerate() {
             add(*pair, &overlap(pair[0], self.folded(grid, &shapes[pair[1]])));

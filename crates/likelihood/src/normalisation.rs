@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use argand_core::{
-    AmplitudeSource, BATCH, BLOCK, Batch, ComplexJet, Dressed, Evaluation, EventBlock, EventStream, Order, Point, StreamError, sum_batches,
+    AmplitudeSource, BATCH, BLOCK, Batch, ComplexJet, Dressed, Evaluation, EventBlock, EventStream, Order,
+    Point, StreamError, sum_batches,
 };
 
 use crate::cache::{CachedBlock, Kept, Totals, sum_kept};
@@ -42,7 +43,8 @@ pub struct Normalisation<'a> {
 /// The copy shares the cached events.
 impl Clone for Normalisation<'_> {
     fn clone(&self) -> Self {
-        let (mc, kept, fixed, moments) = (self.mc.clone(), self.kept.clone(), self.fixed.clone(), self.moments.clone());
+        let (mc, kept, fixed, moments) =
+            (self.mc.clone(), self.kept.clone(), self.fixed.clone(), self.moments.clone());
         Self { mc, kept, fixed, moments, last: Mutex::default(), ..*self }
     }
 }
@@ -54,7 +56,12 @@ impl<'a> Normalisation<'a> {
     }
 
     /// Reads the sample once. `start` needs no derivatives.
-    pub fn new(source: &'a dyn AmplitudeSource, mc: Dressed<'a>, reading: Reading<'a>, start: &Point) -> Result<Self, LikelihoodError> {
+    pub fn new(
+        source: &'a dyn AmplitudeSource,
+        mc: Dressed<'a>,
+        reading: Reading<'a>,
+        start: &Point,
+    ) -> Result<Self, LikelihoodError> {
         let (fixed, kept, moments) = read(source, &mc, reading, start)?;
         fixed.totals.require_weight(SampleRole::Mc)?;
         if let Some(index) = fixed.backgrounds.iter().position(|sum| !(sum.is_normal() && *sum > 0.0)) {
@@ -75,7 +82,9 @@ impl<'a> Normalisation<'a> {
     /// The same over an evenly spread part of a large sample, if steps cost something in its size.
     pub(crate) fn thinned(&self, start: &Point) -> Result<Option<Self>, StreamError> {
         let stride = (self.mc.batches() * BATCH / FEWEST_THINNED).min(MAX_THINNING);
-        let Some(kept) = self.kept.as_ref().filter(|_| self.floats() && self.moments.is_none() && stride >= 4) else {
+        let Some(kept) =
+            self.kept.as_ref().filter(|_| self.floats() && self.moments.is_none() && stride >= 4)
+        else {
             return Ok(None);
         };
         let thin = |(position, blocks): &(usize, Vec<CachedBlock>)| {
@@ -84,13 +93,21 @@ impl<'a> Normalisation<'a> {
         };
         let kept: Kept = kept.iter().map(thin).collect();
         let add = |fixed: &mut Fixed, index: usize| {
-            kept[index].1.iter().for_each(|block| fixed.add(self.source, block, &self.amplitudes(block, start)));
+            kept[index]
+                .1
+                .iter()
+                .for_each(|block| fixed.add(self.source, block, &self.amplitudes(block, start)));
         };
-        let fixed = sum_kept(&kept, self.mc.team().as_deref(), || Fixed::zeros(self.source, self.reading.backgrounds), add)?;
+        let fixed = sum_kept(
+            &kept,
+            self.mc.team().as_deref(),
+            || Fixed::zeros(self.source, self.reading.backgrounds),
+            add,
+        )?;
         Ok(Some(Self { kept: Some(kept.into()), fixed, ..self.clone() }))
     }
 
-/// The amplitudes' overlaps at the starting point.
+    /// The amplitudes' overlaps at the starting point.
     pub fn starting_gram(&self) -> &Gram {
         &self.fixed.gram
     }
@@ -105,33 +122,60 @@ impl<'a> Normalisation<'a> {
     }
 
     /// Of a block of the MC or the data.
-pub(crate) fn amplitudes(&self, block: &CachedBlock, point: &Point) -> Vec<ComplexJet> {
-block.picked_amplitudes(self.source, self.picks, point)
-}
+    pub(crate) fn amplitudes(&self, block: &CachedBlock, point: &Point) -> Vec<ComplexJet> {
+        block.picked_amplitudes(self.source, self.picks, point)
+    }
 
-/// A block of the plain sample, prepared.
-pub(crate) fn block(&self, plain: &EventBlock) -> Result<CachedBlock, StreamError> {
-Ok(CachedBlock::with_backgrounds(self.source, &(self.mc.dress)(plain)?, self.reading.backgrounds))
-}
+    /// A block of the plain sample, prepared.
+    pub(crate) fn block(&self, plain: &EventBlock) -> Result<CachedBlock, StreamError> {
+        Ok(CachedBlock::with_backgrounds(self.source, &(self.mc.dress)(plain)?, self.reading.backgrounds))
+    }
 
-/// Σ v I and its derivatives.
-fn total(&self, couplings: &[ComplexJet], point: &Point, order: Order) -> Result<Evaluation, StreamError> {
-if let Some(total) = self.moments.as_ref().and_then(|own| own.total(self.source, couplings, &self.fixed.gram, point)) {
-return Ok(Evaluation::from_jet(&total, point.variables()));
-}
-let pass = Pass::new(self.source.basis(), couplings, Summand::Intensity(&self.fixed.gram), order, point.variables());
-let add = |sums: &mut Sums, block: &CachedBlock| pass.add(sums, &self.amplitudes(block, point), &[], &block.weight);
-let sums = match &self.kept {
-_ if !self.floats() => pass.sums_from(&self.fixed.gram),
-Some(kept) => sum_kept(kept, self.mc.team().as_deref(), || pass.empty(), |sums, index| kept[index].1.iter().for_each(|block| add(sums, block)))?,
-None => sum_batches(&*self.mc.plain, || pass.empty(), |sums, batch: Batch| {
-batch.blocks.iter().try_for_each(|events| self.block(events).map(|block| add(sums, &block)))
-})?,
-};
-Ok(pass.finish(sums))
-}
+    /// Σ v I and its derivatives.
+    fn total(
+        &self,
+        couplings: &[ComplexJet],
+        point: &Point,
+        order: Order,
+    ) -> Result<Evaluation, StreamError> {
+        if let Some(total) =
+            self.moments.as_ref().and_then(|own| own.total(self.source, couplings, &self.fixed.gram, point))
+        {
+            return Ok(Evaluation::from_jet(&total, point.variables()));
+        }
+        let pass = Pass::new(
+            self.source.basis(),
+            couplings,
+            Summand::Intensity(&self.fixed.gram),
+            order,
+            point.variables(),
+        );
+        let add = |sums: &mut Sums, block: &CachedBlock| {
+            pass.add(sums, &self.amplitudes(block, point), &[], &block.weight)
+        };
+        let sums = match &self.kept {
+            _ if !self.floats() => pass.sums_from(&self.fixed.gram),
+            Some(kept) => sum_kept(
+                kept,
+                self.mc.team().as_deref(),
+                || pass.empty(),
+                |sums, index| kept[index].1.iter().for_each(|block| add(sums, block)),
+            )?,
+            None => sum_batches(
+                &*self.mc.plain,
+                || pass.empty(),
+                |sums, batch: Batch| {
+                    batch
+                        .blocks
+                        .iter()
+                        .try_for_each(|events| self.block(events).map(|block| add(sums, &block)))
+                },
+            )?,
+        };
+        Ok(pass.finish(sums))
+    }
 
-/// ln N and its derivatives, for the source's `couplings` at `point`.
+    /// ln N and its derivatives, for the source's `couplings` at `point`.
     pub(crate) fn logarithm(
         &self,
         couplings: &[ComplexJet],
@@ -143,11 +187,13 @@ Ok(pass.finish(sums))
             return Ok(known.clone());
         }
         let Evaluation { value, gradient, mut hessian } = self.total(couplings, point, order)?;
-let gradient = gradient / value;
-if order == Order::Hessian {
-hessian.indexed_iter_mut().for_each(|((i, j), entry)| *entry = *entry / value - gradient[i] * gradient[j]);
-}
-let logarithm = Evaluation { value: (value / self.fixed.totals.weight).ln(), gradient, hessian };
+        let gradient = gradient / value;
+        if order == Order::Hessian {
+            hessian
+                .indexed_iter_mut()
+                .for_each(|((i, j), entry)| *entry = *entry / value - gradient[i] * gradient[j]);
+        }
+        let logarithm = Evaluation { value: (value / self.fixed.totals.weight).ln(), gradient, hessian };
         if order == Order::Hessian {
             *last() = Some((point.x().to_vec(), logarithm.clone()));
         }

@@ -13,7 +13,7 @@ pub(crate) const NODES: usize = 8;
 const MAX_PANELS: usize = 3 * BLOCK / NODES;
 
 /// Panels are halved until each one's part of [`errors`] is below this.
-const FINE: f64 = 6e-9;
+const FINE: f64 = 4e-7;
 
 /// A number for each node of a panel, or for each power of its coordinate.
 pub(crate) type Row = [f64; NODES];
@@ -25,26 +25,33 @@ fn angle(node: usize) -> f64 {
 /// The weights at a panel's nodes that integrate a polynomial as the events do whose sums of powers these are.
 pub(crate) fn weights(moments: &Row) -> Row {
     static INVERSE: LazyLock<SMatrix<f64, NODES, NODES>> = LazyLock::new(|| {
-        let powers = SMatrix::<f64, NODES, NODES>::from_fn(|power, node| angle(node).cos().powi(power as i32));
+        let powers =
+            SMatrix::<f64, NODES, NODES>::from_fn(|power, node| angle(node).cos().powi(power as i32));
         powers.try_inverse().unwrap_or(powers * f64::NAN)
     });
     std::array::from_fn(|node| (0..NODES).map(|power| INVERSE[(node, power)] * moments[power]).sum())
 }
 
-/// The sizes of the last two Chebyshev coefficients, which are a thousand times what the polynomial misses on average.
+/// The sizes of the last two Chebyshev coefficients, which are 10⁵ times what the polynomial misses on average.
 fn tail(values: impl Fn(usize) -> Complex64) -> f64 {
     static COSINES: LazyLock<[Row; 2]> = LazyLock::new(|| {
-        [NODES - 2, NODES - 1].map(|order| std::array::from_fn(|node| 2.0 / NODES as f64 * (order as f64 * angle(node)).cos()))
+        [NODES - 2, NODES - 1]
+            .map(|order| std::array::from_fn(|node| 2.0 / NODES as f64 * (order as f64 * angle(node)).cos()))
     });
-    COSINES.iter().map(|row| (0..NODES).map(|node| values(node) * row[node]).sum::<Complex64>().norm_sqr().sqrt()).sum()
+    COSINES
+        .iter()
+        .map(|row| (0..NODES).map(|node| values(node) * row[node]).sum::<Complex64>().norm_sqr().sqrt())
+        .sum()
 }
 
 /// Each panel's part of the relative error in the mean of a shape and of its square. The shape is given block by block at
 /// the nodes, and each panel has so much `mass`.
 pub(crate) fn errors(shape: &[&ComplexJet], mass: &[f64]) -> Vec<f64> {
     let at = |panel: usize, node: usize| shape[panel * NODES / BLOCK].get(panel * NODES % BLOCK + node);
-    let mean_square = |panel: usize| (0..NODES).map(|node| at(panel, node).norm_sqr()).sum::<f64>() / NODES as f64;
-    let square: f64 = (0..mass.len()).map(|panel| mass[panel] * mean_square(panel)).filter(|own| own.is_finite()).sum();
+    let mean_square =
+        |panel: usize| (0..NODES).map(|node| at(panel, node).norm_sqr()).sum::<f64>() / NODES as f64;
+    let square: f64 =
+        (0..mass.len()).map(|panel| mass[panel] * mean_square(panel)).filter(|own| own.is_finite()).sum();
     let total: f64 = mass.iter().sum();
     let error = |panel: usize| {
         let tails = [tail(|node| at(panel, node).norm_sqr().into()), tail(|node| at(panel, node))];
@@ -66,8 +73,12 @@ pub(crate) struct Panels {
 
 impl Panels {
     /// As few as follow all the `shapes`; `None` if they are too many.
-    pub(crate) fn following([low, high]: [f64; 2], shapes: impl Fn(&Column) -> Vec<ComplexJet>) -> Option<Self> {
-        let mut this = Self { edges: (0..=8).map(|edge| low + (high - low) * f64::from(edge) / 8.0).collect() };
+    pub(crate) fn following(
+        [low, high]: [f64; 2],
+        shapes: impl Fn(&Column) -> Vec<ComplexJet>,
+    ) -> Option<Self> {
+        let mut this =
+            Self { edges: (0..=8).map(|edge| low + (high - low) * f64::from(edge) / 8.0).collect() };
         while this.count() <= MAX_PANELS {
             let values: Vec<Vec<ComplexJet>> = this.nodes(|panel| panel).iter().map(&shapes).collect();
             let widths: Vec<f64> = this.edges.windows(2).map(|ends| ends[1] - ends[0]).collect();
@@ -110,7 +121,9 @@ impl Panels {
         }
         let [low, high] = [0, 1].map(|end| {
             let mut ends = Lanes::scratch();
-            ends.iter_mut().zip(&panels).for_each(|(own, panel)| *own = self.edges[usize::from(*panel) + end]);
+            ends.iter_mut()
+                .zip(&panels)
+                .for_each(|(own, panel)| *own = self.edges[usize::from(*panel) + end]);
             Column::Varying(ends)
         });
         let place = |[s, low, high]: [f64; 3]| (2.0 * s - low - high) / (high - low);

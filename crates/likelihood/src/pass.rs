@@ -12,9 +12,9 @@
 use std::collections::BTreeMap;
 
 use argand_core::{Basis, Column, ComplexJet, Evaluation, Jet, Order, Partial, Term, sum_of_logarithms};
-use serde::{Deserialize, Serialize};
 use ndarray::{Array2, Axis};
 use num_complex::Complex64;
+use serde::{Deserialize, Serialize};
 
 use crate::gram::Gram;
 use crate::kernel::Pair;
@@ -102,7 +102,8 @@ impl<'a> Pass<'a> {
         };
         Sums {
             value: 0.0,
-            overlaps: vec![Complex64::ZERO; self.couplings.len()], series: BTreeMap::new(),
+            overlaps: vec![Complex64::ZERO; self.couplings.len()],
+            series: BTreeMap::new(),
             backgrounds: vec![0.0; self.backgrounds.len()],
             gram: Gram::zeros(rows),
             scores: Products::zeros(scores),
@@ -112,29 +113,45 @@ impl<'a> Pass<'a> {
     /// The sums of the intensity when no amplitude floats, which need no events.
     pub(crate) fn sums_from(&self, gram: &Gram) -> Sums {
         let values = &self.rows.values;
-        let overlap = |n: usize| {
-            values.iter().enumerate().map(|(m, c)| c.conj() * gram.get(m, n)).sum::<Complex64>()
-        };
+        let overlap =
+            |n: usize| values.iter().enumerate().map(|(m, c)| c.conj() * gram.get(m, n)).sum::<Complex64>();
         Sums { value: gram.total(values), overlaps: (0..values.len()).map(overlap).collect(), ..self.empty() }
     }
 
     /// Whether [`Self::add_packed`] does this pass's work.
-pub(crate) fn takes_packed(&self) -> bool {
-self.order == Order::Gradient && self.rows.basis.terms.len() == 1 && matches!(self.summand, Summand::Logarithm(_))
-}
+    pub(crate) fn takes_packed(&self) -> bool {
+        self.order == Order::Gradient
+            && self.rows.basis.terms.len() == 1
+            && matches!(self.summand, Summand::Logarithm(_))
+    }
 
-/// As [`Self::add`], in one loop over the amplitudes.
-pub(crate) fn add_packed(&self, sums: &mut Sums, amplitudes: &Packed, backgrounds: &[Column], weight: &Column) {
-let mut rest = Column::ZERO;
-self.backgrounds.iter().zip(backgrounds).for_each(|(k, density)| rest.add_scaled(k.number(), density));
-let total = amplitudes.add_slopes(&self.rows.values, &rest, weight, &mut sums.overlaps);
-sums.value += weighted_logarithms(&total, weight);
-for (index, density) in backgrounds.iter().enumerate().filter(|(index, _)| self.backgrounds[*index].varies()) {
-sums.backgrounds[index] += Column::combine([density, weight, &total], |[density, weight, total]| density * weight / total).sum();
-}
-}
+    /// As [`Self::add`], in one loop over the amplitudes.
+    pub(crate) fn add_packed(
+        &self,
+        sums: &mut Sums,
+        amplitudes: &Packed,
+        backgrounds: &[Column],
+        weight: &Column,
+    ) {
+        let mut rest = Column::ZERO;
+        self.backgrounds
+            .iter()
+            .zip(backgrounds)
+            .for_each(|(k, density)| rest.add_scaled(k.number(), density));
+        let total = amplitudes.add_slopes(&self.rows.values, &rest, weight, &mut sums.overlaps);
+        sums.value += weighted_logarithms(&total, weight);
+        for (index, density) in
+            backgrounds.iter().enumerate().filter(|(index, _)| self.backgrounds[*index].varies())
+        {
+            sums.backgrounds[index] +=
+                Column::combine([density, weight, &total], |[density, weight, total]| {
+                    density * weight / total
+                })
+                .sum();
+        }
+    }
 
-/// Adds one block, with each background's B.
+    /// Adds one block, with each background's B.
     pub(crate) fn add(
         &self,
         sums: &mut Sums,
@@ -154,7 +171,10 @@ sums.backgrounds[index] += Column::combine([density, weight, &total], |[density,
                 sums.value += total.product(1.0, weight).sum();
                 weight.clone()
             }
-            (Summand::Logarithm(_), &Column::Uniform(own)) => { sums.value += weighted_logarithms(&total, weight); total.map(|total| own / total) }
+            (Summand::Logarithm(_), &Column::Uniform(own)) => {
+                sums.value += weighted_logarithms(&total, weight);
+                total.map(|total| own / total)
+            }
             (Summand::Logarithm(_), Column::Varying(_)) => {
                 // An event without weight may lie on a zero of the model.
                 total = Column::combine(
@@ -172,9 +192,9 @@ sums.backgrounds[index] += Column::combine([density, weight, &total], |[density,
             let probe = total.scaled(&slope);
             for n in term.clone() {
                 sums.overlaps[n] += probe.dot(&block.rows[n]);
-for (term, columns) in amplitudes[n].terms() {
-*sums.series.entry((n, term)).or_default() += probe.dot(&Pair::new(columns));
-}
+                for (term, columns) in amplitudes[n].terms() {
+                    *sums.series.entry((n, term)).or_default() += probe.dot(&Pair::new(columns));
+                }
             }
         }
         let fitted = || (0..self.backgrounds.len()).filter(|index| self.backgrounds[*index].varies());
@@ -218,15 +238,15 @@ for (term, columns) in amplitudes[n].terms() {
     /// The sum and its derivatives.
     pub(crate) fn finish(&self, mut sums: Sums) -> Evaluation {
         let mut overlaps: Vec<ComplexJet> = sums.overlaps.iter().map(|overlap| (*overlap).into()).collect();
-for ((n, term), coefficient) in &sums.series {
-overlaps[*n].re.set_term(*term, coefficient.re);
-overlaps[*n].im.set_term(*term, coefficient.im);
-}
-let mut linear = Jet::default();
-for (coupling, overlap) in self.couplings.iter().zip(&overlaps) {
-linear.add_product(2.0, &coupling.re, &overlap.re);
-linear.add_product(-2.0, &coupling.im, &overlap.im);
-}
+        for ((n, term), coefficient) in &sums.series {
+            overlaps[*n].re.set_term(*term, coefficient.re);
+            overlaps[*n].im.set_term(*term, coefficient.im);
+        }
+        let mut linear = Jet::default();
+        for (coupling, overlap) in self.couplings.iter().zip(&overlaps) {
+            linear.add_product(2.0, &coupling.re, &overlap.re);
+            linear.add_product(-2.0, &coupling.im, &overlap.im);
+        }
         self.backgrounds.iter().zip(&sums.backgrounds).for_each(|(k, sum)| linear.add_scaled(*sum, k));
         let mut result =
             Evaluation { value: sums.value, ..Evaluation::from_jet(&linear, self.directions.ncols()) };
@@ -252,8 +272,8 @@ linear.add_product(-2.0, &coupling.im, &overlap.im);
 
 /// Σ w ln T.
 fn weighted_logarithms(total: &Column, weight: &Column) -> f64 {
-match weight {
-Column::Uniform(weight) => weight * sum_of_logarithms(&total.lanes()),
-Column::Varying(_) => Jet::from(total.clone()).ln().value().product(1.0, weight).sum(),
-}
+    match weight {
+        Column::Uniform(weight) => weight * sum_of_logarithms(&total.lanes()),
+        Column::Varying(_) => Jet::from(total.clone()).ln().value().product(1.0, weight).sum(),
+    }
 }

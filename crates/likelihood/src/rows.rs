@@ -71,18 +71,18 @@ impl<'a> Rows<'a> {
 
     pub(crate) fn add_shape_rows(&self, block: &mut Evaluated, amplitudes: &[ComplexJet]) {
         block.rows.extend(self.shape_rows.iter().map(|row| {
-            let (mut re, mut im) = (Column::ZERO, Column::ZERO);
-            for n in self.basis.terms[row.term].clone() {
-                for (part, factor) in
-                    [(&amplitudes[n].re, self.values[n]), (&amplitudes[n].im, self.values[n] * Complex64::I)]
-                {
-                    if let Some((_, slope)) = part.slopes().find(|(variable, _)| *variable == row.variable) {
-                        re.add_scaled(factor.re, slope);
-                        im.add_scaled(factor.im, slope);
-                    }
-                }
-            }
-            Pair::new([&re, &im])
+            let parts = self.basis.terms[row.term].clone().flat_map(|n| {
+                [(&amplitudes[n].re, self.values[n]), (&amplitudes[n].im, self.values[n] * Complex64::I)]
+            });
+            let slopes = parts.filter_map(|(part, factor)| {
+                Some((factor, part.slopes().find(|(variable, _)| *variable == row.variable)?.1))
+            });
+            let sum = |of: fn(Complex64) -> f64| {
+                Column::sum_of_products(
+                    slopes.clone().map(|(factor, slope)| (of(factor), slope, &Column::ONE)),
+                )
+            };
+            Pair::new([&sum(|factor| factor.re), &sum(|factor| factor.im)])
         }));
     }
 
@@ -96,22 +96,33 @@ impl<'a> Rows<'a> {
             .collect()
     }
 
-    /// The intensity of each event, and `scale` times its derivative in each variable.
-    pub(crate) fn slopes(&self, amplitudes: &[ComplexJet], scale: f64) -> (Column, Vec<Column>) {
+    /// The intensity of each event, and the scores of all rows.
+    pub(crate) fn intensity_and_scores(&self, amplitudes: &[ComplexJet]) -> (Column, Vec<Pair>) {
         let mut block = self.evaluate(amplitudes);
         self.add_shape_rows(&mut block, amplitudes);
-        let slopes = along(self.directions.view(), self.scores(&block), 2.0 * scale);
-        (block.intensity, slopes)
+        let scores = self.scores(&block);
+        (block.intensity, scores)
     }
+
+    /// The intensity of each event, and its derivative in each variable.
+    pub(crate) fn slopes(&self, amplitudes: &[ComplexJet]) -> (Column, Vec<Column>) {
+        let (intensity, scores) = self.intensity_and_scores(amplitudes);
+        (intensity, along(self.directions.view(), scores, 2.0))
+    }
+}
+
+/// Each score's two parts.
+pub(crate) fn parts(scores: Vec<Pair>) -> Vec<Column> {
+    scores.into_iter().flat_map(|score| score.0.map(Column::Varying)).collect()
 }
 
 /// For each column of `directions`, `scale` times the sum of the scores that it selects.
 pub(crate) fn along(directions: ArrayView2<'_, f64>, scores: Vec<Pair>, scale: f64) -> Vec<Column> {
-    let parts: Vec<Column> = scores.into_iter().flat_map(|score| score.0.map(Column::Varying)).collect();
+    let parts = parts(scores);
     let combine = |direction: ndarray::ArrayView1<'_, f64>| {
-        let mut sum = Column::ZERO;
-        direction.iter().zip(&parts).for_each(|(factor, part)| sum.add_scaled(scale * factor, part));
-        sum
+        Column::sum_of_products(
+            direction.iter().zip(&parts).map(|(factor, part)| (scale * factor, part, &Column::ONE)),
+        )
     };
     directions.columns().into_iter().map(combine).collect()
 }

@@ -50,11 +50,11 @@ struct Sums {
 }
 
 impl Partial for Sums {
-fn absorb(&mut self, later: Self) {
-self.overlaps += &later.overlaps;
-self.scores += &later.scores;
-self.products += &later.products;
-}
+    fn absorb(&mut self, later: Self) {
+        self.overlaps += &later.overlaps;
+        self.scores += &later.scores;
+        self.products += &later.products;
+    }
 }
 
 impl Sums {
@@ -95,8 +95,7 @@ impl EventLikelihood<'_> {
             Some(purity) => (purity.into(), vec![(1.0 - purity).into()]),
             None => self.composition.shares(point),
         };
-        let evaluate =
-            |events: &EventBlock| rows.slopes(&source.amplitudes(&source.prepare(events), point), 1.0);
+        let evaluate = |events: &EventBlock| rows.slopes(&source.amplitudes(&source.prepare(events), point));
         // An event's score in each variable, and then 1.
         let scores = |events: &EventBlock, intensity: &Column, slopes: &[Column]| {
             let (scale, mut total, mut changes) = ((-nu.value).exp(), Column::ZERO, vec![Column::ZERO; size]);
@@ -148,10 +147,15 @@ impl EventLikelihood<'_> {
             } else {
                 own_weight
             };
-            sums.add_products(&scores, &differences, &weight); };
-        let add_batch = |sums: &mut Sums, batch: Batch| { batch.blocks.iter().for_each(|events| add(sums, events)); Ok(()) };
-let Sums { overlaps, scores, products } = sum_batches(&self.normalisation.mc, || Sums::zeros(size), add_batch)?;
-let events = self.totals().effective_events() * signal.number();
+            sums.add_products(&scores, &differences, &weight);
+        };
+        let add_batch = |sums: &mut Sums, batch: Batch| {
+            batch.blocks.iter().for_each(|events| add(sums, events));
+            Ok(())
+        };
+        let Sums { overlaps, scores, products } =
+            sum_batches(&self.normalisation.mc, || Sums::zeros(size), add_batch)?;
+        let events = self.totals().effective_events() * signal.number();
         let response = (scores[size] != 0.0).then(|| {
             let means = &products / products[[size, size]];
             let score = Array1::from_shape_fn(size, |i| means[[i, size]]);

@@ -155,8 +155,13 @@ impl Case {
             Kind::PerEvent => Composition::MixedPerEvent,
         };
         let start = self.coordinates.values(&self.coordinates.start());
-        let normalisation =
-            Normalisation::new(&self.toy, mc, Reading { backgrounds: composition.densities(), cache_bytes: cache, binning: None }, &start).unwrap();
+        let normalisation = Normalisation::new(
+            &self.toy,
+            mc,
+            Reading { backgrounds: composition.densities(), cache_bytes: cache, binning: None },
+            &start,
+        )
+        .unwrap();
         EventLikelihood::new(&stream(&self.data), composition, normalisation, &start).unwrap()
     }
 
@@ -223,7 +228,8 @@ fn moved(x: &[f64], index: usize, step: f64) -> Vec<f64> {
 #[test]
 fn value_gradient_and_hessian_match_a_direct_sum_and_its_differences() {
     let settings = [
-        (false, false, 0), (false, true, u64::MAX),
+        (false, false, 0),
+        (false, true, u64::MAX),
         (false, true, 0),
         (true, false, u64::MAX),
         (true, true, u64::MAX),
@@ -321,9 +327,13 @@ fn the_finite_mc_term_is_the_sum_of_squares_of_what_each_mc_event_does_to_the_gr
 fn weights_that_cancel_are_refused() {
     let ((toy, coordinates), mut stream) = (Toy::new(false), stream(&sample(1, 2 * BLOCK, false)));
     stream[1].blocks[0].weight = Column::Uniform(-1.0);
-    let error =
-        Normalisation::new(&toy, Dressed::unchanged(stream), Reading { backgrounds: 0, cache_bytes: 0, binning: None }, &coordinates.values(&coordinates.start()))
-            .err()
-            .unwrap();
+    let error = Normalisation::new(
+        &toy,
+        Dressed::unchanged(stream),
+        Reading { backgrounds: 0, cache_bytes: 0, binning: None },
+        &coordinates.values(&coordinates.start()),
+    )
+    .err()
+    .unwrap();
     assert!(matches!(error, LikelihoodError::NoWeight { sample: SampleRole::Mc, .. }));
 }

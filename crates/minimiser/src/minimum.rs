@@ -80,7 +80,8 @@ impl Minimum {
     }
 
     /// The one to report of several: the lowest, but a converged or an earlier one if it is as good.
-    pub fn best<'a>(mut minima: impl Iterator<Item = &'a Self> + Clone) -> Option<&'a Self> { let lowest = minima.clone().map(|minimum| minimum.value).fold(f64::INFINITY, f64::min);
+    pub fn best<'a>(mut minima: impl Iterator<Item = &'a Self> + Clone) -> Option<&'a Self> {
+        let lowest = minima.clone().map(|minimum| minimum.value).fold(f64::INFINITY, f64::min);
         let mut equals = minima.clone().filter(|minimum| minimum.value <= lowest + SAME_MINIMUM);
         equals.clone().find(|minimum| minimum.converged).or(equals.next()).or(minima.next())
     }

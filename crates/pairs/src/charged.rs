@@ -90,6 +90,14 @@ impl AmplitudeSource for Charged {
     fn variables(&self) -> Vec<Variable> {
         self.source.variables()
     }
+
+    fn separable(&self) -> Option<&dyn argand_core::Separable> {
+        self.source.separable()
+    }
+
+    fn own_point(&self, point: &Point) -> Point {
+        self.source.own_point(point)
+    }
 }
 
 /// How one component differs between the charges, with first derivatives.

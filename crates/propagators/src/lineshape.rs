@@ -134,9 +134,8 @@ pub trait Lineshape: Debug + Send + Sync {
 /// 1/(m₀² − s − i·`absorptive`).
 pub(crate) fn propagator(mass: &Jet, s: &Jet, absorptive: &Jet) -> ComplexJet {
     let dispersive = mass.square() - s;
-    let mut size = &dispersive * &dispersive;
-    size.add_product(1.0, absorptive, absorptive);
-    let scale = size.recip();
+    let scale =
+        Jet::sum_of_products([&dispersive, absorptive].into_iter().map(|part| (1.0, part, part))).recip();
     ComplexJet::new(dispersive * &scale, absorptive * &scale)
 }
 

@@ -1,8 +1,11 @@
 //! Sums of event weights in bins of one or two variables.
 
-use argand_core::{BLOCK, Batch, Column, EventBlock, EventStream, Observable, Partial, StreamError, sum_batches};
-use serde::{Deserialize, Serialize};
+use argand_core::simd::vectorised;
+use argand_core::{
+    BLOCK, Batch, Column, EventBlock, EventStream, Observable, Partial, StreamError, sum_batches,
+};
 use ndarray::Array2;
+use serde::{Deserialize, Serialize};
 
 /// Equal bins on a range.
 #[derive(Clone, Copy, Debug)]
@@ -20,11 +23,18 @@ impl Axis {
             .collect()
     }
 
-    fn bin(&self, value: f64) -> Option<usize> {
-        let position = (value - self.range[0]) * (self.bins as f64 / (self.range[1] - self.range[0]));
-        let is_inside =
-            (position >= 0.0 || self.is_limit[0]) && (position < self.bins as f64 || self.is_limit[1]);
-        is_inside.then(|| (position as usize).min(self.bins - 1))
+    /// The bin of each value; NaN for one that is in none.
+    fn bins(&self, values: &Column) -> Column {
+        let (Self { range, is_limit, .. }, bins) = (*self, self.bins as f64);
+        let density = bins / (range[1] - range[0]);
+        values.map(
+            #[inline(always)]
+            move |value| {
+                let position = (value - range[0]) * density;
+                let is_inside = ((position >= 0.0) | is_limit[0]) & ((position < bins) | is_limit[1]);
+                if is_inside { position.floor().max(0.0).min(bins - 1.0) } else { f64::NAN }
+            },
+        )
     }
 }
 
@@ -40,59 +50,134 @@ pub(crate) struct Binning {
     pub(crate) moment: Option<(usize, Vec<Observable>)>,
 }
 
-fn legendre(order: usize, x: f64) -> f64 {
-    (0..order)
-        .map(|n| n as f64)
-        .fold([0.0, 1.0], |[before, last], n| [last, ((2.0 * n + 1.0) * x * last - n * before) / (n + 1.0)])
-        [1]
+fn legendre(order: usize, x: &Column) -> Column {
+    let next = |[before, last]: [Column; 2], n: f64| {
+        let next = Column::sum_of_products([
+            ((2.0 * n + 1.0) / (n + 1.0), x, &last),
+            (-n / (n + 1.0), &before, &Column::ONE),
+        ]);
+        [last, next]
+    };
+    let [_, last] = (0..order).map(|n| n as f64).fold([Column::ZERO, Column::ONE], next);
+    last
+}
+
+/// The series that a vector holds.
+const WIDTH: usize = 8;
+
+/// A block's weights in each series.
+struct Weights {
+    series: Vec<Column>,
+    /// The same event by event, padded to whole vectors, if there are many.
+    by_lane: Vec<[f64; WIDTH]>,
+}
+
+impl Weights {
+    fn new(series: Vec<Column>) -> Self {
+        let vectors = if series.len() > 2 { series.len().div_ceil(WIDTH) } else { 0 };
+        let mut by_lane = vec![[0.0; WIDTH]; BLOCK * vectors];
+        for (index, column) in series.iter().enumerate().filter(|_| vectors > 0) {
+            by_lane
+                .chunks_exact_mut(vectors)
+                .zip(column.lanes().iter())
+                .for_each(|(row, weight)| row[index / WIDTH][index % WIDTH] = *weight);
+        }
+        Self { series, by_lane }
+    }
 }
 
 impl Binning {
-    /// A row for each bin. Its columns are the sum of each series, and then the covariances row by row.
-    fn zeros(&self) -> Array2<f64> {
-        Array2::zeros((self.axes.iter().map(|axis| axis.bins).product(), self.series + self.varied.pow(2)))
+    fn bins(&self) -> usize {
+        self.axes.iter().map(|axis| axis.bins).product()
     }
 
-    /// `weights` has a row for each lane.
+    fn width(&self) -> usize {
+        self.series + self.varied.pow(2)
+    }
+
+    /// A row for each bin. Its columns are the sum of each series, and then the covariances row by row. Further rows take the
+    /// events that are in no bin, and the padding of the last vector.
+    fn zeros(&self) -> Array2<f64> {
+        Array2::zeros((self.bins() + 1 + WIDTH.div_ceil(self.width()), self.width()))
+    }
+
     fn add(
         &self,
         sums: &mut [f64],
-        weights: &[&[f64]],
+        weights: &Weights,
         shown: &Column,
         value_of: &mut impl FnMut(Observable) -> Column,
     ) {
         let locate = |image: &Vec<Observable>| {
-            let mut bins = [Some(0); BLOCK];
+            let mut place = shown.map(|shown| if shown == 0.0 { f64::NAN } else { 0.0 });
             for (axis, observable) in self.axes.iter().zip(image) {
-                let values = value_of(*observable).lanes();
-                bins.iter_mut().zip(values.iter()).for_each(|(bin, value)| {
-                    *bin = bin.and_then(|outer| Some(outer * axis.bins + axis.bin(*value)?))
-                });
+                let (inner, bins) = (axis.bins(&value_of(*observable)), axis.bins as f64);
+                place = Column::combine([&place, &inner], move |[outer, inner]| outer * bins + inner);
             }
-            bins
+            place
         };
-        let (places, share): (Vec<_>, _) =
-            (self.images.iter().map(locate).collect(), 1.0 / self.images.len() as f64);
+        let (places, share): (Vec<Column>, _) =
+            (self.images.iter().map(locate).collect(), Column::Uniform(1.0 / self.images.len() as f64));
         let shares: Vec<Column> = match &self.moment {
             Some((order, cosines)) => {
-                cosines.iter().map(|own| value_of(*own).map(|x| share * legendre(*order, x))).collect()
+                cosines.iter().map(|own| legendre(*order, &value_of(*own)).product(1.0, &share)).collect()
             }
-            None => vec![Column::Uniform(share); places.len()],
+            None => vec![share; places.len()],
         };
-        for (lane, weights) in weights.iter().enumerate().filter(|(lane, _)| shown.get(*lane) != 0.0) {
-            let entries = || {
-                places.iter().zip(&shares).filter_map(|(bins, shares)| Some((bins[lane]?, shares.get(lane))))
-            };
-            for (bin, share) in entries() {
-                let width = self.series + self.varied.pow(2);
-                let (series, covariances) = sums[bin * width..][..width].split_at_mut(self.series);
-                series.iter_mut().zip(*weights).for_each(|(sum, weight)| *sum += share * weight);
-                // Images of one event that share a bin fluctuate together.
-                let together: f64 = entries().filter(|other| other.0 == bin).map(|other| other.1).sum();
-                for (row, first) in covariances.chunks_mut(self.varied).zip(*weights) {
-                    row.iter_mut()
-                        .zip(*weights)
-                        .for_each(|(sum, second)| *sum += together * share * first * second);
+        let (nowhere, width) = (self.bins() as f64, self.width());
+        for (place, share) in places.iter().zip(&shares) {
+            // Adding 2⁵² leaves a whole number in the low bits.
+            let starts = place
+                .map(move |place| {
+                    (if place.is_nan() { nowhere } else { place }) * width as f64 + (1u64 << 52) as f64
+                })
+                .lanes();
+            let starts = || starts.iter().map(|start| start.to_bits() as u32 as usize);
+            let mut first = 0;
+            if let (Column::Uniform(share), 1..) =
+                (share, weights.by_lane.len() * usize::from(self.series == weights.series.len()))
+            {
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        for (start, row) in
+                            starts().zip(weights.by_lane.chunks_exact(weights.by_lane.len() / BLOCK))
+                        {
+                            for (sums, weights) in
+                                sums[start..].as_chunks_mut::<WIDTH>().0.iter_mut().zip(row)
+                            {
+                                *sums = std::array::from_fn(|lane| sums[lane] + share * weights[lane]);
+                            }
+                        }
+                    },
+                );
+                first = self.series;
+            }
+            // Images of one event that share a bin fluctuate together.
+            let mut together = Column::ZERO;
+            for (other, its_share) in places.iter().zip(&shares) {
+                together.add_product(
+                    1.0,
+                    share,
+                    &Column::combine(
+                        [place, other, its_share],
+                        |[own, other, share]| if own == other { share } else { 0.0 },
+                    ),
+                );
+            }
+            let varied = &weights.series[..self.varied];
+            let covariances =
+                varied.iter().flat_map(|a| varied.iter().map(|b| a.product(1.0, b).product(1.0, &together)));
+            let columns = weights.series[first..self.series]
+                .iter()
+                .map(|own| own.product(1.0, share))
+                .chain(covariances);
+            for (column, values) in (first..).zip(columns) {
+                match place {
+                    Column::Uniform(_) => sums[starts().next().unwrap_or(0) + column] += values.sum(),
+                    Column::Varying(_) => starts()
+                        .zip(values.lanes().iter())
+                        .for_each(|(start, value)| sums[start + column] += value),
                 }
             }
         }
@@ -103,9 +188,9 @@ impl Binning {
 struct Sums(Vec<Array2<f64>>);
 
 impl Partial for Sums {
-fn absorb(&mut self, later: Self) {
-self.0.iter_mut().zip(&later.0).for_each(|(total, sum)| *total += sum);
-}
+    fn absorb(&mut self, later: Self) {
+        self.0.iter_mut().zip(&later.0).for_each(|(total, sum)| *total += sum);
+    }
 }
 
 /// 1 for the events that are shown, and 0 for the others.
@@ -120,13 +205,10 @@ pub(crate) fn fill(
     weights: impl Fn(&EventBlock) -> Vec<Column> + Sync,
 ) -> Result<Vec<Array2<f64>>, StreamError> {
     let zeros = || Sums(binnings.iter().map(Binning::zeros).collect());
-let fill_batch = |Sums(sums): &mut Sums, batch: Batch| {
-for events in &batch.blocks {
-            let (series, shown) = (weights(events), region.map_or(Column::ONE, |region| region(events)));
-            let by_lane: Vec<f64> = (0..BLOCK * series.len())
-                .map(|index| series[index % series.len()].get(index / series.len()))
-                .collect();
-            let by_lane: Vec<&[f64]> = by_lane.chunks(series.len()).collect();
+    let fill_batch = |Sums(sums): &mut Sums, batch: Batch| {
+        for events in &batch.blocks {
+            let (weights, shown) =
+                (Weights::new(weights(events)), region.map_or(Column::ONE, |region| region(events)));
             let mut known: Vec<(Observable, Column)> = Vec::new();
             let mut value_of = |observable: Observable| {
                 let position =
@@ -139,12 +221,18 @@ for events in &batch.blocks {
             for (binning, sums) in binnings.iter().zip(sums.iter_mut().filter_map(Array2::as_slice_mut)) {
                 binning.add(
                     sums,
-                    &by_lane,
+                    &weights,
                     if binning.axes.is_empty() { &Column::ONE } else { &shown },
                     &mut value_of,
                 );
             }
         }
-        Ok(()) };
-Ok(sum_batches(sample, zeros, fill_batch)?.0)
+        Ok(())
+    };
+    let Sums(sums) = sum_batches(sample, zeros, fill_batch)?;
+    Ok(sums
+        .into_iter()
+        .zip(binnings)
+        .map(|(sums, binning)| sums.slice_axis_move(ndarray::Axis(0), (..binning.bins()).into()))
+        .collect())
 }

@@ -4,7 +4,8 @@
 //! background are scaled to their shares of the data's sum of weights.
 
 use argand_core::{
-    AmplitudeSource, Column, Decay, EventBlock, EventStream, Observable, Point, StreamError, Subset,
+    AmplitudeSource, Column, Component, Decay, EventBlock, EventStream, Observable, Point, StreamError,
+    Subset,
 };
 use ndarray::{Array1, Array2, Axis};
 
@@ -17,6 +18,8 @@ use crate::plan::{Plan, Request, binnings};
 pub struct Signal<'a> {
     pub source: &'a dyn AmplitudeSource,
     pub point: &'a Point,
+    /// Those whose curves are drawn.
+    pub components: &'a [Component],
     /// Whether each MC event is weighted at its generated momenta, with their weight.
     pub at_generated: bool,
 }
@@ -96,8 +99,10 @@ impl Signal<'_> {
             events.generated.as_deref().filter(|_| self.at_generated).unwrap_or(events),
         );
         let amplitudes = self.source.amplitudes(&self.source.prepare(events), self.point);
-        let parts =
-            basis.reported().map(|component| basis.partial_intensity(component, couplings, &amplitudes));
+        let parts = self
+            .components
+            .iter()
+            .map(|component| basis.partial_intensity(component, couplings, &amplitudes));
         std::iter::once(basis.intensity(couplings, &amplitudes))
             .chain(parts)
             .map(|intensity| intensity.value().product(1.0, &events.weight))
@@ -112,11 +117,8 @@ impl Tally {
         let count = |sample| {
             fill(sample, &binnings(plan, decay, [1, 1]), *region, |events| vec![events.weight.clone()])
         };
-        let names: Vec<String> = signal
-            .iter()
-            .flat_map(|own| own.source.basis().reported())
-            .map(|own| own.label.name.clone())
-            .collect();
+        let names: Vec<String> =
+            signal.iter().flat_map(|own| own.components).map(|own| own.label.name.clone()).collect();
         let (densities, couplings) = (
             backgrounds.iter().filter(|own| own.sample.is_none()),
             signal.map(|own| own.source.couplings(own.point)),

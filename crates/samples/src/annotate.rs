@@ -13,7 +13,10 @@ use crate::decode::{Decoded, conjugate};
 use crate::error::{Problem, WriteError};
 use crate::layout::Extras;
 use crate::member::Member;
-use crate::output::{Output, Standard, Writer, Written, gather, momentum_columns, momentum_names};
+use crate::output::{
+    Output, Standard, Writer, Written, gather, momentum_columns, momentum_names, partner_columns,
+    partner_names,
+};
 use crate::reader::SampleFile;
 use crate::table::Rows;
 
@@ -86,17 +89,19 @@ impl SampleFile {
         let standard = names.len();
         names.extend(has_charge.then(|| "charge".into()));
         names.extend(momentum_names(&self.decay, "_true").into_iter().filter(|_| source.has_generated()));
+        names.extend(partner_names(self.extras.partner.as_ref()));
         let further: Vec<usize> = (0..self.extras.columns.len())
             .filter(|index| !names.contains(&self.extras.columns[*index]))
             .collect();
         names.extend(further.iter().map(|index| self.extras.columns[*index].clone()));
         let compute = &|decoded: &Decoded| {
             let mut events = decoded.events.clone();
-            conjugate(&mut events, &decoded.charge);
+            conjugate(&mut events);
             let mut columns = momentum_columns(&events);
             columns.extend(has_weight.then(|| events.weight.clone()));
-            columns.extend(has_charge.then(|| decoded.charge.clone()));
+            columns.extend(has_charge.then(|| events.charge.clone()));
             columns.extend(events.generated.iter().flat_map(|generated| momentum_columns(generated)));
+            columns.extend(partner_columns(&events));
             columns.extend(further.iter().map(|index| events.columns[*index].clone()));
             Ok(columns)
         };

@@ -90,6 +90,14 @@ impl Condition {
         self.expression.holds(&self.inputs.iter().map(|input| input.evaluate(events)).collect::<Vec<_>>())
     }
 
+    /// The expression's own value.
+    pub fn value(&self, events: &EventBlock) -> Column {
+        self.expression
+            .evaluate(&Vec::from_iter(self.inputs.iter().map(|input| input.evaluate(events).into())))
+            .value()
+            .clone()
+    }
+
     /// The condition as a function of the masses of two sub-systems, if it reads nothing else.
     pub fn on_masses(&self, subsets: [Subset; 2]) -> Option<impl Fn([f64; 2]) -> bool> {
         let place = |input: &Kinematic| match *input {

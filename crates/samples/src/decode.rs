@@ -1,7 +1,7 @@
 //! From a file's numbers to blocks of selected events on their mass shells.
 
 use argand_core::kinematics::{dot, on_shell};
-use argand_core::{BLOCK, Column, Decay, EventBlock, FourVector, Lanes};
+use argand_core::{BLOCK, Column, Decay, EventBlock, FinalParticle, FourVector, Lanes};
 
 use crate::dalitz::{self, Invariant};
 use crate::error::Problem;
@@ -45,7 +45,6 @@ pub(crate) struct Decoded {
     pub(crate) events: EventBlock,
     /// 1 for each event that is kept, whatever its weight, and 0 for the other lanes.
     pub(crate) kept: Column,
-    pub(crate) charge: Column,
 }
 
 /// Why an event is bad.
@@ -58,6 +57,7 @@ enum Fault {
     Weight,
     Charge,
     Generated,
+    Partner,
     Extra,
 }
 
@@ -97,6 +97,12 @@ fn strays(stored: &Column, rebuilt: &Column, mass: f64) -> Column {
         let is_near = (stored > 0.0) & (excess - below > -rounding) & (excess - above < rounding);
         unless((rebuilt > 0.0) & (is_near | ((stored - rebuilt).abs() < slack)))
     })
+}
+
+fn parent_faults(block: &EventBlock, decay: &Decay) -> Column {
+    let total = block.momentum(decay.all());
+    let [low, high] = [-STRAY_PARENT, STRAY_PARENT].map(|share| (decay.parent_mass * (1.0 + share)).powi(2));
+    dot(&total, &total).map(|s| unless((s > low) & (s < high)))
 }
 
 impl Decoder<'_> {
@@ -167,7 +173,7 @@ impl Decoder<'_> {
         {
             return Err(Problem::SeveralExperiments(first_row + lane as u64));
         }
-        faults.push((Fault::Parent, self.parent_faults(&events)));
+        faults.push((Fault::Parent, parent_faults(&events, self.decay)));
         let unphysical = setting.unphysical.map_or_else(Vec::new, |find| find(self.decay, &events));
         let reason = |lane: usize| {
             unphysical
@@ -188,8 +194,19 @@ impl Decoder<'_> {
                 .zip(&self.decay.finals)
                 .map(|(stored, particle)| self.particle(stored, particle.mass).1);
             let generated = EventBlock { momenta: momenta.collect(), ..events.clone() };
-            faults.push((Fault::Generated, self.parent_faults(&generated)));
+            faults.push((Fault::Generated, parent_faults(&generated, self.decay)));
             events.generated = Some(Box::new(generated));
+        }
+        if let Some((decay, columns)) = &layout.partner {
+            let momentum = |(space, particle): (&[usize; 3], &FinalParticle)| {
+                on_shell(space.map(|axis| self.in_gev(axis)), particle.mass)
+            };
+            events.partner = columns.iter().zip(&decay.finals).map(momentum).collect();
+            events.generated.iter_mut().for_each(|generated| generated.partner = events.partner.clone());
+            faults.push((
+                Fault::Partner,
+                parent_faults(&EventBlock::new(events.partner.clone(), 0, events.rows), decay),
+            ));
         }
         events.columns = layout.extras.iter().copied().map(element).collect();
         faults.extend(
@@ -198,7 +215,9 @@ impl Decoder<'_> {
         let charge = layout.charge.as_ref().map_or(Column::ONE, |charge| charge.evaluate(element, &events));
         if layout.charge.is_some() {
             faults.push((Fault::Charge, charge.map(|charge| unless(charge.abs() == 1.0))));
-            conjugate(&mut events, &charge);
+            events.charge = charge.map(|charge| if charge < 0.0 { -1.0 } else { 1.0 });
+            events.generated.iter_mut().for_each(|generated| generated.charge = events.charge.clone());
+            conjugate(&mut events);
         }
         let weight = layout.weight.as_ref().map_or(Column::ONE, |weight| weight.evaluate(element, &events));
         faults.push((Fault::Weight, weight.map(|weight| unless(weight.abs() < 1e100))));
@@ -248,14 +267,7 @@ impl Decoder<'_> {
         if !is_clean || kept.sum() < events.rows as f64 {
             events = without_faults(&events, &kept.map(|kept| 1.0 - kept), stand_in);
         }
-        Ok(Some(Decoded { events, kept, charge }))
-    }
-
-    fn parent_faults(&self, block: &EventBlock) -> Column {
-        let total = block.momentum(self.decay.all());
-        let [low, high] =
-            [-STRAY_PARENT, STRAY_PARENT].map(|share| (self.decay.parent_mass * (1.0 + share)).powi(2));
-        dot(&total, &total).map(|s| unless((s > low) & (s < high)))
+        Ok(Some(Decoded { events, kept }))
     }
 
     fn describe(&self, fault: Fault, lane: usize, [weight, charge]: [f64; 2]) -> String {
@@ -270,6 +282,7 @@ impl Decoder<'_> {
                 .iter()
                 .flat_map(|stored| stored.components(self.convention.order).1)
                 .collect(),
+            Fault::Partner => layout.partner.iter().flat_map(|(_, columns)| columns.concat()).collect(),
             Fault::Extra => layout.extras.clone(),
             _ => layout.kinematic_elements(),
         };
@@ -305,6 +318,10 @@ impl Decoder<'_> {
             (Fault::Charge, _) => {
                 format!("`charge` is {charge}, but must be 1 for the decay or -1 for its conjugate")
             }
+            (Fault::Partner, _) => format!(
+                "the other meson's momenta, `{}` and so on, do not add up to its mass",
+                name(involved[0])
+            ),
             (Fault::Generated, _) => {
                 format!(
                     "the generated momenta, `{}` and so on, do not add up to the mass of {} in GeV",
@@ -324,17 +341,12 @@ impl Decoder<'_> {
     }
 }
 
-/// Reverses the three-momenta where `charge` is negative: the conjugate decay has the same amplitude there.
-pub(crate) fn conjugate(events: &mut EventBlock, charge: &Column) {
-    let sign = charge.map(|charge| if charge < 0.0 { -1.0 } else { 1.0 });
-    let generated = events.generated.iter_mut().flat_map(|generated| &mut generated.momenta);
-    let components = events
-        .momenta
-        .iter_mut()
-        .chain(&mut events.partner)
-        .chain(generated)
-        .flat_map(|momentum| &mut momentum[1..]);
-    components.for_each(|component| *component = component.product(1.0, &sign));
+/// Reverses the three-momenta where the charge is negative: the conjugate decay has the same amplitude there.
+pub(crate) fn conjugate(events: &mut EventBlock) {
+    let components =
+        events.momenta.iter_mut().chain(&mut events.partner).flat_map(|momentum| &mut momentum[1..]);
+    components.for_each(|component| *component = component.product(1.0, &events.charge));
+    events.generated.iter_mut().for_each(|generated| conjugate(generated));
 }
 
 /// Puts a good event of weight zero in every faulty lane.
@@ -351,6 +363,7 @@ fn without_faults(block: &EventBlock, faults: &Column, stand_in: usize) -> Event
         momenta: block.momenta.iter().map(momentum).collect(),
         partner: block.partner.iter().map(momentum).collect(),
         weight: mended(&block.weight, 0.0),
+        charge: block.charge.clone(),
         columns: block.columns.iter().map(|column| mended(column, column.get(stand_in))).collect(),
         generated: block
             .generated

@@ -11,6 +11,9 @@ use crate::naming::{Finder, Kinematics, Stored};
 use crate::reading::Reading;
 use crate::table::{Rows, Table};
 
+/// What the columns of a pair's other meson start with.
+pub(crate) const PARTNER: &str = "tag_";
+
 /// What to read besides momenta, weights and charges.
 #[derive(Clone, Debug, Default)]
 pub struct Extras {
@@ -20,6 +23,10 @@ pub struct Extras {
     pub generated: bool,
     /// Makes the events bad that the model cannot take.
     pub unphysical: Option<Unphysical>,
+    /// The other meson's decay, whose momenta are read from `tag_LABEL_px` and so on.
+    pub partner: Option<Decay>,
+    /// The one charge whose events are kept.
+    pub only_charge: Option<i8>,
 }
 
 /// The rows of a block's events that lie outside a model's physical region, each with the reason.
@@ -40,6 +47,8 @@ pub(crate) struct Layout {
     pub(crate) extras: Vec<usize>,
     /// Empty if they are not read.
     pub(crate) generated: Vec<Stored<usize>>,
+    /// The other meson's decay, and its three-momenta.
+    pub(crate) partner: Option<(Decay, Vec<[usize; 3]>)>,
     /// Laura++'s `iExpt`, unless a cut deals with it.
     pub(crate) experiment: Option<usize>,
     /// What the file holds that is not used, but changes what its events mean.
@@ -88,7 +97,35 @@ impl Layout {
         let weight = compiler.value("weight", reading.weight.as_deref(), &["weight", "evtWeight"])?;
         let charge =
             compiler.value("charge", reading.charge.as_deref(), &["charge", "charge_conjugation"])?;
-        let cuts = compiler.cuts(&reading.cut, &reading.veto)?;
+        let mut cuts = compiler.cuts(&reading.cut, &reading.veto)?;
+        if let Some((wanted, formula)) = extras.only_charge.zip(charge.as_ref()) {
+            // A charge that is neither 1 nor −1 stays, and is refused.
+            let text = reading.charge.clone().unwrap_or_else(|| format!("'{}'", formula.text));
+            cuts.extend(compiler.cuts(&[format!("({text}) != ({})", -wanted)], &[])?);
+        }
+        let mut partner_columns = |label: &str| {
+            let names = ["px", "py", "pz"].map(|axis| format!("{PARTNER}{label}_{axis}"));
+            let [x, y, z] =
+                names.map(|name| catalogue.element(&name).map(|element| compiler.register(element)));
+            Ok([x?, y?, z?])
+        };
+        let partner = extras
+            .partner
+            .clone()
+            .map(|decay| {
+                let columns =
+                    decay.labels().into_iter().map(&mut partner_columns).collect::<Result<_, Problem>>();
+                let explained = |problem| {
+                    Problem::of_key(
+                        "tag",
+                        format!(
+                            "both mesons are modelled, so each event needs the other one's momenta: {problem}"
+                        ),
+                    )
+                };
+                Ok::<_, Problem>((decay, columns.map_err(explained)?))
+            })
+            .transpose()?;
         let extras = extras
             .columns
             .iter()
@@ -130,6 +167,7 @@ impl Layout {
             cuts,
             extras,
             generated,
+            partner,
             experiment,
             notes,
         })

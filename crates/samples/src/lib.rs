@@ -31,6 +31,6 @@ pub use error::{Problem, ReadingError, SampleError, WriteError};
 pub use inspect::{ColumnSummary, Inspection, inspect};
 pub use layout::{Extras, Unphysical};
 pub use masses::MassCheck;
-pub use output::{Format, Output, Written, write_events};
+pub use output::{Contents, Format, Output, Written, write_events};
 pub use reader::SampleFile;
 pub use reading::{BadEvents, ComponentOrder, Reading, Units};

@@ -68,8 +68,13 @@ impl Member {
                 Some(Err(problem)) if evidence.rows >= FEW => return Err(problem),
                 doubt => (Convention::given(reading), Vec::new(), doubt.and_then(Result::err)),
             };
-        let bytes = layout.kinematic_elements().into_iter().flat_map(|element| first.values[element].iter());
-        let checksum = crc32fast::hash(&bytes.flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>());
+        let mut checksum = crc32fast::Hasher::new();
+        for element in layout.kinematic_elements() {
+            checksum.update(
+                Vec::from_iter(first.values[element].iter().map(|value| value.to_le_bytes())).as_flattened(),
+            );
+        }
+        let checksum = checksum.finalize();
         let experiment = layout.experiment.map_or(0.0, |element| first.values[element][0]);
         let location = Location { path: location.path.clone(), tree: table.tree.clone() };
         Ok(Some(Self { location, table, layout, convention, masses, doubt, start: 0, experiment, checksum }))

@@ -133,6 +133,16 @@ impl SampleFile {
             .or_else(|| Some(format!("'{}'", self.members[0].layout.weight.as_ref()?.text)))
     }
 
+    /// Whether its events have a charge.
+    pub fn has_charge(&self) -> bool {
+        self.members[0].layout.charge.is_some()
+    }
+
+    /// How many of the events that were [`Self::cut`] only had the other charge.
+    pub fn of_other_charge(&self) -> u64 {
+        self.extras.only_charge.and_then(|_| self.tally().removed.pop()).unwrap_or(0)
+    }
+
     /// Whether blocks come with their generated momenta.
     pub fn has_generated(&self) -> bool {
         !self.members[0].layout.generated.is_empty()
@@ -210,7 +220,10 @@ impl SampleFile {
             sample.members.iter().map(|member| (member.location.resolved(), member.convention)).collect()
         };
         let choices = |sample: &Self| Reading { order: None, units: None, ..sample.reading.clone() };
-        self.decay == other.decay && choices(self) == choices(other) && files(self) == files(other)
+        (&self.decay, &self.extras.partner, self.extras.only_charge)
+            == (&other.decay, &other.extras.partner, other.extras.only_charge)
+            && choices(self) == choices(other)
+            && files(self) == files(other)
     }
 
     fn counts(&self) -> MutexGuard<'_, Counts> {
@@ -219,21 +232,21 @@ impl SampleFile {
 
     pub(crate) fn tally(&self) -> Tally {
         let mut total = Tally::default();
-self.counts().values().for_each(|own| total.add(own));
-total
-}
+        self.counts().values().for_each(|own| total.add(own));
+        total
+    }
 
-/// Takes over what the other processes counted in their shares.
-pub fn pool_counts(&self, team: &dyn Team) -> Result<(), StreamError> {
-let own = self.counts().clone();
-*self.counts() = combined(Some(team), own, |own, others| own.into_iter().chain(others).collect())?;
-Ok(())
-}
+    /// Takes over what the other processes counted in their shares.
+    pub fn pool_counts(&self, team: &dyn Team) -> Result<(), StreamError> {
+        let own = self.counts().clone();
+        *self.counts() = combined(Some(team), own, |own, others| own.into_iter().chain(others).collect())?;
+        Ok(())
+    }
 
-fn positions(&self, part: &Part) -> Range<usize> {
-let rows = &self.members[part.member].table.parts[part.index];
-part.first_batch..part.first_batch + (rows.end - rows.start).div_ceil(BATCH as u64) as usize
-}
+    fn positions(&self, part: &Part) -> Range<usize> {
+        let rows = &self.members[part.member].table.parts[part.index];
+        part.first_batch..part.first_batch + (rows.end - rows.start).div_ceil(BATCH as u64) as usize
+    }
 
     /// Takes over what a full reading of the same files counted.
     pub(crate) fn adopt_counts(&self, other: &Self) {
@@ -265,8 +278,8 @@ part.first_batch..part.first_batch + (rows.end - rows.start).div_ceil(BATCH as u
         let blocks = (0..numbers.rows).step_by(BLOCK).filter_map(block).collect::<Result<_, _>>()?;
         if tally.dropped + tally.moved + tally.removed.iter().sum::<u64>() > 0 {
             self.counts().insert(position, tally);
-}
-Ok(blocks)
+        }
+        Ok(blocks)
     }
 }
 
@@ -297,18 +310,21 @@ impl EventStream for SampleFile {
     }
 
     fn batches(&self) -> usize {
-self.parts.last().map_or(0, |last| self.positions(last).end)
-}
+        self.parts.last().map_or(0, |last| self.positions(last).end)
+    }
 
-fn visit(&self, positions: Range<usize>, visitor: &Visitor<'_>) {
-let parts = self.parts.iter().filter(|part| self.positions(part).end > positions.start && part.first_batch < positions.end);
-// Threads that find no part left to read help with the batches of another.
-let _: ControlFlow<()> = parts.par_bridge().try_for_each(|part| {
-let member = &self.members[part.member];
-let columns = &member.layout.table_columns;
-let batches = (part.first_batch..positions.end).zip(member.table.read(part.index, columns));
-batches.filter(|(position, _)| *position >= positions.start).par_bridge().try_for_each(
-|(position, (first_row, rows))| {
+    fn visit(&self, positions: Range<usize>, visitor: &Visitor<'_>) {
+        let parts = self
+            .parts
+            .iter()
+            .filter(|part| self.positions(part).end > positions.start && part.first_batch < positions.end);
+        // Threads that find no part left to read help with the batches of another.
+        let _: ControlFlow<()> = parts.par_bridge().try_for_each(|part| {
+            let member = &self.members[part.member];
+            let columns = &member.layout.table_columns;
+            let batches = (part.first_batch..positions.end).zip(member.table.read(part.index, columns));
+            batches.filter(|(position, _)| *position >= positions.start).par_bridge().try_for_each(
+                |(position, (first_row, rows))| {
                     let blocks =
                         rows.and_then(|rows| self.decode(member, position, (first_row, &rows), columns));
                     let batch = blocks.map(|blocks| Batch {

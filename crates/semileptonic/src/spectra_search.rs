@@ -238,7 +238,8 @@ pub fn fit_spectra(
     progress.begin("minimising", points.len() as u64);
     let ends = map_all(&points, 1, |start| search.minimise(start).inspect(|_| progress.advance(1)));
     let ends: Vec<Minimum> = ends.into_iter().flatten().collect();
-    let lowest = Minimum::best(ends.iter()).filter(|best| best.value.is_finite()).ok_or(SpectraError::NoStart)?;
+    let lowest =
+        Minimum::best(ends.iter()).filter(|best| best.value.is_finite()).ok_or(SpectraError::NoStart)?;
     let minima: Vec<SpectraMinimum> = distinct_minima(&ends)
         .into_iter()
         .filter_map(|distinct| {

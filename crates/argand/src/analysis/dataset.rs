@@ -1,20 +1,23 @@
 //! One data set of an analysis: its samples, its backgrounds and its resolution.
 
 use argand_core::{Observable, ObservableError, Subset};
+use argand_pairs::Charge;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::backgrounds::{self, Background, Density};
+use super::channels::Channel;
 use super::keys::{Entry, Scope};
 use super::models;
 use super::samples::{self, Role};
 use super::shares::Share;
+use super::sources::Origin;
 use crate::error::Result;
 use crate::model::{Intensity, Model};
 use crate::sample::Sample;
 
 /// The keys of a data set, besides its name and those that say how samples are read.
-pub(crate) const KEYS: [&str; 13] = [
+pub(crate) const KEYS: [&str; 16] = [
     "model",
     "data",
     "mc",
@@ -27,6 +30,9 @@ pub(crate) const KEYS: [&str; 13] = [
     "background_method",
     "backgrounds",
     "resolution",
+    "tag",
+    "conjugate_model",
+    "only_charge",
     "set",
 ];
 /// In GeV. A larger value is most likely in MeV.
@@ -60,6 +66,11 @@ pub(crate) struct DataSet {
     pub(crate) resolution: Option<Resolution>,
     /// The seed of a resampling that shapes are learned from, in place of their samples.
     pub(crate) bootstrap: Option<u64>,
+    pub(crate) origin: Origin,
+    /// The charge of its events, if it has only one.
+    pub(crate) charge: Option<Charge>,
+    /// The name that it was written with, if it is one of the two charges of that data set.
+    pub(crate) half_of: Option<String>,
 }
 
 impl Generating {
@@ -106,7 +117,7 @@ impl Resolution {
 
 impl DataSet {
     /// Signal alone, with flat MC.
-    pub(crate) fn plain(data: Sample, mc: Sample) -> Self {
+    pub(crate) fn plain(data: Sample, mc: Sample, origin: Origin) -> Self {
         Self {
             name: "1".into(),
             channel: 0,
@@ -117,10 +128,14 @@ impl DataSet {
             backgrounds: Vec::new(),
             resolution: None,
             bootstrap: None,
+            origin,
+            charge: None,
+            half_of: None,
         }
     }
 
-    pub(super) fn read(name: String, (channel, model): (usize, &Model), scope: &Scope) -> Result<Self> {
+    pub(super) fn read(name: String, origin: Origin, channels: &[Channel], scope: &Scope) -> Result<Self> {
+        let (channel, model) = (origin.side.channel, &channels[origin.side.channel].model);
         let data =
             samples::sample(&scope.needed("data", "the file of selected events")?, scope, Role::Data, model)?;
         let mc = samples::sample(
@@ -136,7 +151,16 @@ impl DataSet {
                 generating.is_none(),
                 "signal MC already folds in the resolution, which would count twice; keep one of the two",
             )?;
+            entry.require(
+                origin.partner().is_none(),
+                "a resolution cannot be convolved where both mesons are modelled; use signal MC",
+            )?;
             Resolution::read(&entry, model)
+        });
+        let charge = scope.get("only_charge").map(|entry| match entry.typed::<f64>()? {
+            1.0 => Ok(Charge::Plus),
+            -1.0 => Ok(Charge::Minus),
+            _ => Err(entry.error("write 1 or -1")),
         });
         let mut this = Self {
             name,
@@ -148,13 +172,57 @@ impl DataSet {
             backgrounds,
             resolution: resolution.transpose()?,
             bootstrap: None,
+            origin,
+            charge: charge.transpose()?,
+            half_of: None,
         };
+        if let Some(partner) = this.origin.partner() {
+            let subtracted = this.backgrounds.iter_mut().filter_map(|own| {
+                if let Density::Subtracted(sample) = &mut own.density { Some(sample) } else { None }
+            });
+            for sample in [&mut this.data, &mut this.mc].into_iter().chain(subtracted) {
+                *sample = sample.with_partner(channels[partner.channel].model.source().decay())?;
+            }
+        }
         let mut columns: Vec<String> = this.background_columns().collect();
         if let Share::PerEvent(column) = &this.purity {
             columns.push(column.clone());
         }
         this.data = this.data.with_extras(columns, false)?;
         Ok(this)
+    }
+
+    /// Itself, or one for each charge where those differ: each is normalised on its own MC events.
+    pub(super) fn by_charge(self, channels: &[Channel]) -> Result<Vec<Self>> {
+        let of_charge = |charge: Charge| {
+            Ok(Self {
+                data: self.data.of_charge(charge)?,
+                mc: self.mc.of_charge(charge)?,
+                charge: Some(charge),
+                ..self.clone()
+            })
+        };
+        let half = |(sign, charge)| {
+            Ok(Self {
+                name: format!("{}{sign}", self.name),
+                half_of: Some(self.name.clone()),
+                ..of_charge(charge)?
+            })
+        };
+        match self.charge {
+            Some(charge) => Ok(vec![of_charge(charge)?]),
+            None if self.origin.differs_by_charge(channels) => {
+                [("+", Charge::Plus), ("-", Charge::Minus)].into_iter().map(half).collect()
+            }
+            None => Ok(vec![self]),
+        }
+    }
+
+    /// The name that it was written with, unless it is the second half of a data set.
+    pub(crate) fn written_name(&self) -> Option<&str> {
+        self.half_of
+            .as_deref()
+            .map_or(Some(&self.name), |whole| (self.charge == Some(Charge::Plus)).then_some(whole))
     }
 
     fn background_columns(&self) -> impl Iterator<Item = String> {
@@ -181,8 +249,8 @@ impl DataSet {
         [("data", &self.data), ("mc", &self.mc)].into_iter().chain(backgrounds)
     }
 
-    /// As [`DataSet::read`] takes it, but for its model, with absolute paths and other models written in place.
-    pub(super) fn to_json(&self, model: &Model) -> Value {
+    /// As [`DataSet::read`] takes it, with absolute paths, given how each channel's model is written.
+    pub(super) fn to_json(&self, model: &Model, models: &[Value]) -> Value {
         let (mc_model, mc_density) = match &self.generating {
             Some(Generating::Model(intensity)) => (Some(intensity.model.to_value()), None),
             Some(Generating::Column(column)) => (None, Some(column)),
@@ -191,7 +259,11 @@ impl DataSet {
         let backgrounds = (!self.backgrounds.is_empty())
             .then(|| self.backgrounds.iter().map(Background::to_json).collect::<Value>());
         super::without_nulls(json!({
-            "name": self.name,
+            "name": self.written_name(),
+            "model": models[self.channel],
+            "conjugate_model": self.origin.side.conjugate.map(|own| &models[own]),
+            "tag": self.origin.tag.as_ref().map(|tag| tag.to_json(models)),
+            "only_charge": self.charge.filter(|_| self.half_of.is_none()).map(|own| if own == Charge::Plus { 1 } else { -1 }),
             "data": self.data.to_json(),
             "mc": self.mc.to_json(),
             "mc_model": mc_model,

@@ -1,15 +1,16 @@
-//! Every parameter of an analysis: those of its models, and its purities and fractions.
+//! Every parameter of an analysis: those of its models, its purities and fractions, and those of its tags.
 
 use std::sync::Arc;
 
 use argand_core::{
-    AmplitudeSource, Constraints, Coordinates, Expression, Parameter, ParameterId, Point, Role, View, Viewed,
-    hint,
+    AmplitudeSource, Constraints, Coordinates, Expression, Parameter, ParameterId, Point, Role, View, hint,
 };
+use argand_pairs::Charge;
 
 use super::Analysis;
 use super::channels::Merged;
 use super::shares::{Kind, Share};
+use super::sources::Sources;
 use crate::error::{Error, Result};
 
 /// The shares of one data set.
@@ -27,6 +28,8 @@ pub(crate) struct Joint {
     pub(crate) shared: Vec<String>,
     /// For each data set; `None` where it has no background, or a purity for each event.
     pub(crate) mixtures: Vec<Option<Mixture>>,
+    /// For each data set, its tag's parameters.
+    tags: Vec<Vec<ParameterId>>,
     pub(crate) constraints: Constraints,
 }
 
@@ -55,7 +58,12 @@ impl Analysis {
                 mixtures.push(None);
                 continue;
             }
-            let prefix = if self.datasets.len() > 1 { format!("{}.", set.name) } else { String::new() };
+            // The two charges of a data set have its shares in common.
+            let Some(name) = set.written_name() else {
+                mixtures.push(mixtures.last().cloned().flatten());
+                continue;
+            };
+            let prefix = if self.written_sets().count() > 1 { format!("{name}.") } else { String::new() };
             let fractions = (1..).zip(&set.backgrounds).map(|(number, own): (u32, _)| {
                 (format!("backgrounds.{number}.fraction"), &own.fraction, Kind::Fraction)
             });
@@ -84,6 +92,9 @@ impl Analysis {
             }));
         }
 
+        let first = parameters.iter().count();
+        let tags = self.datasets.iter().map(|set| set.origin.register(&mut parameters, first));
+        let tags = tags.collect::<Result<_, _>>().map_err(|clash| self.error(clash))?;
         for name in names {
             parameters.find(name).into_iter().for_each(|id| parameters[id].verbatim = true);
         }
@@ -104,19 +115,23 @@ impl Analysis {
         }
         let constraints = Constraints::of(&parameters, &correlated);
         let coordinates = Coordinates::new(parameters).map_err(|error| self.error(error))?;
-        Ok(Joint { coordinates, views, shared, mixtures, constraints })
+        Ok(Joint { coordinates, views, shared, mixtures, tags, constraints })
     }
 
     /// Each channel's source, taking the points of `joint`.
     pub(crate) fn sources(&self, joint: &Joint) -> Vec<Arc<dyn AmplitudeSource>> {
-        let point = joint.coordinates.jets(&joint.coordinates.start());
-        let viewed = |(channel, view): (&super::Channel, &Arc<View>)| -> Arc<dyn AmplitudeSource> {
-            Arc::new(Viewed {
-                source: channel.model.physics().compiled(point.through(view)),
-                view: view.clone(),
-            })
+        Sources::new(&self.channels, &joint.views, &joint.coordinates.jets(&joint.coordinates.start())).plain
+    }
+
+    /// What each data set's events follow, for points like this one of `joint`.
+    pub(crate) fn seen(&self, joint: &Joint, point: &Point) -> Result<Vec<Arc<dyn AmplitudeSource>>> {
+        let mut sources = Sources::new(&self.channels, &joint.views, point);
+        sources.origins =
+            self.datasets.iter().map(|set| set.origin.clone()).zip(joint.tags.clone()).collect();
+        let seen = |(index, set): (usize, &super::DataSet)| {
+            Ok(sources.seen(index, set.charge.unwrap_or(Charge::Plus), point)?.source)
         };
-        self.channels.iter().zip(&joint.views).map(viewed).collect()
+        self.datasets.iter().enumerate().map(seen).collect()
     }
 
     /// The same analysis with other values for some parameters, which are named as in its result. A name that
@@ -164,6 +179,17 @@ impl Analysis {
                     kind.fault(value).or(outside).map_or(Ok(()), |fault| Err(refusal(fault)))?;
                     (parameter.value, is_found) = (value, true);
                 }
+            }
+            for parameter in
+                this.datasets.iter_mut().filter_map(|set| set.origin.tag.as_mut()?.parameter_mut(name))
+            {
+                if !(parameter.min..=parameter.max).contains(&value) {
+                    return Err(refusal(format!(
+                        "{value} is outside its bounds {} to {}; move the value or the bound",
+                        parameter.min, parameter.max
+                    )));
+                }
+                (parameter.value, is_found) = (value, true);
             }
             if !is_found {
                 return Err(refusal(format!(

@@ -14,6 +14,7 @@ use super::dataset::{self, DataSet, Generating};
 use super::keys::{Entry, Scope};
 use super::models;
 use super::samples::{self, Role};
+use super::sources::Origin;
 use super::{Analysis, FORMAT, Inputs, Settings};
 use crate::error::Result;
 use crate::json::JsonFile;
@@ -102,18 +103,16 @@ fn read(name: &str, layers: Vec<Entry>) -> Result<Analysis> {
     let keys = [&dataset::KEYS[..], &Reading::KEYS, &WHOLE_KEYS, &FILE_KEYS].concat();
     layers.iter().try_for_each(|layer| layer.allow(&keys))?;
     let whole = Scope(layers);
-    let (scopes, mut identities) = (data_sets(&whole)?, Vec::new());
-    let (mut channels, mut datasets) = (Vec::<Channel>::new(), Vec::new());
+    let (scopes, mut channels, mut datasets) = (data_sets(&whole)?, models::Channels::default(), Vec::new());
     for (name, scope) in &scopes {
         let entry = scope.needed("model", "the path of a model file or the name of an embedded model")?;
-        let identity = models::identity(&entry);
-        let index = identities.iter().position(|other| *other == identity).unwrap_or(channels.len());
-        if index == channels.len() {
-            channels.push(Channel { name: name.clone(), model: models::load(&entry)?, gen_mc: None });
-            identities.push(identity);
-        }
-        let channel = &mut channels[index];
-        datasets.push(DataSet::read(name.clone(), (index, &channel.model), scope)?);
+        let index = channels.position(&entry, name)?;
+        // A tag that stands outside the data sets is one tag for all of them.
+        let is_own = scope.0.len() > whole.0.len() && scope.depth(&["tag"]) == Some(1) && scopes.len() > 1;
+        let tag_name = if is_own { format!("{name}.tag") } else { "tag".into() };
+        let origin = Origin::read(index, [name, &tag_name], scope, &mut channels)?;
+        datasets.push(DataSet::read(name.clone(), origin, &channels.list, scope)?);
+        let channel = &mut channels.list[index];
         if let Some(entry) = scope.get("gen_mc") {
             let sample = samples::sample(&entry, scope, Role::Generated, &channel.model)?;
             entry.require(
@@ -123,6 +122,7 @@ fn read(name: &str, layers: Vec<Entry>) -> Result<Analysis> {
             channel.gen_mc = Some(sample);
         }
     }
+    let mut channels = channels.list;
     share_samples(&mut datasets)?;
     if let Some(method) = scopes.iter().find_map(|(_, scope)| scope.get("background_method")) {
         method.require(
@@ -162,7 +162,27 @@ fn read(name: &str, layers: Vec<Entry>) -> Result<Analysis> {
         .zip(&entries)
         .try_for_each(|(own, entry)| own.check_names(entry, joint.coordinates.parameters()))?;
     analysis.constraints = constraints;
-    with_set_values(analysis, &whole, &scopes)
+    let mut analysis = with_set_values(analysis, &whole, &scopes)?;
+    let divided =
+        std::mem::take(&mut analysis.datasets).into_iter().map(|set| set.by_charge(&analysis.channels));
+    analysis.datasets = divided.collect::<Result<Vec<_>>>()?.concat();
+    share_divided_mc(&mut analysis.datasets);
+    if analysis.datasets.iter().any(|set| set.origin.tag.is_some()) {
+        let joint = analysis.joint()?;
+        analysis.seen(&joint, &joint.start())?;
+    }
+    Ok(analysis)
+}
+
+/// As [`share_samples`], for MC that has been opened again for one charge.
+fn share_divided_mc(sets: &mut [DataSet]) {
+    for index in 0..sets.len() {
+        if let Some(first) =
+            sets[..index].iter().find(|other| other.charge.is_some() && other.mc.is_same(&sets[index].mc))
+        {
+            sets[index].mc = first.mc.clone();
+        }
+    }
 }
 
 /// Applies each `set`: that at the top, then those in data sets, then the flags.

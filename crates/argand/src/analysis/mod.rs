@@ -10,8 +10,10 @@ mod load;
 mod models;
 mod samples;
 mod shares;
+mod sources;
 mod streams;
 mod summary;
+mod tags;
 mod variations;
 
 use std::path::{Path, PathBuf};
@@ -27,7 +29,9 @@ pub(crate) use self::keys::Entry;
 pub use self::keys::Inputs;
 pub(crate) use self::load::{FILE_KEYS, WHOLE_KEYS, is_analysis, stored};
 pub(crate) use self::samples::lone_sample;
+pub(crate) use self::sources::{Paired, Sources};
 pub use self::summary::{AnalysisSummary, DataSetSummary};
+pub(crate) use self::tags::{Side, TAG_KEYS, Tag, channel_names};
 pub(crate) use self::variations::VARIATION_KEYS;
 use crate::error::{Error, Result};
 use crate::model::Model;
@@ -94,12 +98,13 @@ impl Analysis {
     /// selection, and so carry the efficiency.
     pub fn new(model: &Model, data: &Sample, mc: &Sample) -> Result<Self> {
         [data, mc].iter().try_for_each(|sample| sample.require_decay_of(model))?;
-        let set = DataSet::plain(data.clone(), mc.clone());
+        let paired = model.paired.clone().unwrap_or_default();
+        let channels = paired.channels(model);
         Ok(Self {
             name: model.name().into(),
             title: None,
-            channels: vec![Channel { name: set.name.clone(), model: model.clone(), gen_mc: None }],
-            datasets: vec![set],
+            datasets: DataSet::plain(data.clone(), mc.clone(), paired.origin()).by_charge(&channels)?,
+            channels,
             constraints: Vec::new(),
             settings: Settings::default(),
         })
@@ -206,17 +211,25 @@ impl Analysis {
 
     /// As an analysis file in a fit's folder, that needs nothing but that folder's models and the samples.
     pub(crate) fn to_json(&self) -> Value {
-        let files = self.model_files();
+        self.to_json_with(&Vec::from_iter(self.model_files().into_iter().map(Value::from)))
+    }
+
+    /// The data sets as they were written, before any was divided by charge.
+    fn written_sets(&self) -> impl Iterator<Item = &DataSet> {
+        self.datasets.iter().filter(|set| set.written_name().is_some())
+    }
+
+    /// As an analysis file, given how each channel's model is written.
+    fn to_json_with(&self, models: &[Value]) -> Value {
         let set = |set: &DataSet| {
-            let mut keys = set.to_json(self.model_of(set));
-            keys["model"] = files[set.channel].as_str().into();
+            let mut keys = set.to_json(self.model_of(set), models);
             keys["gen_mc"] = self.channels[set.channel].gen_mc.as_ref().map(Sample::to_json).into();
             without_nulls(keys)
         };
         without_nulls(json!({
             "format": FORMAT,
             "title": self.title,
-            "datasets": self.datasets.iter().map(set).collect::<Value>(),
+            "datasets": self.written_sets().map(set).collect::<Value>(),
             "constraints": (!self.constraints.is_empty()).then_some(&self.constraints),
             "derived": self.settings.derived,
             "systematics": self.settings.systematics.as_ref().map(|own| &own.value),

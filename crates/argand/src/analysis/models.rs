@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::channels::Channel;
 use super::keys::Entry;
 use crate::error::Result;
 use crate::model::Model;
@@ -17,8 +18,38 @@ pub(super) fn load(entry: &Entry) -> Result<Model> {
 }
 
 /// What two entries have in common if they name one model.
-pub(super) fn identity(entry: &Entry) -> String {
+fn identity(entry: &Entry) -> String {
     let file = entry.path().ok().map(|path| if path.is_dir() { path.join("model.json") } else { path });
     file.and_then(|file| file.canonicalize().ok())
         .map_or_else(|| entry.value.to_string(), |file| file.display().to_string())
+}
+
+/// The distinct models, in the order in which they are first named.
+#[derive(Default)]
+pub(super) struct Channels {
+    pub(super) list: Vec<Channel>,
+    identities: Vec<String>,
+}
+
+impl Channels {
+    pub(super) fn starting_with(model: &Model) -> Self {
+        let (mut model, name) =
+            (model.clone(), Entry::flags(&super::Inputs::default().with("model", model.name())));
+        model.paired = None;
+        Self {
+            list: vec![Channel { name: "1".into(), model, gen_mc: None }],
+            identities: vec![identity(&name.at("model"))],
+        }
+    }
+
+    /// The channel of the model that `entry` names. A new one gets this `name`.
+    pub(super) fn position(&mut self, entry: &Entry, name: &str) -> Result<usize> {
+        let identity = identity(entry);
+        if let Some(known) = self.identities.iter().position(|other| *other == identity) {
+            return Ok(known);
+        }
+        self.list.push(Channel { name: name.into(), model: load(entry)?, gen_mc: None });
+        self.identities.push(identity);
+        Ok(self.list.len() - 1)
+    }
 }

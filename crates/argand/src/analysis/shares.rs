@@ -48,19 +48,28 @@ impl Kind {
     }
 }
 
-/// The object that a short form stands for: `0.9`, `0.9+-0.01`, `free`, or a column's name.
-fn written_out(text: &str, kind: Kind) -> Option<Value> {
+/// The object that a short form stands for: `0.9`, `0.9+-0.01` or `free`.
+pub(super) fn written_out(text: &str) -> Option<Value> {
     let number = |text: &str| text.trim().parse::<f64>().ok().filter(|value| value.is_finite());
     if let Some((mean, sigma)) = ["+-", "+/-", "±"].iter().find_map(|sign| text.split_once(sign)) {
         return Some(json!({"free": true, "constraint": {"mean": number(mean)?, "sigma": number(sigma)?}}));
     }
-    match text {
-        "free" => Some(json!({"free": true})),
-        name if name.starts_with(|c: char| c.is_alphabetic() || c == '_') && name.parse::<f64>().is_err() => {
-            (kind == Kind::Purity).then(|| json!({"column": name}))
-        }
-        _ => Some(json!({"value": number(text)?})),
-    }
+    Some(if text == "free" { json!({"free": true}) } else { json!({"value": number(text)?}) })
+}
+
+fn column(text: &str) -> Option<Value> {
+    (text.starts_with(|c: char| c.is_alphabetic() || c == '_') && text.parse::<f64>().is_err())
+        .then(|| json!({"column": text}))
+}
+
+/// A parameter that belongs to no model, as its object.
+pub(super) fn parameter_json(parameter: &Parameter) -> Value {
+    let bound = |bound: f64| parameter.is_free().then_some(bound);
+    let constraint = parameter.constraint.map(|own| json!({"mean": own.mean, "sigma": own.sigma}));
+    super::without_nulls(json!({
+        "value": parameter.value, "free": parameter.is_free(), "min": bound(parameter.min), "max": bound(parameter.max),
+        "constraint": constraint, "uncertainty": parameter.uncertainty,
+    }))
 }
 
 impl Share {
@@ -73,7 +82,7 @@ impl Share {
         let mut entry = entry.clone();
         entry.value = match &entry.value {
             Value::Object(_) => entry.value.clone(),
-            Value::String(text) => written_out(text.trim(), kind).ok_or_else(|| {
+            Value::String(text) => written_out(text.trim()).or_else(|| column(text.trim()).filter(|_| kind == Kind::Purity)).ok_or_else(|| {
                 let column = if kind == Kind::Purity { ", or the name of a column" } else { "" };
                 entry.error(format!("`{text}` cannot be read; write a number like 0.9, a constraint like 0.9+-0.01, or `free`{column}"))
             })?,
@@ -110,15 +119,7 @@ impl Share {
         match self {
             Self::Remainder => Value::Null,
             Self::PerEvent(column) => json!({"column": column}),
-            Self::Given { parameter } => {
-                let bound = |bound: f64| parameter.is_free().then_some(bound);
-                let constraint =
-                    parameter.constraint.map(|own| json!({"mean": own.mean, "sigma": own.sigma}));
-                super::without_nulls(json!({
-                    "value": parameter.value, "free": parameter.is_free(), "min": bound(parameter.min), "max": bound(parameter.max),
-                    "constraint": constraint, "uncertainty": parameter.uncertainty,
-                }))
-            }
+            Self::Given { parameter } => parameter_json(parameter),
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::model::Model;
 
 /// The keys of a systematic variation. The last ones are as in an analysis file.
-pub(crate) const VARIATION_KEYS: [&str; 18] = [
+pub(crate) const VARIATION_KEYS: [&str; 19] = [
     "name",
     "model",
     "add",
@@ -27,6 +27,7 @@ pub(crate) const VARIATION_KEYS: [&str; 18] = [
     "background_method",
     "backgrounds",
     "resolution",
+    "tag",
     "cut",
     "veto",
     "data",
@@ -70,23 +71,24 @@ impl Analysis {
         crc32fast::hash(json!([self.to_json(), models, samples]).to_string().as_bytes())
     }
 
-/// The same for one analysis on machines that keep its files in different places.
-pub(crate) fn content_fingerprint(&self) -> u32 {
-fn forget_places(value: &mut Value) {
-match value {
-Value::Object(keys) => {
-keys.retain(|key, _| !["path", "shape"].contains(&key.as_str()));
-keys.values_mut().for_each(forget_places);
-}
-Value::Array(items) => items.iter_mut().for_each(forget_places),
-_ => {}
-}
-}
-let (mut settings, models) = (self.to_json(), Vec::from_iter(self.channels.iter().map(|channel| channel.model.to_value())));
-forget_places(&mut settings);
-let samples: Vec<_> = self.records().iter().map(|record| (record.events, record.checksum)).collect();
-crc32fast::hash(json!([settings, models, samples]).to_string().as_bytes())
-}
+    /// The same for one analysis on machines that keep its files in different places.
+    pub(crate) fn content_fingerprint(&self) -> u32 {
+        fn forget_places(value: &mut Value) {
+            match value {
+                Value::Object(keys) => {
+                    keys.retain(|key, _| !["path", "shape"].contains(&key.as_str()));
+                    keys.values_mut().for_each(forget_places);
+                }
+                Value::Array(items) => items.iter_mut().for_each(forget_places),
+                _ => {}
+            }
+        }
+        let (mut settings, models) =
+            (self.to_json(), Vec::from_iter(self.channels.iter().map(|channel| channel.model.to_value())));
+        forget_places(&mut settings);
+        let samples: Vec<_> = self.records().iter().map(|record| (record.events, record.checksum)).collect();
+        crc32fast::hash(json!([settings, models, samples]).to_string().as_bytes())
+    }
 
     /// A channel's model with a variation's `model` changes, `add` and `drop`.
     fn varied_model(&self, model: &Model, variation: &Entry) -> Result<Model> {
@@ -123,20 +125,21 @@ crc32fast::hash(json!([settings, models, samples]).to_string().as_bytes())
 
     /// As an analysis file with these models written in place, and no lists of `derived` or `systematics`.
     fn standing_alone(&self, models: &[Model]) -> Value {
-        let mut written = Self { settings: Default::default(), ..self.clone() }.to_json();
-        for (keys, set) in written["datasets"].as_array_mut().into_iter().flatten().zip(&self.datasets) {
-            keys["model"] = models[set.channel].to_value();
+        let written = |(model, channel): (&Model, &super::Channel)| {
+            let mut keys = model.to_value();
             // Models are told apart by their text, and two channels must not become one.
-            keys["model"]["title"] = self.channels[set.channel].name.as_str().into();
-        }
-        written
+            keys["title"] = channel.name.as_str().into();
+            keys
+        };
+        Self { settings: Default::default(), ..self.clone() }
+            .to_json_with(&Vec::from_iter(models.iter().zip(&self.channels).map(written)))
     }
 
     /// With the MC's weights multiplied by an expression.
     fn with_mc_weighted(&self, factor: &str) -> Result<Self> {
         let mut written = self
             .standing_alone(&self.channels.iter().map(|channel| channel.model.clone()).collect::<Vec<_>>());
-        for (keys, set) in written["datasets"].as_array_mut().into_iter().flatten().zip(&self.datasets) {
+        for (keys, set) in written["datasets"].as_array_mut().into_iter().flatten().zip(self.written_sets()) {
             keys["mc"]["weight"] = set
                 .mc
                 .file()

@@ -37,7 +37,7 @@ Study a fit:
   scan          The profile likelihood in one or two parameters
   toys          Generate and fit experiments like the fitted one: pulls, bias and coverage
   systematics   Vary each assumption, and tabulate the shifts
-  derive        Expressions, polarisations, efficiencies and branching fractions, with errors
+  derive        Expressions, polarisations, strong phases, asymmetries and branching fractions
   tables        The paper's tables, as LaTeX, Markdown or CSV
 
 Other sources:
@@ -97,18 +97,18 @@ impl Common {
 #[derive(Args, Clone, Copy, Default)]
 #[command(next_help_heading = "On a batch system")]
 pub(super) struct Sharding {
-/// Make only part I of N of the fits, and store it in the fit's folder; I may count from 1 or from 0
-#[arg(long, value_name = "I/N")]
-shard: Option<Shard>,
-/// Put the shards of this same command together, for the result of one run
-#[arg(long, conflicts_with = "shard")]
-merge: bool,
+    /// Make only part I of N of the fits, and store it in the fit's folder; I may count from 1 or from 0
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Put the shards of this same command together, for the result of one run
+    #[arg(long, conflicts_with = "shard")]
+    merge: bool,
 }
 
 impl Sharding {
-pub(super) fn division(self) -> Division {
-self.shard.map_or(if self.merge { Division::Merge } else { Division::Whole }, Division::Shard)
-}
+    pub(super) fn division(self) -> Division {
+        self.shard.map_or(if self.merge { Division::Merge } else { Division::Whole }, Division::Shard)
+    }
 }
 
 #[derive(Subcommand)]
@@ -260,6 +260,28 @@ impl ModelArgs {
     }
 }
 
+#[derive(Args)]
+#[command(next_help_heading = "Correlated pairs")]
+pub(super) struct Pairing {
+    /// How the other meson was seen: '{"r": 0.0586, "coherence": 1, "phase": 3.33}', '{"cp_even_fraction": 1}' or '{"model": "other.json"}'
+    #[arg(long, value_name = "JSON")]
+    tag: Option<String>,
+    /// The antimeson's decay to the same final state, unless that is self-conjugate
+    #[arg(long, value_name = "MODEL")]
+    conjugate_model: Option<String>,
+}
+
+impl Pairing {
+    pub(super) fn applied_to(&self, model: Model) -> Result<Model> {
+        let model = self.conjugate_model.iter().try_fold(model, |model, path| model.with_conjugate(path))?;
+        self.tag.iter().try_fold(model, |model, tag| model.with_tag(tag))
+    }
+
+    pub(super) fn added_to(&self, inputs: Inputs) -> Inputs {
+        inputs.with("tag", self.tag.clone()).with("conjugate_model", self.conjugate_model.clone())
+    }
+}
+
 pub(super) fn number(text: &str) -> Result<f64, String> {
     text.trim()
         .parse()
@@ -339,6 +361,8 @@ pub(super) struct Generate {
     /// Ignore the amplitudes, and fill phase space evenly
     #[arg(long)]
     pub(super) flat: bool,
+    #[command(flatten)]
+    pub(super) pairing: Pairing,
 }
 
 #[derive(Args)]
@@ -362,6 +386,8 @@ pub(super) struct Evaluate {
     pub(super) mc_model: Option<PathBuf>,
     #[command(flatten)]
     pub(super) reading: Reading,
+    #[command(flatten)]
+    pub(super) pairing: Pairing,
 }
 
 #[derive(Args)]
@@ -401,14 +427,16 @@ pub(super) struct Fit {
     no_report: bool,
     #[command(flatten)]
     reading: Reading,
-#[command(flatten)]
-pub(super) sharding: Sharding,
+    #[command(flatten)]
+    pub(super) pairing: Pairing,
+    #[command(flatten)]
+    pub(super) sharding: Sharding,
 }
 
 impl Fit {
     pub(super) fn inputs(&self) -> Inputs {
         self.reading
-            .added_to(self.mc.added_to(self.model.inputs()))
+            .added_to(self.mc.added_to(self.pairing.added_to(self.model.inputs())))
             .with("data", listed(&self.data))
             .with("out", self.out.clone())
             .with("background", listed(&self.background))

@@ -1,7 +1,8 @@
 //! The fit, and the commands that work on its folder.
 
 use crate::shards::Division;
-use crate::{ Analysis, Existing, FigureFormat, Fit, Folder, Inputs, LearnedBackground, Model, Options, Sample,
+use crate::{
+    Analysis, Existing, FigureFormat, Fit, Folder, Inputs, LearnedBackground, Model, Options, Sample,
     Selection,
 };
 
@@ -38,20 +39,28 @@ pub(super) fn fit(args: &args::Fit, context: &Context) -> Result<(), Failure> {
         analysis.out().ok_or(Failure::Usage("--out: this flag is missing; give it the folder to write"))?;
     let (folder, mut options) = (Folder::new(out, context.common.existing())?, analysis.options());
     (options.progress, options.division) = (context.terminal.clone(), args.sharding.division());
-if let Division::Shard(shard) = options.division {
-let written = analysis.fit_shard(shard, &options)?;
-return Ok(context.terminal.answer(&written, &written)?);
-}
-if let Some(ranks) = &context.ranks {
-ranks.require_same((analysis.content_fingerprint(), options.seed, options.starts, analysis.wants_report()))?;
-options.team = Some(ranks.clone());
-}
-let fit = analysis.fit(&options)?;
-let histograms = analysis.wants_report().then(|| fit.project(&Selection::default(), &options)).transpose()?;
-if let Some(ranks) = &context.ranks && !ranks.finish()? {
-return Ok(());
-}
-folder.write(&fit, histograms.as_ref())?;
+    if let Division::Shard(shard) = options.division {
+        let written = analysis.fit_shard(shard, &options)?;
+        return Ok(context.terminal.answer(&written, &written)?);
+    }
+    if let Some(ranks) = &context.ranks {
+        ranks.require_same((
+            analysis.content_fingerprint(),
+            options.seed,
+            options.starts,
+            analysis.wants_report(),
+        ))?;
+        options.team = Some(ranks.clone());
+    }
+    let fit = analysis.fit(&options)?;
+    let histograms =
+        analysis.wants_report().then(|| fit.project(&Selection::default(), &options)).transpose()?;
+    if let Some(ranks) = &context.ranks
+        && !ranks.finish()?
+    {
+        return Ok(());
+    }
+    folder.write(&fit, histograms.as_ref())?;
     let first = out.join(if histograms.is_some() { "report.html" } else { "result.json" });
     show(&fit, ["", &format!("See {}.\n", first.display())], context)
 }

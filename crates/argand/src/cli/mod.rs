@@ -29,8 +29,8 @@ use crate::shards::Division;
 struct Context {
     common: Common,
     terminal: Arc<Terminal>,
-/// The other processes, if `mpirun` started several.
-ranks: Option<Arc<Ranks>>,
+    /// The other processes, if `mpirun` started several.
+    ranks: Option<Arc<Ranks>>,
 }
 
 impl Context {
@@ -65,20 +65,20 @@ enum Failure {
     Threads(#[from] rayon::ThreadPoolBuildError),
     #[error("argand has a bug, and {0}; please report it with the command that you ran")]
     Bug(String),
-#[error("{0}")]
-Elsewhere(ranks::Stopped),
+    #[error("{0}")]
+    Elsewhere(ranks::Stopped),
 }
 
 impl Failure {
-fn status(&self) -> u8 {
-match self {
-Self::Library(error) if error.is_bad_input() => 2,
-Self::Usage(_) => 2,
-Self::Untrusted => 3,
-Self::Elsewhere(stopped) => stopped.status,
-_ => 1,
-}
-}
+    fn status(&self) -> u8 {
+        match self {
+            Self::Library(error) if error.is_bad_input() => 2,
+            Self::Usage(_) => 2,
+            Self::Untrusted => 3,
+            Self::Elsewhere(stopped) => stopped.status,
+            _ => 1,
+        }
+    }
 }
 
 fn run(command: &Command, context: &Context) -> Result<(), Failure> {
@@ -128,27 +128,29 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     #[cfg(unix)]
     watch_signals();
     let Cli { command, common } = Cli::parse_from(arguments);
-    let is_divided = matches!(&command, Command::Fit(args) if !matches!(args.sharding.division(), Division::Shard(_)));
-let joined = (is_divided && ranks::launched()).then(ranks::join).transpose();
-let ranks = joined.as_ref().ok().and_then(|joined| Some(joined.as_ref()?.0.clone()));
-let is_first = ranks.as_ref().is_none_or(|ranks| ranks.is_first());
-let context = Context { terminal: Arc::new(Terminal::new(common.json, common.quiet || !is_first)), common, ranks };
+    let is_divided =
+        matches!(&command, Command::Fit(args) if !matches!(args.sharding.division(), Division::Shard(_)));
+    let joined = (is_divided && ranks::launched()).then(ranks::join).transpose();
+    let ranks = joined.as_ref().ok().and_then(|joined| Some(joined.as_ref()?.0.clone()));
+    let is_first = ranks.as_ref().is_none_or(|ranks| ranks.is_first());
+    let context =
+        Context { terminal: Arc::new(Terminal::new(common.json, common.quiet || !is_first)), common, ranks };
     // The Parquet reader panics on some damaged files, and the library turns that into an error. So a panic
     // is shown only if nothing catches it.
     static PANIC: Mutex<String> = Mutex::new(String::new());
     let last_panic = || PANIC.lock().unwrap_or_else(PoisonError::into_inner);
     std::panic::set_hook(Box::new(move |panic| *last_panic() = panic.to_string()));
     let outcome = match &joined {
-Ok(_) => catch_unwind(AssertUnwindSafe(|| run(&command, &context))),
-Err(refusal) => Ok(Err(Failure::Usage(refusal))),
-};
-let Err(failure) = outcome.unwrap_or_else(|_| Err(Failure::Bug(last_panic().clone()))) else { return 0 };
-let failure = match &context.ranks {
-Some(ranks) => ranks.fail(failure),
-None => failure,
-};
-if is_first {
-context.terminal.tell("error", &failure);
-}
-failure.status()
+        Ok(_) => catch_unwind(AssertUnwindSafe(|| run(&command, &context))),
+        Err(refusal) => Ok(Err(Failure::Usage(refusal))),
+    };
+    let Err(failure) = outcome.unwrap_or_else(|_| Err(Failure::Bug(last_panic().clone()))) else { return 0 };
+    let failure = match &context.ranks {
+        Some(ranks) => ranks.fail(failure),
+        None => failure,
+    };
+    if is_first {
+        context.terminal.tell("error", &failure);
+    }
+    failure.status()
 }

@@ -59,7 +59,9 @@ pub(super) fn join() -> Result<(Arc<Ranks>, Box<dyn Any>), &'static str> {
     #[cfg(feature = "mpi")]
     return super::mpi::join();
     #[cfg(not(feature = "mpi"))]
-    Err("several ranks were started, but this argand was built without MPI; build it with `--features mpi`, or set ARGAND_MPI=0 if each is to make a fit of its own")
+    Err(
+        "several ranks were started, but this argand was built without MPI; build it with `--features mpi`, or set ARGAND_MPI=0 if each is to make a fit of its own",
+    )
 }
 
 impl Ranks {
@@ -79,13 +81,18 @@ impl Ranks {
             return Err(end.clone().unwrap_or_else(out_of_step));
         }
         let encoded = |message: &Message| postcard::to_stdvec(message).unwrap_or_default();
-        let receive = |from| postcard::from_bytes(&self.wire.receive(from)).unwrap_or_else(|_| Message::Failed(out_of_step()));
+        let receive = |from| {
+            postcard::from_bytes(&self.wire.receive(from)).unwrap_or_else(|_| Message::Failed(out_of_step()))
+        };
         let reach = self.rank.trailing_zeros().min(usize::BITS - 1);
-        let children = (0..reach).map(|level| self.rank + (1 << level)).take_while(|child| *child < self.size);
+        let children =
+            (0..reach).map(|level| self.rank + (1 << level)).take_while(|child| *child < self.size);
         for child in children.clone() {
             own = match (own, receive(child)) {
                 (Message::Failed(stopped), _) | (_, Message::Failed(stopped)) => Message::Failed(stopped),
-                (Message::Part(own), Message::Part(other)) => join(&own, &other).map_or_else(|_| Message::Failed(out_of_step()), Message::Part),
+                (Message::Part(own), Message::Part(other)) => {
+                    join(&own, &other).map_or_else(|_| Message::Failed(out_of_step()), Message::Part)
+                }
                 (Message::Finished, Message::Finished) => Message::Finished,
                 _ => Message::Failed(out_of_step()),
             };
@@ -97,7 +104,9 @@ impl Ranks {
         let outcome = encoded(&own);
         children.for_each(|child| self.wire.send(child, &outcome));
         match own {
-            Message::Failed(stopped) => Err(self.end.get_or_init(|| Some(stopped)).clone().unwrap_or_else(out_of_step)),
+            Message::Failed(stopped) => {
+                Err(self.end.get_or_init(|| Some(stopped)).clone().unwrap_or_else(out_of_step))
+            }
             outcome => Ok(outcome),
         }
     }
@@ -181,9 +190,14 @@ mod tests {
         std::thread::scope(|scope| {
             let start = |(rank, wire)| {
                 let (ranks, work) = (Arc::new(Ranks::new(wire, rank, size)), &work);
-                scope.spawn(move || rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(|| work(ranks)))
+                scope.spawn(move || {
+                    rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(|| work(ranks))
+                })
             };
-            Vec::from_iter(wires.into_iter().enumerate().map(start)).into_iter().map(|own| own.join().unwrap()).collect()
+            Vec::from_iter(wires.into_iter().enumerate().map(start))
+                .into_iter()
+                .map(|own| own.join().unwrap())
+                .collect()
         })
     }
 
@@ -192,7 +206,8 @@ mod tests {
         let floating = r#"{"extends": "besiii_Ds_KKpi", "isobar": {"resonances": {
             "K*(892)": {"lineshape": {"breit_wigner": {"mass": {"free": true}}}},
             "phi(1020)": {"lineshape": {"breit_wigner": {"width": {"free": true}}}}}}}"#;
-        let (model, options) = (Model::from_json(floating).unwrap(), Options { draws: 0, starts: 2, ..Options::default() });
+        let (model, options) =
+            (Model::from_json(floating).unwrap(), Options { draws: 0, starts: 2, ..Options::default() });
         let data = Sample::generate(&model, 9_000, &options).unwrap();
         let mc = Sample::generate_flat(&model, 70_000, &options).unwrap();
         let outcome = |options: &Options| {
@@ -215,7 +230,11 @@ mod tests {
                 if ranks.rank != failing {
                     assert!(combined(Some(&*ranks), 1, |a, b| a + b).is_err());
                 }
-                let failure = ranks.fail(if ranks.rank == failing { Failure::Usage("bad file") } else { Failure::Untrusted });
+                let failure = ranks.fail(if ranks.rank == failing {
+                    Failure::Usage("bad file")
+                } else {
+                    Failure::Untrusted
+                });
                 (failure.to_string(), failure.status())
             });
             assert!(reports.iter().all(|(message, status)| message.starts_with("bad file") && *status == 2));

@@ -131,7 +131,7 @@ pub(super) fn check(args: &args::Check, context: &Context) -> Result<(), Failure
 }
 
 pub(super) fn generate(args: &args::Generate, context: &Context) -> Result<(), Failure> {
-    let (model, mut options) = (args.model.load()?, context.options());
+    let (model, mut options) = (args.pairing.applied_to(args.model.load()?)?, context.options());
     Sample::check_destination(&args.out, context.common.existing())?;
     // Two jobs that forget the seed must not make the same events.
     options.seed = context.common.seed.unwrap_or_else(|| rand::random::<u32>().into());
@@ -150,7 +150,7 @@ pub(super) fn generate(args: &args::Generate, context: &Context) -> Result<(), F
 }
 
 pub(super) fn evaluate(args: &args::Evaluate, context: &Context) -> Result<(), Failure> {
-    let model = args.model.load()?;
+    let model = args.pairing.applied_to(args.model.load()?)?;
     let sample = Sample::open_all(&args.data, &model, &args.reading.inputs())?;
     let input = if args.keep { InputColumns::Keep } else { InputColumns::Omit };
     let (existing, options, generated) =

@@ -16,17 +16,18 @@ fn show(study: &Study, closing: &str, context: &Context) -> Result<(), Failure> 
 
 /// Makes a study of the fit in `folder`, with the fit's seed unless another is given, and stores it there.
 fn run(
-    folder: &Path, (starts, sharding): (u64, Sharding),
+    folder: &Path,
+    (starts, sharding): (u64, Sharding),
     context: &Context,
     make: impl FnOnce(&Fit, Options) -> crate::Result<Study>,
 ) -> Result<(), Failure> {
     let fit = Fit::open(folder)?;
     let mut options = context.options_for(&fit);
     (options.starts, options.division) = (starts, sharding.division());
-let study = make(&fit, options)?;
-if let Some(written) = &study.shard {
-return Ok(context.terminal.answer(written, written)?);
-}
+    let study = make(&fit, options)?;
+    if let Some(written) = &study.shard {
+        return Ok(context.terminal.answer(written, written)?);
+    }
     Folder::new(folder, Existing::Replace)?.add_study(&fit, &study)?;
     show(&study, &format!("See {}.\n", folder.join("report.html").display()), context)
 }
@@ -50,7 +51,9 @@ pub(super) struct Significance {
 pub(super) fn significance(args: &Significance, context: &Context) -> Result<(), Failure> {
     let mut how = crate::Significance::default();
     (how.components, how.toys) = (args.component.clone(), args.toys);
-    run(&args.folder, (args.starts, Sharding::default()), context, |fit, options| fit.significance(&how, &options))
+    run(&args.folder, (args.starts, Sharding::default()), context, |fit, options| {
+        fit.significance(&how, &options)
+    })
 }
 
 #[derive(Args)]
@@ -86,8 +89,8 @@ pub(super) struct Scan {
     /// Along each parameter [default: 21, or 15 for two]
     #[arg(long, value_name = "N", value_parser = count)]
     points: Option<u64>,
-#[command(flatten)]
-sharding: Sharding,
+    #[command(flatten)]
+    sharding: Sharding,
 }
 
 pub(super) fn scan(args: &Scan, context: &Context) -> Result<(), Failure> {
@@ -107,8 +110,8 @@ pub(super) struct Toys {
     /// Starting points of each fit: the truth, and then random couplings
     #[arg(long, value_name = "N", value_parser = count, default_value = "1")]
     starts: u64,
-#[command(flatten)]
-sharding: Sharding,
+    #[command(flatten)]
+    sharding: Sharding,
 }
 
 pub(super) fn toys(args: &Toys, context: &Context) -> Result<(), Failure> {
@@ -128,8 +131,8 @@ pub(super) struct Systematics {
     /// Starting points of each fit
     #[arg(long, value_name = "N", value_parser = count, default_value = "1")]
     starts: u64,
-#[command(flatten)]
-sharding: Sharding,
+    #[command(flatten)]
+    sharding: Sharding,
 }
 
 pub(super) fn systematics(args: &Systematics, context: &Context) -> Result<(), Failure> {
@@ -160,18 +163,50 @@ pub(super) struct Derive {
     /// Pseudoexperiments [default: as in the fit]
     #[arg(long, value_name = "N", value_parser = count)]
     draws: Option<u64>,
+    /// Equal-phase bins for K_i, c_i and s_i [default: 8], or the number of bins in --binning
+    #[arg(long, value_name = "N")]
+    bins: Option<usize>,
+    /// Bins of your own: an expression for an event's bin, or a JSON file with a grid
+    #[arg(long, value_name = "EXPR|FILE")]
+    binning: Option<String>,
+    /// For a model: the antimeson's decay to the same final state, unless that is self-conjugate
+    #[arg(long, value_name = "MODEL")]
+    conjugate_model: Option<PathBuf>,
+    /// Also write the plot of c_i and s_i to this SVG file
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+/// Writes the unit circle, if it is wanted.
+fn draw(study: Study, args: &Derive, context: &Context) -> crate::Result<Study> {
+    let Some(path) = &args.out else { return Ok(study) };
+    let (_, svg) = study.figures().next().ok_or_else(|| {
+        crate::Error::option("--out", "this decay has no strong phases to draw; leave the flag out")
+    })?;
+    crate::output::write_svg(path, svg, context.common.existing())?;
+    Ok(study)
 }
 
 pub(super) fn derive(args: &Derive, context: &Context) -> Result<(), Failure> {
     let mut how = Derivation::default();
     (how.expressions, how.generated, how.yields) =
         (args.expression.clone(), args.generated.clone(), args.yields.clone());
+    (how.bins, how.binning) = (args.bins, args.binning.clone());
     if !args.model.is_fit()? {
-        return show(&args.model.load()?.derive(&how, &context.options())?, "", context);
+        let model = args
+            .conjugate_model
+            .iter()
+            .try_fold(args.model.load()?, |model, path| model.with_conjugate(path))?;
+        return show(&draw(model.derive(&how, &context.options())?, args, context)?, "", context);
+    }
+    if args.conjugate_model.is_some() {
+        return Err(Failure::Usage(
+            "--conjugate-model: a fit has the second model that it was made with; give it to `fit`, or name the folder's model.json here",
+        ));
     }
     run(&args.model.path, (1, Sharding::default()), context, |fit, mut options| {
         options.draws = args.draws.unwrap_or(options.draws);
-        fit.derive(&how, &options)
+        draw(fit.derive(&how, &options)?, args, context)
     })
 }
 

@@ -20,8 +20,8 @@ pub(super) struct Estimate {
     pub(super) covariances: [Array2<f64>; 2],
     /// For each data set.
     pub(super) signal_mc: Vec<Option<SignalMc>>,
-/// Likewise, unless the fit has no errors.
-pub(super) surveys: Vec<Survey>,
+    /// Likewise, unless the fit has no errors.
+    pub(super) surveys: Vec<Survey>,
 }
 
 fn shared_samples(analysis: &Analysis) -> Vec<SharedSample> {
@@ -63,7 +63,8 @@ impl Estimate {
                     shift: Array1::zeros(size),
                     covariance: Array2::zeros((size, size)),
                     covariance_mc: Array2::zeros((size, size)),
-                    signal_mc: vec![None; sets.len()], surveys: Vec::new(),
+                    signal_mc: vec![None; sets.len()],
+                    surveys: Vec::new(),
                 },
             };
         let corrected = |((x, shift), [low, high]): ((&f64, &f64), [f64; 2])| {
@@ -76,12 +77,18 @@ impl Estimate {
             diagnose(analysis, joint, minimised, &reported.jacobian);
 
         // A normalisation that is off by δ moves the objective by δ for each event.
-let slips = likelihoods.iter().zip(&surveys).map(|(own, survey)| ((survey.normalisation - 1.0).abs(), own.totals().effective_events()));
-let slip = slips.filter(|(slip, events)| *slip > 1e-8 && slip * events > 0.01).map(|(slip, _)| slip).reduce(f64::max);
-warnings.extend(slip.map(|slip| format!(
+        let slips = likelihoods
+            .iter()
+            .zip(&surveys)
+            .map(|(own, survey)| ((survey.normalisation - 1.0).abs(), own.totals().effective_events()));
+        let slip = slips
+            .filter(|(slip, events)| *slip > 1e-8 && slip * events > 0.01)
+            .map(|(slip, _)| slip)
+            .reduce(f64::max);
+        warnings.extend(slip.map(|slip| format!(
 "the normalisation from the MC's moments differs from the direct sum by {slip:.1e} of itself; fit again, starting from the fitted `model.json`"
 )));
-let rotated =
+        let rotated =
             [&covariance, &covariance_mc].map(|own| reported.jacobian.dot(own).dot(&reported.jacobian.t()));
         let is_valid = |i: usize| {
             has_error[i]
@@ -134,6 +141,9 @@ let rotated =
             x,
             status,
             warnings,
-            covariances, signal_mc, surveys })
+            covariances,
+            signal_mc,
+            surveys,
+        })
     }
 }

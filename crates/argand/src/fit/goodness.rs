@@ -1,7 +1,5 @@
 //! How well a fit describes its data.
 
-
-
 use argand_core::{EventBlock, StreamError};
 use argand_goodness::{Bins, Counts, Space, chi2_tail, mixed_sample_test, pulls};
 use argand_likelihood::{Binning, EventLikelihood, Places, Survey, surveys};
@@ -22,21 +20,26 @@ const FEWEST_MC: f64 = 5.0;
 pub(crate) struct DataBins(Bins);
 
 impl Binning for DataBins {
-fn bins(&self) -> usize { self.0.counts.len() }
+    fn bins(&self) -> usize {
+        self.0.counts.len()
+    }
 
-fn places(&self, events: &EventBlock) -> Places { Box::new(self.0.locate(events)) }
+    fn places(&self, events: &EventBlock) -> Places {
+        Box::new(self.0.locate(events))
+    }
 }
 
 impl Analysis {
-/// As [`Analysis::staged`], with bins that the data choose.
-pub(super) fn staged_for_comparison(&self, joint: &Joint, options: &Options) -> Result<Vec<Staged>> {
-let mut staged = self.staged(joint, options)?;
-for own in &mut staged {
-let bins = Bins::new(Space::new(own.source.decay()), &*own.data.plain).map_err(Error::from_stream)?;
-own.bins = Some(DataBins(bins));
-}
-Ok(staged)
-}
+    /// As [`Analysis::staged`], with bins that the data choose.
+    pub(super) fn staged_for_comparison(&self, joint: &Joint, options: &Options) -> Result<Vec<Staged>> {
+        let mut staged = self.staged(joint, options)?;
+        for own in &mut staged {
+            let bins =
+                Bins::new(Space::new(own.source.decay()), &*own.data.plain).map_err(Error::from_stream)?;
+            own.bins = Some(DataBins(bins));
+        }
+        Ok(staged)
+    }
 }
 
 impl Fit {
@@ -48,10 +51,17 @@ impl Fit {
         let joint = analysis.joint()?;
         let staged = analysis.staged_for_comparison(&joint, options)?;
         let (likelihoods, x) = (likelihoods(analysis, &joint, &staged)?, joint.coordinates.start());
-let (_, surveys) = surveys(&Vec::from_iter(&likelihoods), &joint.coordinates, &x).map_err(Error::from_stream)?;
-let comparison = Comparison { analysis, joint: &joint, staged: &staged, likelihoods: &likelihoods, surveys: &surveys };
-Ok(comparison.goodness(&x, &self.result.datasets, None).map_err(Error::from_stream)?.1)
-}
+        let (_, surveys) =
+            surveys(&Vec::from_iter(&likelihoods), &joint.coordinates, &x).map_err(Error::from_stream)?;
+        let comparison = Comparison {
+            analysis,
+            joint: &joint,
+            staged: &staged,
+            likelihoods: &likelihoods,
+            surveys: &surveys,
+        };
+        Ok(comparison.goodness(&x, &self.result.datasets, None).map_err(Error::from_stream)?.1)
+    }
 }
 
 /// Data sets that were staged for it, with their likelihoods.
@@ -60,26 +70,18 @@ pub(super) struct Comparison<'a> {
     pub(super) joint: &'a Joint,
     pub(super) staged: &'a [Staged],
     pub(super) likelihoods: &'a [EventLikelihood<'a>],
-pub(super) surveys: &'a [Survey],
+    pub(super) surveys: &'a [Survey],
 }
 
 impl Comparison<'_> {
     /// What the fit expects in each bin of one data set, subtracted samples included; nothing where that is not known.
-    fn expected(
-        &self,
-        index: usize,
-        bins: &Bins,
-        result: &DataSetResult,
-    ) -> Result<Counts, StreamError> {
+    fn expected(&self, index: usize, bins: &Bins, result: &DataSetResult) -> Result<Counts, StreamError> {
         let (staged, likelihood) = (&self.staged[index], &self.likelihoods[index]);
         let scaled = |counts: Counts, scale: f64| {
             counts.into_iter().map(move |[sum, variance]| [scale * sum, scale * scale * variance])
         };
-        let mut expected: Counts = scaled(
-            self.surveys[index].expected.clone(),
-            likelihood.totals().weight,
-        )
-        .collect();
+        let mut expected: Counts =
+            scaled(self.surveys[index].expected.clone(), likelihood.totals().weight).collect();
         let is_known: Vec<bool> =
             expected.iter().map(|[sum, variance]| sum * sum > FEWEST_MC * variance).collect();
         for (sample, background) in staged
@@ -115,8 +117,7 @@ impl Comparison<'_> {
         for (index, set) in self.analysis.datasets.iter().enumerate() {
             let (staged, likelihood) = (&self.staged[index], &self.likelihoods[index]);
             let Some(DataBins(bins)) = &staged.bins else { continue };
-            let found =
-                pulls(&bins.counts, &self.expected(index, bins, &results[index])?, bins.is_signed);
+            let found = pulls(&bins.counts, &self.expected(index, bins, &results[index])?, bins.is_signed);
             let (extents, decay) =
                 ((0..found.len()).map(|bin| bins.extent(bin)), self.analysis.model_of(set).source().decay());
             let variables = bins.space.observables.iter().map(|observable| observable.name(decay)).collect();

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use argand_core::{AmplitudeSource, Dressed, EventStream, Point};
 use argand_likelihood::{
-    Binning, Reading, Composition, Convolved, EventLikelihood, LikelihoodError, Normalisation, Rule, SampleRole, mc_cache_bytes,
+    Binning, Composition, Convolved, EventLikelihood, LikelihoodError, Normalisation, Reading, Rule,
+    SampleRole, mc_cache_bytes,
 };
 
 use super::goodness::DataBins;
@@ -27,12 +28,12 @@ pub(crate) struct Staged {
     pub(crate) subtracted: Vec<Option<Dressed<'static>>>,
     /// The most bytes of the MC's amplitudes that are kept, by all the data sets together.
     pub(crate) mc_cache: u64,
-/// Those in which the fit is compared with the data, if it is.
-pub(crate) bins: Option<DataBins>,
+    /// Those in which the fit is compared with the data, if it is.
+    pub(crate) bins: Option<DataBins>,
 }
 
 impl Analysis {
-    /// `source` is the data set's model, and takes `point`. The backgrounds must have been prepared.
+    /// `source` is what the data set's events follow, and takes `point`. The backgrounds must have been prepared.
     pub(crate) fn stage(
         &self,
         set: &DataSet,
@@ -52,7 +53,8 @@ impl Analysis {
             source: rule
                 .map_or_else(|| source.clone(), |rule| Arc::new(Convolved::new(source.clone(), rule))),
             rule,
-            mc_cache: mc_cache_bytes(&**source), bins: None,
+            mc_cache: mc_cache_bytes(&**source),
+            bins: None,
 
             data: set.dressed_data(Arc::new(set.data.watched("reading data", options))),
             mc: set.dressed_mc(sharing_mc.map_or_else(
@@ -69,15 +71,16 @@ impl Analysis {
 
     /// Every data set, for the points of `joint`.
     pub(crate) fn staged(&self, joint: &Joint, options: &Options) -> Result<Vec<Staged>> {
-        let (sources, mut staged) = (self.sources(joint), Vec::new());
-        for set in &self.datasets {
+        let (sources, mut staged) =
+            (self.seen(joint, &joint.coordinates.jets(&joint.coordinates.start()))?, Vec::new());
+        for (set, source) in self.datasets.iter().zip(&sources) {
             let sharing = self
                 .datasets
                 .iter()
                 .zip(&staged)
                 .find(|(other, _)| other.mc.is_same(&set.mc))
                 .map(|(_, first)| first);
-            staged.push(self.stage(set, &sources[set.channel], &joint.start(), sharing, options)?);
+            staged.push(self.stage(set, source, &joint.start(), sharing, options)?);
         }
         Ok(staged)
     }
@@ -120,12 +123,12 @@ pub(crate) fn likelihoods<'a>(
             (role, other) => set.sample_in(role.unwrap_or(SampleRole::Data)).error(other),
         };
         let reading = Reading {
-backgrounds: composition.densities(),
-cache_bytes: own.mc_cache / staged.len() as u64,
-binning: own.bins.as_ref().map(|bins| bins as &dyn Binning),
-};
-let normalisation = Normalisation::new(&*own.source, own.mc.clone(), reading, &start)
-                .map_err(blame)?;
+            backgrounds: composition.densities(),
+            cache_bytes: own.mc_cache / staged.len() as u64,
+            binning: own.bins.as_ref().map(|bins| bins as &dyn Binning),
+        };
+        let normalisation =
+            Normalisation::new(&*own.source, own.mc.clone(), reading, &start).map_err(blame)?;
         EventLikelihood::new(&own.data, composition, normalisation, &start).map_err(blame)
     };
     (0..staged.len()).map(build).collect()

@@ -122,22 +122,35 @@ struct Descent<'a, 'b> {
 type End = (Minimum, Option<Pole>);
 
 impl<'a, 'b> Descent<'a, 'b> {
-    fn new(joint: &'a Joint, likelihoods: &'a [EventLikelihood<'b>], options: &'a Options) -> Result<Self, StreamError> {
-        let approximations = likelihoods.iter().map(|own| own.approximation(&joint.start())).collect::<Result<_, _>>()?;
+    fn new(
+        joint: &'a Joint,
+        likelihoods: &'a [EventLikelihood<'b>],
+        options: &'a Options,
+    ) -> Result<Self, StreamError> {
+        let approximations =
+            likelihoods.iter().map(|own| own.approximation(&joint.start())).collect::<Result<_, _>>()?;
         options.progress.begin("minimising", if options.starts > 1 { options.starts } else { 0 });
-        Ok(Self { joint, likelihoods, approximations, without_moments: likelihoods.iter().map(EventLikelihood::without_moments).collect(), options })
+        Ok(Self {
+            joint,
+            likelihoods,
+            approximations,
+            without_moments: likelihoods.iter().map(EventLikelihood::without_moments).collect(),
+            options,
+        })
     }
 
     /// The objective, with any `others` in place of their data sets' own likelihoods.
     fn evaluate(&self, others: &[Option<EventLikelihood<'b>>], x: &[f64]) -> Result<Evaluation, StreamError> {
         self.options.progress.advance(0);
-        let term = |(index, own)| others.get(index).and_then(|other: &Option<_>| other.as_ref()).unwrap_or(own);
+        let term =
+            |(index, own)| others.get(index).and_then(|other: &Option<_>| other.as_ref()).unwrap_or(own);
         objective(self.joint, &Vec::from_iter(self.likelihoods.iter().enumerate().map(term)), x)
     }
 
     fn end(&self, index: u64) -> Result<End, StreamError> {
         let (coordinates, bounds) = (&self.joint.coordinates, self.joint.coordinates.bounds());
-        let (mut start, mut steps) = (starts::start(coordinates, self.likelihoods, self.options.seed, index), 0);
+        let (mut start, mut steps) =
+            (starts::start(coordinates, self.likelihoods, self.options.seed, index), 0);
         // The long way is gone cheaply. The result always comes from the whole MC.
         if self.approximations.iter().any(Option::is_some)
             && let Some(near) = approach(&|x| self.evaluate(&self.approximations, x), &start, &bounds)?
@@ -157,7 +170,11 @@ impl<'a, 'b> Descent<'a, 'b> {
 }
 
 /// `None` if the likelihood exists at no start.
-pub(crate) fn minimised(joint: &Joint, likelihoods: &[EventLikelihood<'_>], options: &Options) -> Result<Option<Minimised>, StreamError> {
+pub(crate) fn minimised(
+    joint: &Joint,
+    likelihoods: &[EventLikelihood<'_>],
+    options: &Options,
+) -> Result<Option<Minimised>, StreamError> {
     let descent = Descent::new(joint, likelihoods, options)?;
     // The processes of a team must ask for their sums in one order.
     let ends: Result<_, StreamError> = match options.team {
@@ -203,12 +220,19 @@ impl Analysis {
 
     /// The ends that the shards found, if they are to be merged.
     pub(super) fn merged_ends(&self, options: &Options) -> Result<Option<Vec<End>>> {
-        (options.division == Division::Merge).then(|| self.shards(options).merge(options.starts as usize)).transpose()
+        (options.division == Division::Merge)
+            .then(|| self.shards(options).merge(options.starts as usize))
+            .transpose()
     }
 }
 
 /// As [`minimised`], from the `ends` that shards found. The best start is made again, for its errors.
-pub(super) fn merged(ends: Vec<End>, joint: &Joint, likelihoods: &[EventLikelihood<'_>], options: &Options) -> Result<Option<Minimised>, StreamError> {
+pub(super) fn merged(
+    ends: Vec<End>,
+    joint: &Joint,
+    likelihoods: &[EventLikelihood<'_>],
+    options: &Options,
+) -> Result<Option<Minimised>, StreamError> {
     let Some((index, minimised)) = Minimised::of(ends) else { return Ok(None) };
     let (best, pole) = Descent::new(joint, likelihoods, options)?.end(index)?;
     Ok(Some(Minimised { best, pole, ..minimised }))

@@ -1,5 +1,6 @@
 //! A fit, from an analysis to a result.
 
+mod cp_test;
 mod data_sets;
 mod diagnosis;
 mod estimate;
@@ -84,13 +85,14 @@ impl Analysis {
     }
 
     /// Tells each process what the others cut and dropped in their shares.
-fn pool_counts(&self, options: &Options) -> Result<()> {
-let Some(team) = &options.team else { return Ok(()) };
-let mut files = self.datasets.iter().flat_map(|set| set.samples()).filter_map(|(_, sample)| sample.file());
-files.try_for_each(|file| file.pool_counts(&**team)).map_err(Error::from_stream)
-}
+    fn pool_counts(&self, options: &Options) -> Result<()> {
+        let Some(team) = &options.team else { return Ok(()) };
+        let mut files =
+            self.datasets.iter().flat_map(|set| set.samples()).filter_map(|(_, sample)| sample.file());
+        files.try_for_each(|file| file.pool_counts(&**team)).map_err(Error::from_stream)
+    }
 
-/// Finds the likelihood's minimum, its errors, and the fit fractions.
+    /// Finds the likelihood's minimum, its errors, and the fit fractions.
     ///
     /// A fit that ends badly is no error. Look at its [`FitResult::status`] and [`FitResult::warnings`].
     pub fn fit(&self, options: &Options) -> Result<Fit> {
@@ -98,8 +100,8 @@ files.try_for_each(|file| file.pool_counts(&**team)).map_err(Error::from_stream)
             .iter()
             .try_for_each(|channel| options.check(channel.model.source().basis().components.len()))?;
         options.check_gen_mc(&self.channels)?;
-let ends = self.merged_ends(options)?;
-let opening = self
+        let ends = self.merged_ends(options)?;
+        let opening = self
             .datasets
             .iter()
             .flat_map(|set| set.samples())
@@ -114,11 +116,12 @@ let opening = self
         let staged = self.staged_for_comparison(&joint, options)?;
         let likelihoods = likelihoods(self, &joint, &staged)?;
         self.pool_counts(options)?;
-watch.finish("prepare");
+        watch.finish("prepare");
         let minimised = match ends {
-Some(ends) => minimisation::merged(ends, &joint, &likelihoods, options),
-None => minimised(&joint, &likelihoods, options),
-}.map_err(Error::from_stream)?;
+            Some(ends) => minimisation::merged(ends, &joint, &likelihoods, options),
+            None => minimised(&joint, &likelihoods, options),
+        }
+        .map_err(Error::from_stream)?;
         let minimised = minimised.ok_or_else(|| self.error("the likelihood does not exist at the starting values; check the couplings, and that the MC covers the data"))?;
         watch.finish("minimise");
 
@@ -137,9 +140,19 @@ None => minimised(&joint, &likelihoods, options),
         };
         let datasets = finished.results(&best.x).map_err(Error::from_stream)?;
         let about_samples = sample_checks::warnings(self, &joint, &likelihoods, &estimate.parameters);
+        let cp_test = self
+            .cp_test((&joint, &likelihoods), best, &(&estimate.covariances[0] + &estimate.covariances[1]))
+            .map_err(Error::from_stream)?;
         watch.finish("errors");
-        let comparison =
-            Comparison { analysis: self, joint: &joint, staged: &staged, likelihoods: &likelihoods, surveys: &estimate.surveys }; let judged = (best.converged && !estimate.surveys.is_empty()).then(|| comparison.goodness(&best.x, &datasets, self.wants_report().then_some(options.seed)));
+        let comparison = Comparison {
+            analysis: self,
+            joint: &joint,
+            staged: &staged,
+            likelihoods: &likelihoods,
+            surveys: &estimate.surveys,
+        };
+        let judged = (best.converged && !estimate.surveys.is_empty())
+            .then(|| comparison.goodness(&best.x, &datasets, self.wants_report().then_some(options.seed)));
         let (goodness_of_fit, pull_maps) =
             judged.transpose().map_err(Error::from_stream)?.unwrap_or_default();
         let warnings = [
@@ -173,6 +186,7 @@ None => minimised(&joint, &likelihoods, options),
             datasets,
             minima: fitted.minima(&joint, &minimised.all, best.value, options),
             goodness_of_fit,
+            cp_test,
             derived: Vec::new(),
             timing_s: IndexMap::new(),
             provenance: Provenance {

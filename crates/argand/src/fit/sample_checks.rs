@@ -19,11 +19,11 @@ fn enrichment(model: &Model, likelihood: &EventLikelihood<'_>, start: &Point) ->
     let mean = |source: &dyn AmplitudeSource, gram: &Gram, point: &Point| {
         gram.total(&source.couplings(point).iter().map(ComplexJet::number).collect::<Vec<_>>()) / gram.weight
     };
-    let flat = Integrals::internal(frozen, &point, Precision::Rough).ok()?.gram();
-    Some(
-        mean(likelihood.source(), likelihood.normalisation().starting_gram(), start)
-            / mean(frozen, &flat, &point),
-    )
+    let own = mean(likelihood.source(), likelihood.normalisation().starting_gram(), start);
+    let over = |flat: Integrals| own / mean(frozen, &flat.gram(), &point);
+    // Most MC is plainly flat, which a glance settles.
+    let rough = || Integrals::internal(frozen, &point, Precision::Rough).ok().map(over);
+    Some(over(Integrals::glance(frozen, &point))).filter(|factor| (0.5..2.0).contains(factor)).or_else(rough)
 }
 
 fn misplaced(set: &DataSet, enrichment: impl FnOnce() -> Option<f64>) -> Option<String> {
@@ -36,6 +36,8 @@ fn misplaced(set: &DataSet, enrichment: impl FnOnce() -> Option<f64>) -> Option<
     if set.samples().any(|(role, sample)| role == "background" && sample.is_same(&set.data)) {
         return Some("`--data` and `--background` are the same file, so the fit means nothing; `--background` takes a sideband or inclusive MC".into());
     }
+    // A tag changes the density that the comparison rests on.
+    set.origin.tag.is_none().then_some(())?;
     match (enrichment()?, &set.generating) {
         (factor, None) if factor > LARGEST_ENRICHMENT => Some(format!(
             "the MC is {factor:.0} times as rich in the model's peaks as phase space is, which the fit takes for efficiency; \

@@ -10,7 +10,7 @@ use rand::RngExt;
 use rand_distr::Exp1;
 
 /// Start number `index`. The first is the model's own. In the others each free coupling has a random phase,
-/// and a size that gives it a random share of the intensity; shapes stay where the model has them.
+/// and a size that gives it a random share of the intensity; shapes and ε stay where the model has them.
 pub(crate) fn start(
     coordinates: &Coordinates,
     likelihoods: &[EventLikelihood<'_>],
@@ -43,7 +43,9 @@ pub(crate) fn start(
     };
     let (mut generator, bounds) = (stream(seed, Purpose::Starts, index), coordinates.bounds());
 
-    for (position, coupling) in coordinates.parameters().couplings().iter().enumerate() {
+    for (position, coupling) in
+        coordinates.parameters().couplings().iter().enumerate().filter(|(_, own)| !own.name.ends_with(".cp"))
+    {
         let variables = coupling.parts.map(|part| coordinates.variable(part).filter(|own| !is_shape(own)));
         let size = variables.iter().flatten().next().and_then(|own| sizes[*own]).unwrap_or(1.0);
         let (magnitude, phase) =

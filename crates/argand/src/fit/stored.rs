@@ -33,13 +33,32 @@ impl FitResult {
     }
 
     /// Each channel's name, and its model's file in the fit's folder.
-    pub(crate) fn model_files(&self) -> Vec<(&str, &str)> {
-        let mut files: Vec<(&str, &str)> = Vec::new();
+    pub(crate) fn model_files(&self) -> Vec<(String, &str)> {
+        let mut files: Vec<(String, &str)> = Vec::new();
         for set in self.provenance.analysis["datasets"].as_array().into_iter().flatten() {
-            let own = set["name"].as_str().zip(set["model"].as_str());
-            files.extend(own.filter(|(_, file)| files.iter().all(|(_, other)| other != file)));
+            let name = set["name"].as_str().unwrap_or_default();
+            let written = [
+                &set["model"],
+                &set["conjugate_model"],
+                &set["tag"]["model"],
+                &set["tag"]["conjugate_model"],
+            ];
+            for (name, file) in [name.into()].into_iter().chain(analysis::channel_names(name)).zip(written) {
+                let new = file.as_str().filter(|file| files.iter().all(|(_, other)| other != file));
+                files.extend(new.map(|file| (name, file)));
+            }
         }
         files
+    }
+
+    /// The channel of a channel's second model, if it was given one.
+    pub(crate) fn conjugate_of(&self, channel: usize) -> Option<usize> {
+        let (files, sets) = (self.model_files(), self.provenance.analysis["datasets"].as_array()?);
+        let position = |file: &Value| files.iter().position(|(_, own)| file == own);
+        let sides = sets.iter().flat_map(|set| [set, &set["tag"]]);
+        sides
+            .filter(|side| position(&side["model"]) == Some(channel))
+            .find_map(|side| position(&side["conjugate_model"]))
     }
 
     pub(crate) fn shape_files(&self) -> impl Iterator<Item = &StoredShape> {
@@ -101,8 +120,8 @@ impl Fit {
     /// Reads the fit that a folder holds. Its samples are opened only when they are needed.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
         let (folder, result) = (folder.as_ref(), FitResult::read(folder.as_ref())?);
-        let channel = |(name, file): (&str, &str)| {
-            Ok(Channel { name: name.into(), model: Model::load(folder.join(file))?, gen_mc: None })
+        let channel = |(name, file): (String, &str)| {
+            Ok(Channel { name, model: Model::load(folder.join(file))?, gen_mc: None })
         };
         let mut channels: Vec<Channel> =
             result.model_files().into_iter().map(channel).collect::<Result<_>>()?;
@@ -143,7 +162,9 @@ impl Fit {
                 shown.name == own.name
                     && (shown.value - own.value - own.offset).abs() <= 1e-9 * own.offset.abs()
             })
-            && result.parameters[free.len()..].iter().all(|own| is_share(&own.name))
+            && result.parameters[free.len()..]
+                .iter()
+                .all(|own| is_share(&own.name) || analysis::Tag::may_own(&own.name))
             && (0..self.channels.len())
                 .flat_map(|channel| self.fraction_names(channel))
                 .eq(result.fractions.iter().map(|own| own.name.clone()))
@@ -171,7 +192,7 @@ impl Fit {
         for (role, path) in
             [("data", data), ("mc", mc)].into_iter().filter_map(|(role, path)| Some((role, path?)))
         {
-            if self.result.datasets.len() > 1 {
+            if !self.has_one_data_set() {
                 return Err(Error::option(
                     format!("--{role}"),
                     "this fit has several data sets; correct their paths under `provenance.analysis` in its result.json",
@@ -183,8 +204,12 @@ impl Fit {
         Ok(self)
     }
 
+    fn has_one_data_set(&self) -> bool {
+        self.result.provenance.analysis["datasets"].as_array().is_some_and(|sets| sets.len() == 1)
+    }
+
     fn remedy(&self, role: &str) -> String {
-        if self.result.datasets.len() == 1 && ["data", "mc"].contains(&role) {
+        if self.has_one_data_set() && ["data", "mc"].contains(&role) {
             format!("put the fitted file back, or give it to `project` with `--{role}`")
         } else {
             "put the fitted file back, or correct its path under `provenance.analysis` in result.json".into()

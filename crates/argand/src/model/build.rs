@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use argand_core::{AmplitudeSource, Coordinates, ParameterId, Point};
+use argand_pairs::Violation;
 
 use super::physics::Physics;
 use super::registry::{Registered, Registry};
@@ -19,6 +20,7 @@ pub(super) struct Built {
     pub(super) spec: ModelSpec,
     pub(super) coordinates: Coordinates,
     pub(super) physics: Physics,
+    pub(super) violations: Vec<Violation>,
     pub(super) source: Arc<dyn AmplitudeSource>,
     /// See [`Built::frozen`].
     frozen: OnceLock<Arc<dyn AmplitudeSource>>,
@@ -37,8 +39,8 @@ impl Built {
 
     /// The model with every parameter fixed at its value. Each component is then one amplitude, where a
     /// chain with two floating K-matrices would be a hundred.
-    pub(super) fn frozen(&self) -> &dyn AmplitudeSource {
-        &**self.frozen.get_or_init(|| self.physics.compiled(self.point()))
+    pub(super) fn frozen(&self) -> &Arc<dyn AmplitudeSource> {
+        self.frozen.get_or_init(|| self.physics.compiled(self.point()))
     }
 }
 
@@ -57,6 +59,8 @@ pub(super) fn build(mut spec: ModelSpec) -> Result<Built, Fault> {
         (None, None, None, Some(own)) => sections::radiative(own, &decay, &mut registry)?,
         _ => return Err(Place::default().fault("a model needs exactly one of the keys `isobar`, `semileptonic`, `finite_width` and `radiative`; `argand models NAME` prints one to start from")),
     };
+    let violations =
+        spec.isobar.as_mut().map_or(Ok(Vec::new()), |own| isobar::violations(own, &mut registry))?;
     let Registered { coordinates, places, unused, notes } = registry.finish()?;
     Place::default().require(
         coordinates.free().len() <= MAX_PARAMETERS,
@@ -69,6 +73,7 @@ pub(super) fn build(mut spec: ModelSpec) -> Result<Built, Fault> {
         coordinates,
         source: physics.compiled(point),
         physics,
+        violations,
         frozen: OnceLock::new(),
         places,
         unused,

@@ -40,7 +40,7 @@ fn with_table_entries(mut document: Value, warnings: &mut Vec<String>) -> Result
 /// fraction of those that have one, or else with that of the first.
 fn starting_values(model: &Isobaric<'_>, unset: &[bool]) -> Result<Vec<Edit>, Fault> {
     let (source, point, parameters, enabled) = (
-        model.built.frozen(),
+        &**model.built.frozen(),
         model.built.point(),
         model.built.coordinates.parameters(),
         model.spec.enabled(),

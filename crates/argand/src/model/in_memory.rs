@@ -4,7 +4,7 @@ use argand_core::kinematics::on_shell;
 use argand_core::{BLOCK, Column, EventBlock, Observable};
 use argand_samples::STRAY_PARENT;
 
-use super::Model;
+use super::{Model, Observed};
 use crate::error::{Error, Result};
 
 impl Model {
@@ -13,13 +13,22 @@ impl Model {
         self.source().decay().labels()
     }
 
+    fn of_one_meson(&self) -> Result<Observed> {
+        if self.partner_decay().is_some() {
+            return Err(self.error(
+                "its tag is a second model, whose momenta cannot be given here; use `evaluate` on a file",
+            ));
+        }
+        self.observed()
+    }
+
     /// The intensity of each event, as [`evaluate`](crate::evaluate) writes it. The work is done on the calling thread.
     ///
     /// `momenta` holds event after event, each with (E, px, py, pz) in GeV for each of the [`Model::labels`], in any
-    /// frame. Energies are rebuilt from the model's masses. For the conjugate decay, reverse the three-momenta.
+    /// frame. Energies are rebuilt from the model's masses. They are of charge +1; for the conjugate
+    /// decay of a model without CP violation, reverse the three-momenta.
     pub fn intensities(&self, momenta: &[[f64; 4]]) -> Result<Vec<f64>> {
-        let (source, point) = (self.frozen_source(), self.point());
-        let (decay, couplings) = (source.decay(), source.couplings(&point));
+        let (observed, decay) = (self.of_one_meson()?, self.source().decay());
         let (particles, refusal) = (decay.finals.len(), |message| Error::sample("the momenta", message));
         if !momenta.len().is_multiple_of(particles) {
             return Err(refusal(format!(
@@ -55,13 +64,13 @@ impl Model {
                     decay.labels().join(", ")
                 )));
             }
-            let intensity = source.intensity(&events, &couplings, &point);
-            if let Some((row, _)) = events.first_invalid(intensity.value(), f64::is_finite) {
+            let intensity = observed.intensity(&events);
+            if let Some((row, _)) = events.first_invalid(&intensity, f64::is_finite) {
                 return Err(refusal(format!(
                     "event {row}: the model is not finite there; check the momenta and its lineshapes"
                 )));
             }
-            intensities.extend((0..events.rows).map(|lane| intensity.value().get(lane)));
+            intensities.extend((0..events.rows).map(|lane| intensity.get(lane)));
         }
         Ok(intensities)
     }
@@ -69,7 +78,8 @@ impl Model {
     /// A number that the intensity stays below throughout phase space, for accept-reject on flat events: the
     /// highest peak that a search finds, and a tenth more. The parent must be at the model's mass.
     pub fn maximum(&self) -> Result<f64> {
-        argand_fractions::highest(self.frozen_source(), &self.point())
+        let observed = self.of_one_meson()?;
+        argand_fractions::highest(&*observed.sources[0].0, &observed.point)
             .map(|peak| 1.1 * peak)
             .map_err(|error| self.error(error))
     }

@@ -1,8 +1,8 @@
 //! A model that is only looked up: one that generated signal MC, or that describes a background.
 
-use argand_core::{Column, ComplexJet, Decay, EventBlock, Point};
+use argand_core::{Column, Decay, EventBlock};
 
-use super::Model;
+use super::{Model, Observed};
 use crate::error::Result;
 
 /// Two models' masses of one particle may differ by so much, in GeV.
@@ -14,8 +14,7 @@ pub(crate) struct Intensity {
     pub(crate) model: Model,
     /// For each of its particles, the position in the events.
     order: Vec<usize>,
-    point: Point,
-    couplings: Vec<ComplexJet>,
+    observed: Observed,
 }
 
 impl Intensity {
@@ -40,13 +39,11 @@ impl Intensity {
                 "its final state is {}, but the fitted model's is {}; give both the same labels and particles", listed(own), listed(decay)
             )));
         };
-        let point = model.point();
-        Ok(Self { couplings: model.frozen_source().couplings(&point), model, order, point })
+        Ok(Self { observed: model.observed()?, model, order })
     }
 
     pub(crate) fn at(&self, events: &EventBlock) -> Column {
         let momenta = self.order.iter().map(|position| events.momenta[*position].clone()).collect();
-        let events = EventBlock::new(momenta, events.first_row, events.rows);
-        self.model.frozen_source().intensity(&events, &self.couplings, &self.point).value().clone()
+        self.observed.intensity(&EventBlock { momenta, generated: None, ..events.clone() })
     }
 }

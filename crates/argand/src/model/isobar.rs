@@ -1,9 +1,10 @@
 //! From the `isobar` section to the definition of its chains.
 
-use argand_core::{CouplingId, Decay, Label, Point, hint};
+use argand_core::{CouplingId, Decay, Label, ParameterId, Point, hint};
 use argand_isobar::{
     Barrier, ChainText, ComponentDefinition, Definition, Isobar, Resonance, SpinFactor, Split, WeightedChain,
 };
+use argand_pairs::Violation;
 use argand_propagators::LineshapeError;
 use indexmap::IndexMap;
 
@@ -272,4 +273,27 @@ pub(super) fn define(
     }
     let (groups, sub_threshold) = (groups(isobar, &components)?, isobar.conventions.negative_q0_squared);
     Ok(Definition { decay, parent_barrier, sub_threshold, resonances, components, groups })
+}
+
+/// The ε of each enabled component that has one.
+pub(super) fn violations(isobar: &mut IsobarSpec, registry: &mut Registry) -> Result<Vec<Violation>, Fault> {
+    let (mut violations, enabled) = (Vec::new(), isobar.enabled());
+    for (component, index) in enabled.iter().enumerate() {
+        let slot =
+            Slot { name: isobar.components[*index].name().into(), place: component_place(*index) }.key("cp");
+        let Some(spec) = &mut isobar.components[*index].cp else { continue };
+        slot.place
+            .require(!spec.is_polar(), "ε is near zero, where a phase means nothing; write `re` and `im`")?;
+        spec.re.get_or_insert(0.0.into());
+        let id = registry.coupling(&slot, spec)?;
+        let [re, im] = registry.parameters[id].parts;
+        violations.push(Violation { component, re, im });
+    }
+    let is_loose =
+        |id: ParameterId| registry.parameters[id].is_free() && registry.parameters[id].constraint.is_none();
+    component_place(enabled[0]).key("cp").require(
+violations.len() < enabled.len() || violations.iter().any(|own| !is_loose(own.re) || !is_loose(own.im)),
+"every component has a free `cp`, but each charge is normalised on its own, so only their differences can be measured; remove that of the reference component",
+)?;
+    Ok(violations)
 }

@@ -16,6 +16,7 @@ mod isobar;
 mod layers;
 mod lineshape_spec;
 mod lineshapes;
+mod observed;
 mod parameter_spec;
 mod physics;
 mod redundancy;
@@ -31,6 +32,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use argand_core::{AmplitudeSource, Coordinates, Point, Role, hint};
+use argand_pairs::Violation;
 
 use self::build::Built;
 pub use self::custom::register_lineshape;
@@ -38,10 +40,12 @@ use self::edit::Edit;
 pub(crate) use self::intensity::Intensity;
 use self::layers::Layers;
 pub(crate) use self::layers::open;
+pub(crate) use self::observed::Observed;
 pub(crate) use self::physics::Physics;
 pub(crate) use self::registry::lone_parameter;
 pub(crate) use self::spec::ModelSpec;
 pub use self::summary::{ComponentSummary, ModelSummary, ParameterSummary};
+use crate::analysis::Paired;
 use crate::error::{Error, Result};
 use crate::json::{self, JsonFile};
 
@@ -62,6 +66,8 @@ pub struct Model {
     /// Remarks on the parameters that had to be fixed, and the model as it was before.
     fixed: Vec<String>,
     with_redundancy: Option<Arc<Built>>,
+    /// Its tag and its second model, which are no part of its file.
+    pub(crate) paired: Option<Arc<Paired>>,
 }
 
 /// The chains that the built-in table and the selection rules permit, and that a model lacks. The model is
@@ -119,6 +125,7 @@ impl Model {
             notes: completed.notes,
             warnings: completed.warnings,
             fixed,
+            paired: None,
         })
     }
 
@@ -220,7 +227,12 @@ impl Model {
 
     /// For work at the model's own values, where it is cheaper than [`Self::source`].
     pub(crate) fn frozen_source(&self) -> &dyn AmplitudeSource {
-        self.built.frozen()
+        &**self.built.frozen()
+    }
+
+    /// The ε of its components.
+    pub(crate) fn violations(&self) -> &[Violation] {
+        &self.built.violations
     }
 
     pub(crate) fn physics(&self) -> &Physics {

@@ -130,6 +130,9 @@ pub(super) struct ComponentSpec {
     pub(super) fixed: Option<bool>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) times: Vec<String>,
+    /// ε: the coupling is c (1 + ε) for charge +1, and c (1 − ε) for −1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) cp: Option<CouplingSpec>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) enabled: Option<bool>,
 }

@@ -3,31 +3,26 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use argand_core::random::{Purpose, stream};
-use argand_core::{
-    AmplitudeSource, Coordinates, Expression, ExpressionError, Jet, Point, Symbol, Viewed, hint,
-};
-use argand_fractions::{Distribution, FractionValues, Neighbourhood, Uncertainty};
+use argand_core::{AmplitudeSource, Coordinates, Expression, ExpressionError, Point, Symbol, hint};
+use argand_fractions::{Distribution, Neighbourhood};
 use indexmap::IndexMap;
-use ndarray::{Array1, Array2};
-use rand::RngExt;
-use rand_distr::StandardNormal;
-use rayon::prelude::*;
+use ndarray::Array2;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::draws::{Draws, Measured, Series, neighbourhoods};
 use super::{Study, observables};
-use crate::analysis::{Channel, Merged};
+use crate::analysis::{Merged, Sources};
 use crate::error::{Error, Result};
-use crate::fit::{Fit, wrapped};
-use crate::fractions::{Fraction, Interference};
-use crate::json::{JsonFile, Place};
+use crate::fit::Fit;
+use crate::json::JsonFile;
 use crate::model::Model;
 use crate::options::Options;
 use crate::result::Derived;
 use crate::tables::derived_table;
 
-/// What [`Fit::derive`] and [`Model::derive`] add to the polarisations and the analysis's own `derived` list.
+/// What [`Fit::derive`] and [`Model::derive`] add to the polarisations, the strong phases, the asymmetries and the
+/// analysis's own `derived` list.
 /// Start from the default and set the fields that matter.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -38,27 +33,10 @@ pub struct Derivation {
     pub generated: Vec<u64>,
     /// A JSON file of yields, which with the efficiencies give branching fractions.
     pub yields: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Measured {
-    value: f64,
-    #[serde(default)]
-    error: f64,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Yields {
-    #[serde(default, rename = "format")]
-    _format: u64,
-    signal: Measured,
-    /// One measurement, or one for each data set.
-    tag: serde_json::Value,
-    daughters: Option<Measured>,
-    #[serde(default)]
-    sub_decays: IndexMap<String, Measured>,
+    /// The number of equal-phase bins of a neutral meson's decay. By default 8, or the largest number in a `binning`.
+    pub bins: Option<usize>,
+    /// Instead of equal phases: an expression for an event's bin, or a JSON file that holds a grid of bins.
+    pub binning: Option<String>,
 }
 
 /// Reads an expression whose inputs are the `parameters`, and then the `fractions`.
@@ -85,130 +63,11 @@ pub(crate) fn parse(
     })
 }
 
-/// A quantity at the fitted values, and then in each pseudoexperiment.
-type Series = Array1<f64>;
-
-/// The pseudoexperiments of a fit's models.
-struct Draws<'a> {
-    channels: &'a [Channel],
-    merged: &'a Merged,
-    coordinates: Coordinates,
-    /// The fitted values first.
-    points: Vec<Point>,
-    /// Of each point: the parameters as results show them, and then the fractions.
-    inputs: Vec<Vec<Jet>>,
-    fraction_names: Vec<String>,
-    seed: u64,
-}
-
-fn sources(channels: &[Channel], merged: &Merged, point: &Point) -> Vec<Arc<dyn AmplitudeSource>> {
-    let viewed = |(channel, view): (&Channel, &Arc<argand_core::View>)| {
-        Arc::new(Viewed { source: channel.model.physics().compiled(point.through(view)), view: view.clone() })
-            as _
-    };
-    channels.iter().zip(&merged.views).map(viewed).collect()
-}
-
-fn neighbourhoods<'a>(
-    channels: &[Channel],
-    sources: &'a [Arc<dyn AmplitudeSource>],
-    centre: &Point,
-    fractions: &[Fraction],
-    interference: &[Interference],
-) -> Result<Vec<Neighbourhood<'a>>> {
-    let near = |(channel, source): (&Channel, &'a Arc<dyn AmplitudeSource>)| {
-        let is_own = |model: &Option<String>| model.as_ref().is_none_or(|name| *name == channel.name);
-        let central = FractionValues {
-            fractions: fractions.iter().filter(|own| is_own(&own.model)).map(|own| own.value).collect(),
-            interference: interference.iter().filter(|own| is_own(&own.model)).map(|own| own.value).collect(),
-        };
-        Neighbourhood::new(&**source, centre, &central).map_err(|error| channel.model.error(error))
-    };
-    channels.iter().zip(sources).map(near).collect()
-}
-
-impl<'a> Draws<'a> {
-    /// `covariance` gives that of the variables, if there is one.
-    fn new(
-        channels: &'a [Channel],
-        merged: &'a Merged,
-        central: (&[Fraction], &[Interference]),
-        covariance: impl FnOnce(&Coordinates) -> Option<Array2<f64>>,
-        options: &Options,
-    ) -> Result<Self> {
-        let coordinates =
-            Coordinates::new(merged.parameters.clone()).map_err(|error| channels[0].model.error(error))?;
-        let (start, covariance) = (coordinates.start(), covariance(&coordinates));
-        let (centre, sources) =
-            (coordinates.values(&start), sources(channels, merged, &coordinates.jets(&start)));
-        let near = neighbourhoods(channels, &sources, &centre, central.0, central.1)?;
-        let uncertainty = covariance.map(|covariance| Uncertainty::new(&coordinates, &covariance));
-        let drawn = uncertainty
-            .iter()
-            .flat_map(|own| (0..options.draws).map(move |index| own.draw(options.seed, index)));
-        let shown = coordinates.shown(&centre);
-        let with_inputs = |point: Point| {
-            let parameters =
-                merged.parameters.iter().zip(coordinates.shown(&point)).map(|((id, own), value)| {
-                    if own.periodic { shown[id.0] + wrapped(value - shown[id.0]) } else { value }
-                });
-            let fractions: Vec<FractionValues> =
-                near.iter().map(|near| near.at(&point)).collect::<Option<_>>()?;
-            let inputs = parameters
-                .chain(fractions.into_iter().flat_map(|own| own.fractions))
-                .map(Jet::from)
-                .collect();
-            Some((point, inputs))
-        };
-        let (points, inputs) = std::iter::once(centre.clone())
-            .chain(drawn)
-            .collect::<Vec<_>>()
-            .into_par_iter()
-            .filter_map(with_inputs)
-            .unzip();
-        Ok(Self {
-            channels,
-            merged,
-            coordinates,
-            points,
-            inputs,
-            fraction_names: central.0.iter().map(|own| own.name.clone()).collect(),
-            seed: options.seed,
-        })
-    }
-
-    fn expression(&self, name: &str, text: &str) -> Result<Series> {
-        let expression = parse(text, &self.merged.parameters.names(), &self.fraction_names)
-            .map_err(|error| Error::option(format!("--expression {name}"), error))?;
-        Ok(self.inputs.iter().map(|inputs| expression.evaluate(inputs).number()).collect())
-    }
-
-    /// To first order in the variables.
-    fn linear(&self, jet: &Jet) -> Series {
-        let at = |point: &Point| {
-            jet.slopes().fold(jet.number(), |sum, (variable, slope)| {
-                sum + slope.get(0) * (point.x()[variable] - self.points[0].x()[variable])
-            })
-        };
-        self.points.iter().map(at).collect()
-    }
-
-    /// A measurement that is independent of the fit, and of others with another `index`.
-    fn independent(&self, Measured { value, error }: Measured, index: u64) -> Series {
-        let mut generator = stream(self.seed, Purpose::Inputs, index);
-        (0..self.points.len())
-            .map(
-                |draw| {
-                    if draw == 0 { value } else { value + error * generator.sample::<f64, _>(StandardNormal) }
-                },
-            )
-            .collect()
-    }
-
+impl Draws<'_> {
     fn polarisations(&self) -> Result<Vec<(String, Series)>> {
         let (slopes, mut found) = (self.coordinates.slopes(&self.coordinates.start()), Vec::new());
-        for (channel, view) in self.channels.iter().zip(&self.merged.views) {
-            let prefix = if self.channels.len() > 1 { format!("{}.", channel.name) } else { String::new() };
+        for (index, (channel, view)) in self.channels.iter().zip(&self.merged.views).enumerate() {
+            let prefix = self.prefix(index);
             for (name, shares) in observables::polarisations(
                 &channel.model,
                 [&self.points[0].through(view), &slopes.through(view)],
@@ -220,64 +79,6 @@ impl<'a> Draws<'a> {
                         .map(|(kind, share)| (format!("{prefix}{name}.{kind}"), self.linear(share))),
                 );
             }
-        }
-        Ok(found)
-    }
-
-    /// B = N_signal / (Σ N_tag ε · B_daughters), and each component's.
-    fn branching_fractions(&self, file: &JsonFile, efficiencies: &[Series]) -> Result<Vec<(String, Series)>> {
-        file.require_format(1)?;
-        let (yields, fault): (Yields, _) =
-            (file.typed()?, |key: &str, message: String| file.error(Place::of(&[key]).fault(message)));
-        let tags: Vec<Measured> =
-            crate::json::typed(&if yields.tag.is_array() { yields.tag } else { json!([yields.tag]) })
-                .map_err(|own| fault("tag", own.message))?;
-        if tags.len() != efficiencies.len() || self.channels.len() > 1 {
-            return Err(fault(
-                "tag",
-                format!(
-                    "give one tag yield for each of the {} data sets, which must have one model",
-                    efficiencies.len()
-                ),
-            ));
-        }
-        let mut index = 1000;
-        let mut drawn = |key: &str, own: Measured, most: f64| {
-            index += 1;
-            let is_sound = own.value > 0.0 && own.value <= most && own.error >= 0.0;
-            is_sound.then(|| self.independent(own, index)).ok_or_else(|| {
-                fault(
-                    key,
-                    format!(
-                        "{} ± {} is impossible; yields are positive, and branching fractions run from 0 to 1",
-                        own.value, own.error
-                    ),
-                )
-            })
-        };
-        let mut expected = Series::zeros(self.points.len());
-        for (tag, efficiency) in tags.into_iter().zip(efficiencies) {
-            expected += &(drawn("tag", tag, f64::MAX)? * efficiency);
-        }
-        let certain = Measured { value: 1.0, error: 0.0 };
-        let whole = drawn("signal", yields.signal, f64::MAX)?
-            / expected
-            / drawn("daughters", yields.daughters.unwrap_or(certain), 1.0)?;
-        if let Some(unknown) = yields.sub_decays.keys().find(|name| !self.fraction_names.contains(name)) {
-            return Err(fault(
-                "sub_decays",
-                format!("`{unknown}` is not a component or a group; {}", hint(unknown, &self.fraction_names)),
-            ));
-        }
-        let (first, mut found) =
-            (self.merged.parameters.iter().count(), vec![("branching_fraction".to_owned(), whole.clone())]);
-        for (position, name) in (first..).zip(&self.fraction_names) {
-            let fraction: Series = self.inputs.iter().map(|inputs| inputs[position].number()).collect();
-            found.push((
-                format!("{name}.branching_fraction"),
-                fraction * &whole
-                    / drawn("sub_decays", yields.sub_decays.get(name).copied().unwrap_or(certain), 1.0)?,
-            ));
         }
         Ok(found)
     }
@@ -333,10 +134,16 @@ impl Model {
                 "an efficiency needs MC; give the folder of a fit, not a model",
             ));
         }
-        let (channels, fractions) = (
-            [Channel { name: String::new(), model: self.clone(), gen_mc: None }],
-            crate::fractions(self, options)?,
-        );
+        let paired = self.paired.clone().unwrap_or_default();
+        let (channels, mut fractions) = (paired.channels(self), crate::Fractions::default());
+        for (index, channel) in channels.iter().enumerate() {
+            let names = Vec::from_iter(crate::analysis::fraction_names(&channels, index));
+            fractions.append(
+                crate::fractions(&channel.model, options)?,
+                &names,
+                Some(&channel.name).filter(|_| channels.len() > 1),
+            );
+        }
         let merged = Merged::new(&channels)?;
         let draws = Draws::new(
             &channels,
@@ -350,7 +157,10 @@ impl Model {
             .iter()
             .map(|(name, text)| Ok((name.clone(), draws.expression(name, text)?)))
             .collect::<Result<_>>()?;
-        study([expressions, draws.polarisations()?].concat(), how.expressions.len())
+        let phases =
+            draws.strong_phases(how, &|channel| paired.origin().side.conjugate.filter(|_| channel == 0))?;
+        let found = [expressions, draws.polarisations()?, draws.cp_asymmetries()?, phases.series].concat();
+        Ok(study(found, how.expressions.len())?.with_strong_phases(phases.binned))
     }
 }
 
@@ -390,16 +200,21 @@ impl Fit {
 
     pub(crate) fn own_derived(&self, options: &Options) -> Result<Vec<Derived>> {
         let expressions = self.own_expressions();
-        let Some(draws) = (!expressions.is_empty()).then(|| self.draws(options)).transpose()? else {
+        let violates = self.channels.iter().any(|channel| !channel.model.violations().is_empty());
+        let Some(draws) = (violates || !expressions.is_empty()).then(|| self.draws(options)).transpose()?
+        else {
             return Ok(Vec::new());
         };
-        expressions
+        let own =
+            expressions.into_iter().map(|(name, text)| Ok((name.clone(), draws.expression(&name, &text)?)));
+        Ok([own.collect::<Result<_>>()?, draws.cp_asymmetries()?]
+            .concat()
             .into_iter()
-            .map(|(name, text)| Ok(summarised((name.clone(), draws.expression(&name, &text)?))))
-            .collect()
+            .map(summarised)
+            .collect())
     }
 
-    /// Expressions, polarisations, efficiencies and branching fractions, with their errors.
+    /// Expressions, polarisations, strong phases, asymmetries, efficiencies and branching fractions, with their errors.
     pub fn derive(&self, how: &Derivation, options: &Options) -> Result<Study> {
         options.check(self.result.fractions.len())?;
         let (draws, expressions) =
@@ -408,7 +223,11 @@ impl Fit {
             .map(|(name, text)| Ok((name.clone(), draws.expression(&name, &text)?)))
             .collect::<Result<_>>()?;
         let named = found.len();
-        found.extend(draws.polarisations()?);
+        let phases = draws.strong_phases(how, &|channel| self.result.conjugate_of(channel))?;
+        found.extend(
+            [draws.polarisations()?, draws.cp_asymmetries()?, draws.kaon_asymmetries()?, phases.series]
+                .concat(),
+        );
         if !how.generated.is_empty() || how.yields.is_some() {
             if how.generated.len() != self.result.datasets.len() {
                 return Err(Error::option(
@@ -421,7 +240,13 @@ impl Fit {
             }
             let (analysis, slopes, mut efficiencies) =
                 (self.baseline(options)?, draws.coordinates.slopes(&draws.coordinates.start()), Vec::new());
-            let sources = sources(&self.channels, &self.merged, &slopes);
+            if analysis.datasets.iter().any(|set| set.origin.tag.is_some() || set.charge.is_some()) {
+                return Err(Error::option(
+                    "--generated",
+                    "an efficiency is taken for the plain model; fit one data set without `tag` and `cp` for it",
+                ));
+            }
+            let sources = Sources::new(&self.channels, &self.merged.views, &slopes).plain;
             for (index, (set, generated)) in (0..).zip(analysis.datasets.iter().zip(&how.generated)) {
                 let (efficiency, error) = observables::efficiency(
                     set,
@@ -451,9 +276,12 @@ impl Fit {
                     .flatten(),
             );
         }
-        Ok(study(found, named)?.paragraph_if(self.result.blinding_remark()).paragraph(format!(
-            "Errors come from {} pseudoexperiments, and include the finite MC.",
-            draws.points.len() - 1
-        )))
+        Ok(study(found, named)?
+            .with_strong_phases(phases.binned)
+            .paragraph_if(self.result.blinding_remark())
+            .paragraph(format!(
+                "Errors come from {} pseudoexperiments, and include the finite MC.",
+                draws.points.len() - 1
+            )))
     }
 }

@@ -12,8 +12,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::error::{Error, Result};
 use super::Study;
+use crate::error::{Error, Result};
 use crate::fit::Fit;
 use crate::options::Options;
 use crate::shards::{Division, Shards};
@@ -23,7 +23,8 @@ pub(super) struct Journal {
     known: HashMap<String, Value>,
     /// `None` for a fit that has no folder.
     file: Option<(PathBuf, Mutex<File>)>,
-    resumed: AtomicUsize, }
+    resumed: AtomicUsize,
+}
 
 impl Journal {
     /// `settings` are whatever the results depend on, besides the fit and their keys.
@@ -80,30 +81,35 @@ impl Journal {
 }
 
 impl Fit {
-/// The results of independent fits, with a journal of them, or the study that a shard of them amounts to. `keys`
-/// tell the fits apart, and `settings` are whatever else they depend on.
-pub(super) fn divided<T: Serialize + DeserializeOwned + Send>(
-&self,
-(study, task): (&'static str, &str),
-(settings, keys): (&Value, &[Value]),
-options: &Options,
-work: impl Fn(usize) -> Result<T> + Sync,
-) -> Result<ControlFlow<Study, (Vec<T>, Journal)>> {
-let (name, fits) = match options.division {
-Division::Shard(shard) => (format!("{study}-{shard}"), shard.part_of(keys.len()).count()),
-_ => (study.into(), keys.len()),
-};
-let (journal, shards) = (Journal::open(self, &name, settings)?, Shards::new(self.folder(), study, &json!([self.fingerprint(), settings, keys])));
-options.progress.begin(task, fits as u64);
-let run = |index: usize| journal.recall(&keys[index], || work(index)).inspect(|_| options.progress.advance(1));
-Ok(match shards.run(options.division, keys.len(), run)? {
-ControlFlow::Continue(results) => ControlFlow::Continue((results, journal)),
-ControlFlow::Break(written) => {
-journal.path().into_iter().for_each(|path| drop(fs::remove_file(path)));
-ControlFlow::Break(Study::of_shard(written))
-}
-})
-}
+    /// The results of independent fits, with a journal of them, or the study that a shard of them amounts to. `keys`
+    /// tell the fits apart, and `settings` are whatever else they depend on.
+    pub(super) fn divided<T: Serialize + DeserializeOwned + Send>(
+        &self,
+        (study, task): (&'static str, &str),
+        (settings, keys): (&Value, &[Value]),
+        options: &Options,
+        work: impl Fn(usize) -> Result<T> + Sync,
+    ) -> Result<ControlFlow<Study, (Vec<T>, Journal)>> {
+        let (name, fits) = match options.division {
+            Division::Shard(shard) => (format!("{study}-{shard}"), shard.part_of(keys.len()).count()),
+            _ => (study.into(), keys.len()),
+        };
+        let (journal, shards) = (
+            Journal::open(self, &name, settings)?,
+            Shards::new(self.folder(), study, &json!([self.fingerprint(), settings, keys])),
+        );
+        options.progress.begin(task, fits as u64);
+        let run = |index: usize| {
+            journal.recall(&keys[index], || work(index)).inspect(|_| options.progress.advance(1))
+        };
+        Ok(match shards.run(options.division, keys.len(), run)? {
+            ControlFlow::Continue(results) => ControlFlow::Continue((results, journal)),
+            ControlFlow::Break(written) => {
+                journal.path().into_iter().for_each(|path| drop(fs::remove_file(path)));
+                ControlFlow::Break(Study::of_shard(written))
+            }
+        })
+    }
 }
 
 /// An empty journal is not worth keeping.

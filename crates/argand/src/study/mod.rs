@@ -1,11 +1,16 @@
 //! Studies around a finished fit, and what they have in common.
 
+mod asymmetries;
+mod binning;
+mod branching;
 mod derive;
+mod draws;
 mod journal;
 mod observables;
 mod scan;
 mod search;
 mod significance;
+mod strong_phases;
 mod systematics;
 mod toy_maker;
 mod toys;
@@ -72,8 +77,8 @@ pub struct Study {
     files: Vec<(String, String)>,
     /// Where its finished fits are kept until it is stored.
     pub(crate) journal: Option<PathBuf>,
-/// A shard finds nothing but this.
-pub(crate) shard: Option<Written>,
+    /// A shard finds nothing but this.
+    pub(crate) shard: Option<Written>,
 }
 
 impl Study {
@@ -84,15 +89,16 @@ impl Study {
             result,
             view: View { heading: heading.into(), ..View::default() },
             files: Vec::new(),
-            journal: None, shard: None,
+            journal: None,
+            shard: None,
         }
     }
 
     fn of_shard(written: Written) -> Self {
-Self { shard: Some(written), ..Self::new("shard", "", Value::Null, Vec::new()) }
-}
+        Self { shard: Some(written), ..Self::new("shard", "", Value::Null, Vec::new()) }
+    }
 
-fn table(mut self, table: Table) -> Self {
+    fn table(mut self, table: Table) -> Self {
         self.view.tables.push(table);
         self
     }
@@ -129,6 +135,14 @@ fn table(mut self, table: Table) -> Self {
         &self.result
     }
 
+    /// Its figures as SVG, each with the name of its file.
+    pub fn figures(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.files
+            .iter()
+            .filter(|(name, _)| self.view.figures.contains(name))
+            .map(|(name, svg)| (name.as_str(), svg.as_str()))
+    }
+
     /// Everything that is doubtful, in words.
     pub fn warnings(&self) -> impl Iterator<Item = &str> {
         warnings_of(&self.result)
@@ -156,7 +170,11 @@ impl fmt::Display for Study {
 
 /// For the many fits inside a study, which reports its own progress.
 fn quietly(options: &Options) -> Options {
-    Options { division: Division::Whole, progress: Arc::new(SignsOfLife(options.progress.clone())), ..options.clone() }
+    Options {
+        division: Division::Whole,
+        progress: Arc::new(SignsOfLife(options.progress.clone())),
+        ..options.clone()
+    }
 }
 
 /// Passes on only that work is going on, so that it can still be stopped.

@@ -8,7 +8,6 @@ use argand_report::{Chart, Text, decimals_for, fixed};
 
 use serde_json::json;
 
-
 use super::{Study, quietly};
 use crate::error::{Error, Result, require_within};
 use crate::fit::{Fit, likelihoods, objective};
@@ -119,8 +118,14 @@ impl Fit {
             Ok(end.converged.then_some(end.value - self.result.nll))
         };
         let keys = Vec::from_iter((0..count).map(|index| json!(place(index))));
-let (rises, journal): (Vec<Option<f64>>, _) = match self.divided(("scan", "scanning"), (&json!(names), &keys), options, |index| rise(&place(index)))? { ControlFlow::Continue(all) => all, ControlFlow::Break(shard) => return Ok(shard) };
-let (failed, lowest) = (
+        let (rises, journal): (Vec<Option<f64>>, _) =
+            match self
+                .divided(("scan", "scanning"), (&json!(names), &keys), options, |index| rise(&place(index)))?
+            {
+                ControlFlow::Continue(all) => all,
+                ControlFlow::Break(shard) => return Ok(shard),
+            };
+        let (failed, lowest) = (
             rises.iter().filter(|rise| rise.is_none()).count(),
             rises.iter().flatten().copied().fold(0.0, f64::min),
         );

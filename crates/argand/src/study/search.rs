@@ -342,8 +342,11 @@ fn component_names(model: &Model) -> Vec<String> {
 impl Fit {
     /// Adds the chains that are significant, and removes the components that are not. The study holds the best model.
     pub fn search(&self, search: &Search, options: &Options) -> Result<Study> {
-        if self.channels.len() > 1 || self.model().physics().isobar().is_none() {
-            return Err(self.model().error("a search adds chains to one isobar model; fit that model's data sets alone, and for other sources use `significance`"));
+        if self.channels.len() > 1
+            || self.analysis()?.datasets.iter().any(|set| set.origin.partner().is_some())
+            || self.model().physics().isobar().is_none()
+        {
+            return Err(self.model().error("a search adds chains to one isobar model; fit that model's data sets alone, without those in which both mesons are modelled, and for other sources use `significance`"));
         }
         if !(0.5..=100.0).contains(&search.threshold) {
             return Err(Error::option("--threshold", "give it in standard deviations, from 0.5 to 100"));

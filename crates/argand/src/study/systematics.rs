@@ -10,7 +10,6 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-
 use super::{Study, is_coupling, quietly};
 use crate::analysis::{Analysis, Entry, VARIATION_KEYS};
 use crate::error::Result;
@@ -217,7 +216,7 @@ impl Fit {
             .try_for_each(|own| varied(own.2).map(drop))?;
 
         let inner = Options { draws: 0, ..quietly(options) };
-let outcome = |analysis: Result<Analysis>| -> Outcome {
+        let outcome = |analysis: Result<Analysis>| -> Outcome {
             let result = analysis
                 .and_then(|analysis| analysis.without_report().fit(&inner))
                 .map_err(|error| error.to_string())?
@@ -244,13 +243,18 @@ let outcome = |analysis: Result<Analysis>| -> Outcome {
             Ok(nominal.iter().map(shift).collect())
         };
         let key = |(source, name, change): &(&Source, &String, &Change)| {
-json!([source.name, name, varied(change).as_ref().map(Analysis::fingerprint).unwrap_or_default()])
-};
-let (settings, keys): (_, Vec<Value>) = (json!([options.seed, options.starts]), changes.par_iter().map(key).collect());
-let work = |index: usize| Ok(outcome(varied(changes[index].2)));
-let (outcomes, journal) = match self.divided(("systematics", "varying assumptions"), (&settings, &keys), options, work)? { ControlFlow::Continue(all) => all, ControlFlow::Break(shard) => return Ok(shard) };
-let mut outcomes = outcomes.into_iter();
-let sources: Vec<(&Source, Vec<Outcome>)> = sources
+            json!([source.name, name, varied(change).as_ref().map(Analysis::fingerprint).unwrap_or_default()])
+        };
+        let (settings, keys): (_, Vec<Value>) =
+            (json!([options.seed, options.starts]), changes.par_iter().map(key).collect());
+        let work = |index: usize| Ok(outcome(varied(changes[index].2)));
+        let (outcomes, journal) =
+            match self.divided(("systematics", "varying assumptions"), (&settings, &keys), options, work)? {
+                ControlFlow::Continue(all) => all,
+                ControlFlow::Break(shard) => return Ok(shard),
+            };
+        let mut outcomes = outcomes.into_iter();
+        let sources: Vec<(&Source, Vec<Outcome>)> = sources
             .iter()
             .map(|source| (source, outcomes.by_ref().take(source.variations.len()).collect()))
             .collect();

@@ -74,11 +74,15 @@ impl Pool {
                         .collect::<Vec<_>>(),
                 )
             };
-            let momenta = (0..self.blocks[0].momenta.len())
-                .map(|particle| [0, 1, 2, 3].map(|axis| gather(&|block| &block.momenta[particle][axis])));
+            let vectors = |of: fn(&EventBlock) -> &Vec<argand_core::FourVector>| {
+                (0..of(&self.blocks[0]).len())
+                    .map(|particle| [0, 1, 2, 3].map(|axis| gather(&|block| &of(block)[particle][axis])))
+                    .collect()
+            };
             EventBlock {
+                partner: vectors(|block| &block.partner),
                 columns: (0..columns).map(|index| gather(&|block| &block.columns[index])).collect(),
-                ..EventBlock::new(momenta.collect(), 0, places.len())
+                ..EventBlock::new(vectors(|block| &block.momenta), 0, places.len())
             }
         };
         places.chunks(BLOCK).map(block).collect()

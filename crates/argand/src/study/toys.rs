@@ -10,7 +10,6 @@ use ndarray::Array1;
 use serde::Serialize;
 use serde_json::json;
 
-
 use super::toy_maker::ToyMaker;
 use super::{Study, quietly};
 use crate::error::{Result, require_within};
@@ -123,7 +122,6 @@ impl Fit {
         let (near, true_values) =
             (self.neighbourhoods(&sources, &truth)?, coordinates.reported(&coordinates.start()).values);
 
-        
         // The residual and the error of each parameter, and then of each fraction.
         let measure = |index: u64| {
             let fitted = maker.fit(index, &joint, &likelihoods, Some(&truth), &inner)?;
@@ -162,10 +160,17 @@ impl Fit {
                 parameters.chain(fractions).collect::<Vec<[f64; 2]>>()
             }))
         };
-        let (settings, keys) = (json!([options.seed, options.starts]), Vec::from_iter((0..toys.count).map(Into::into)));
-let (fits, journal) = match self.divided(("toys", "fitting toys"), (&settings, &keys), options, |index| measure(index as u64))? { ControlFlow::Continue(all) => all, ControlFlow::Break(shard) => return Ok(shard) };
-let fits: Vec<Vec<[f64; 2]>> = fits.into_iter().flatten().collect();
-let summaries = |first: usize, names: Vec<String>| -> Vec<Summary> {
+        let (settings, keys) =
+            (json!([options.seed, options.starts]), Vec::from_iter((0..toys.count).map(Into::into)));
+        let (fits, journal) =
+            match self.divided(("toys", "fitting toys"), (&settings, &keys), options, |index| {
+                measure(index as u64)
+            })? {
+                ControlFlow::Continue(all) => all,
+                ControlFlow::Break(shard) => return Ok(shard),
+            };
+        let fits: Vec<Vec<[f64; 2]>> = fits.into_iter().flatten().collect();
+        let summaries = |first: usize, names: Vec<String>| -> Vec<Summary> {
             (first..)
                 .zip(names)
                 .filter_map(|(index, name)| {

@@ -236,8 +236,13 @@ fn the_charges_have_opposite_shifts_of_one_coupling() {
 /// Compares the likelihood's gradient and Hessian with differences taken below each variable's value.
 fn assert_exact_derivatives(bench: &Bench, source: &dyn AmplitudeSource) {
     let [data, mc] = [5, 6].map(|seed| flat_pairs([source.decay(); 2], 700, seed).unwrap());
-    let normalisation =
-        Normalisation::new(source, Dressed::unchanged(mc), 0, &bench.values(), 1 << 30).unwrap();
+    let normalisation = Normalisation::new(
+        source,
+        Dressed::unchanged(mc),
+        argand_likelihood::Reading { backgrounds: 0, cache_bytes: 1 << 30, binning: None },
+        &bench.values(),
+    )
+    .unwrap();
     let likelihood =
         EventLikelihood::new(&data, Composition::Subtracted(Vec::new()), normalisation, &bench.values())
             .unwrap();

@@ -14,7 +14,9 @@ use argand_core::{BLOCK, Batch, Column, Decay, EventBlock, EventStream, fold_bat
 use arrow_array::{ArrayRef, Float64Array};
 use arrow_schema::{DataType, Field};
 
+use crate::decode::conjugate;
 use crate::error::WriteError;
+use crate::layout::PARTNER;
 use crate::naming::COMPONENTS;
 use plain::Plain;
 
@@ -151,6 +153,14 @@ pub(crate) fn momentum_columns(events: &EventBlock) -> Vec<Column> {
     events.momenta.iter().flat_map(|momentum| STANDARD_AXES.map(|axis| momentum[axis].clone())).collect()
 }
 
+pub(crate) fn partner_names(decay: Option<&Decay>) -> impl Iterator<Item = String> {
+    decay.into_iter().flat_map(|decay| momentum_names(decay, "")).map(|name| format!("{PARTNER}{name}"))
+}
+
+pub(crate) fn partner_columns(events: &EventBlock) -> Vec<Column> {
+    momentum_columns(&EventBlock::new(events.partner.clone(), 0, events.rows))
+}
+
 /// Joins the `count` columns of some blocks, each of which comes with a column that is 0 in the lanes to leave out.
 pub(crate) fn gather(blocks: &[(Vec<Column>, Column)], count: usize) -> Vec<ArrayRef> {
     let array = |index: usize| -> ArrayRef {
@@ -167,20 +177,33 @@ pub(crate) fn gather(blocks: &[(Vec<Column>, Column)], count: usize) -> Vec<Arra
     (0..count).map(array).collect()
 }
 
-/// Writes the momenta of unweighted events in the standard layout. Events of weight 0 are left out.
+/// What generated events hold.
+#[derive(Clone, Copy, Debug)]
+pub struct Contents<'a> {
+    pub decay: &'a Decay,
+    pub partner: Option<&'a Decay>,
+    pub has_charge: bool,
+}
+
+/// Writes unweighted events in the standard layout. Events of weight 0 are left out.
 pub fn write_events(
     events: &dyn EventStream,
-    decay: &Decay,
+    contents: Contents<'_>,
     output: Output<'_>,
 ) -> Result<Written, WriteError> {
-    let fields: Vec<Field> =
-        momentum_names(decay, "").iter().map(|name| Field::new(name, DataType::Float64, false)).collect();
-    let (count, standard) = (fields.len(), Standard { particles: decay.finals.len(), has_weight: false });
-    let to_rows = |batch: Batch| {
-        let blocks: Vec<_> =
-            batch.blocks.iter().map(|block| (momentum_columns(block), block.weight.clone())).collect();
-        Ok(gather(&blocks, count))
+    let Contents { decay, partner, has_charge } = contents;
+    let names = momentum_names(decay, "")
+        .into_iter()
+        .chain(partner_names(partner))
+        .chain(has_charge.then(|| "charge".into()));
+    let fields: Vec<Field> = names.map(|name| Field::new(name, DataType::Float64, false)).collect();
+    let (count, particles) = (fields.len(), decay.finals.len());
+    let standard = (count == 4 * particles).then_some(Standard { particles, has_weight: false });
+    let columns = |mut events: EventBlock| {
+        conjugate(&mut events);
+        ([momentum_columns(&events), partner_columns(&events), vec![events.charge]].concat(), events.weight)
     };
+    let to_rows = |batch: Batch| Ok(gather(&Vec::from_iter(batch.blocks.into_iter().map(columns)), count));
     let write = |writer: &mut Writer, rows| Ok(writer.write(rows).map_err(WriteError::Output)?);
-    Ok(fold_batches(events, Writer::new(output, fields, Some(standard))?, to_rows, write)?.finish()?)
+    Ok(fold_batches(events, Writer::new(output, fields, standard)?, to_rows, write)?.finish()?)
 }

@@ -149,7 +149,8 @@ fn several_files_are_one_sample() {
 
 #[test]
 fn further_columns_and_generated_momenta_come_from_any_format() {
-    let extras = Extras { columns: vec!["RUN".into(), "p4[2][3]".into()], generated: true, unphysical: None };
+    let extras =
+        Extras { columns: vec!["RUN".into(), "p4[2][3]".into()], generated: true, ..Extras::default() };
     let sample =
         open(&fixture("by_root.root:ntuple"), json!({"map": "Km_true=p4[1] Kp_true=p4[0] pip_true=p4[2]"}));
     let (block, row) = (&blocks(&sample.with_extras(&extras).unwrap())[0], &Table::sample().rows[1]);

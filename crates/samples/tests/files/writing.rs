@@ -15,7 +15,13 @@ fn generated_events_come_back_without_those_vetoed() {
     let stream = vec![Batch { blocks: all.iter().map(|block| veto.remove(block)).collect() }; 3];
     let expected: Vec<Event> = events(&stream).into_iter().filter(|event| event[12] == 1.0).collect();
     for name in EXTENSIONS.map(|extension| format!("toy.{extension}")) {
-        let rows = write_events(&stream, &kkpi(), folder.output(&name)).unwrap().rows;
+        let rows = write_events(
+            &stream,
+            argand_samples::Contents { decay: &kkpi(), partner: None, has_charge: false },
+            folder.output(&name),
+        )
+        .unwrap()
+        .rows;
         assert!(rows as usize == expected.len() && (1..72).contains(&rows));
         assert_events(&open(&folder.path(&name), json!({})), &expected, 0.0);
     }
@@ -49,7 +55,7 @@ fn long_files_are_read_in_parts() {
     let source = open(&folder.parquet("long.parquet", &table.batch()), json!({}));
     let expected: f64 = table.rows.iter().map(|row| row[12]).sum();
     let source = source
-        .with_extras(&Extras { columns: vec!["run".into()], generated: false, unphysical: None })
+        .with_extras(&Extras { columns: vec!["run".into()], generated: false, ..Extras::default() })
         .unwrap();
     for name in ["long.root", "long.npy", "long.npz", "long.arrow"] {
         source.convert(folder.output(name)).unwrap();

@@ -1,0 +1,89 @@
+//! Each component's asymmetry between the two charges, and between K_S and K_L.
+
+use argand_core::Decay;
+use argand_pairs::{cp_asymmetries, rates};
+
+use super::draws::{Draws, Series};
+use crate::analysis::Sources;
+use crate::error::Result;
+
+/// Whether the second decay is the first with a K_L for its K_S.
+fn is_long_twin(short: &Decay, long: &Decay) -> bool {
+    let particles = |decay: &Decay, kaon: &str| {
+        let mut names: Vec<String> = decay
+            .finals
+            .iter()
+            .map(|own| if own.particle == kaon { "K0".into() } else { own.particle.clone() })
+            .collect();
+        names.sort();
+        Some(names).filter(|names| names.iter().filter(|name| *name == "K0").count() == 1)
+    };
+    short.parent == long.parent
+        && particles(short, "KS").is_some_and(|own| Some(own) == particles(long, "KL"))
+}
+
+impl Draws<'_> {
+    /// A blinded ε enters with its offset.
+    pub(super) fn cp_asymmetries(&self) -> Result<Vec<(String, Series)>> {
+        let (coordinates, mut found) = (&self.coordinates, Vec::new());
+        for channel in
+            (0..self.channels.len()).filter(|channel| !self.channels[*channel].model.violations().is_empty())
+        {
+            let mut x = coordinates.start();
+            let (point, model) = (coordinates.slopes(&x), &self.channels[channel].model);
+            let sources = Sources::new(self.channels, &self.merged.views, &point);
+            let violations = sources.violations(channel);
+            let moved = violations
+                .iter()
+                .flat_map(|own| [own.re, own.im])
+                .flat_map(|id| point[id].slopes().map(|(variable, _)| variable));
+            for variable in std::collections::BTreeSet::from_iter(moved) {
+                x[variable] += coordinates.parameters()[coordinates.free()[variable]].offset;
+            }
+            let own = cp_asymmetries(&*sources.plain[channel], &violations, &coordinates.slopes(&x))
+                .map_err(|error| model.error(error))?;
+            for (component, own) in own.iter().enumerate() {
+                let name = self.prefix(channel) + &own.label.name;
+                found.push((format!("{name}.cp_asymmetry"), self.linear(&own.asymmetry)));
+                if violations.iter().any(|own| own.component == component) {
+                    found.push((format!("{name}.cp_phase_difference"), self.linear(&own.phase_difference)));
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// For two channels whose decays differ only in K_S against K_L, and that share a parameter, which sets their common scale.
+    pub(super) fn kaon_asymmetries(&self) -> Result<Vec<(String, Series)>> {
+        let (count, decay) =
+            (self.channels.len(), |channel: usize| self.channels[channel].model.source().decay());
+        let pairs = (0..count).flat_map(|short| (0..count).map(move |long| [short, long]));
+        let are_tied = |[short, long]: [usize; 2]| {
+            self.merged.views[short].reals.iter().any(|id| self.merged.views[long].reals.contains(id))
+        };
+        let pairs: Vec<[usize; 2]> = pairs
+            .filter(|&[short, long]| is_long_twin(decay(short), decay(long)) && are_tied([short, long]))
+            .collect();
+        let (point, mut found) = (self.coordinates.slopes(&self.coordinates.start()), Vec::new());
+        for pair in &pairs {
+            let sources = Sources::new(self.channels, &self.merged.views, &point);
+            let [short, long] = pair.map(|channel| {
+                rates(&*sources.plain[channel], &point)
+                    .map_err(|error| self.channels[channel].model.error(error))
+            });
+            let (short, long) = (short?, long?);
+            let prefix = if pairs.len() > 1 {
+                pair.map(|channel| self.prefix(channel)).concat()
+            } else {
+                String::new()
+            };
+            let own = short
+                .asymmetries(&long)
+                .into_iter()
+                .map(|own| (format!("{prefix}{}.ks_kl_asymmetry", own.label.name), own.asymmetry));
+            let all = own.chain([(format!("{prefix}ks_kl_asymmetry"), short.total_asymmetry(&long))]);
+            found.extend(all.map(|(name, asymmetry)| (name, self.linear(&asymmetry))));
+        }
+        Ok(found)
+    }
+}

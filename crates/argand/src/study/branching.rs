@@ -1,0 +1,87 @@
+//! Branching fractions from yields and efficiencies.
+
+use argand_core::hint;
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::draws::{Draws, Measured, Series};
+use crate::error::Result;
+use crate::json::{JsonFile, Place};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Yields {
+    #[serde(default, rename = "format")]
+    _format: u64,
+    signal: Measured,
+    /// One measurement, or one for each data set.
+    tag: serde_json::Value,
+    daughters: Option<Measured>,
+    #[serde(default)]
+    sub_decays: IndexMap<String, Measured>,
+}
+
+impl Draws<'_> {
+    /// B = N_signal / (Σ N_tag ε · B_daughters), and each component's.
+    pub(super) fn branching_fractions(
+        &self,
+        file: &JsonFile,
+        efficiencies: &[Series],
+    ) -> Result<Vec<(String, Series)>> {
+        file.require_format(1)?;
+        let (yields, fault): (Yields, _) =
+            (file.typed()?, |key: &str, message: String| file.error(Place::of(&[key]).fault(message)));
+        let tags: Vec<Measured> =
+            crate::json::typed(&if yields.tag.is_array() { yields.tag } else { json!([yields.tag]) })
+                .map_err(|own| fault("tag", own.message))?;
+        if tags.len() != efficiencies.len() || self.channels.len() > 1 {
+            return Err(fault(
+                "tag",
+                format!(
+                    "give one tag yield for each of the {} data sets, which must have one model",
+                    efficiencies.len()
+                ),
+            ));
+        }
+        let mut index = 1000;
+        let mut drawn = |key: &str, own: Measured, most: f64| {
+            index += 1;
+            let is_sound = own.value > 0.0 && own.value <= most && own.error >= 0.0;
+            is_sound.then(|| self.independent(own, index)).ok_or_else(|| {
+                fault(
+                    key,
+                    format!(
+                        "{} ± {} is impossible; yields are positive, and branching fractions run from 0 to 1",
+                        own.value, own.error
+                    ),
+                )
+            })
+        };
+        let mut expected = Series::zeros(self.points.len());
+        for (tag, efficiency) in tags.into_iter().zip(efficiencies) {
+            expected += &(drawn("tag", tag, f64::MAX)? * efficiency);
+        }
+        let certain = Measured { value: 1.0, error: 0.0 };
+        let whole = drawn("signal", yields.signal, f64::MAX)?
+            / expected
+            / drawn("daughters", yields.daughters.unwrap_or(certain), 1.0)?;
+        if let Some(unknown) = yields.sub_decays.keys().find(|name| !self.fraction_names.contains(name)) {
+            return Err(fault(
+                "sub_decays",
+                format!("`{unknown}` is not a component or a group; {}", hint(unknown, &self.fraction_names)),
+            ));
+        }
+        let (first, mut found) =
+            (self.merged.parameters.iter().count(), vec![("branching_fraction".to_owned(), whole.clone())]);
+        for (position, name) in (first..).zip(&self.fraction_names) {
+            let fraction: Series = self.inputs.iter().map(|inputs| inputs[position].number()).collect();
+            found.push((
+                format!("{name}.branching_fraction"),
+                fraction * &whole
+                    / drawn("sub_decays", yields.sub_decays.get(name).copied().unwrap_or(certain), 1.0)?,
+            ));
+        }
+        Ok(found)
+    }
+}

@@ -1,0 +1,106 @@
+//! What programs can do and the command line cannot: their own lineshapes, the likelihood as a function, and events in memory.
+
+use argand::{Complex64, CustomLineshape, Masses, Model, Options, Sample, register_lineshape};
+use serde_json::json;
+
+use crate::workspace::*;
+
+struct Pole;
+
+impl CustomLineshape for Pole {
+    fn parameters(&self) -> Vec<String> {
+        vec!["mass".into(), "width".into()]
+    }
+
+    fn values(&self, masses: Masses<'_>, parameters: &[f64]) -> Vec<Complex64> {
+        let [mass, width] = [parameters[0], parameters[1]];
+        masses.mass.iter().map(|own| Complex64::new(mass * mass - own * own, -mass * width).inv()).collect()
+    }
+}
+
+fn with_kstar(lineshape: serde_json::Value) -> argand::Result<Model> {
+    let mut model = embedded(KKPI);
+    model["isobar"]["resonances"]["K*(892)"]["lineshape"] = lineshape;
+    Model::from_json(&model.to_string())
+}
+
+#[test]
+fn a_lineshape_of_ones_own_fits_as_the_same_one_built_in() {
+    register_lineshape("pole", Pole);
+    let (mass, width) = (json!({"value": 0.896, "free": true}), json!({"value": 0.047, "free": true}));
+    let built_in = with_kstar(json!({"constant_width": {"mass": mass, "width": width}})).unwrap();
+    let own = with_kstar(json!({"custom": {"function": "pole", "mass": mass, "width": width}})).unwrap();
+    let mut options = Options::default();
+    options.draws = 0;
+    let (data, mc) = (
+        Sample::generate(&built_in, 3000, &options).unwrap(),
+        Sample::generate_flat(&built_in, 30_000, &options).unwrap(),
+    );
+    let [expected, found] = [built_in, own].map(|model| {
+        let fit = argand::fit(&model, &data, &mc, &options).unwrap();
+        Vec::from_iter(
+            fit.result()
+                .parameters
+                .iter()
+                .flat_map(|own| [own.value, own.error.unwrap(), own.error_mc.unwrap()]),
+        )
+    });
+    assert_close(&found, &expected, 1e-5);
+
+    for (keys, words) in [
+        (json!({"function": "pol", "mass": 0.9, "width": 0.05}), "`pole`"),
+        (json!({"function": "pole", "mass": 0.9}), "parameter `width`"),
+        (json!({"function": "pole", "mass": 0.9, "widht": 0.05}), "`width`"),
+    ] {
+        let error = with_kstar(json!({"custom": keys})).unwrap_err().to_string();
+        assert!(error.contains(words) && error.contains("line "), "{error}");
+    }
+}
+
+#[test]
+fn the_likelihood_is_the_fits_and_its_gradient_is_its_slope() {
+    let (model, options) = (Model::load(KKPI).unwrap(), Options::default());
+    let (data, mc) = (
+        Sample::generate(&model, 1300, &options).unwrap(),
+        Sample::generate_flat(&model, 20_000, &options).unwrap(),
+    );
+    let fit = argand::fit(&model, &data, &mc, &options).unwrap();
+    let likelihood = argand::Analysis::new(&model, &data, &mc).unwrap().likelihood(&options).unwrap();
+    let fitted: Vec<f64> = fit.result().parameters.iter().map(|own| own.value).collect();
+    assert_close(&[likelihood.value(&fitted).unwrap()], &[fit.result().nll], 1e-12);
+
+    let (start, step) = (likelihood.start(), 1e-6);
+    let (value, gradient) = likelihood.value_and_gradient(&start).unwrap();
+    assert_close(&[value], &[likelihood.value(&start).unwrap()], 1e-13);
+    for (index, slope) in gradient.into_iter().enumerate() {
+        let [above, below] = [step, -step].map(|step| {
+            let mut x = start.clone();
+            x[index] += step;
+            likelihood.value(&x).unwrap()
+        });
+        assert!((slope - (above - below) / (2.0 * step)).abs() < 1e-4, "{index}");
+    }
+    assert!(likelihood.value(&start[1..]).unwrap_err().to_string().contains("one for each"));
+}
+
+#[test]
+fn intensities_in_memory_are_those_of_evaluate_and_stay_below_the_maximum() {
+    let work = Workspace::new();
+    for name in [KKPI, K3PI, "besiii_Dp_Kpienu"] {
+        let (model, events) = (Model::load(name).unwrap(), work.events(name, 2000, 1));
+        let (labels, events) = (model.labels(), &events);
+        let momentum = |row: usize, label: &str| {
+            ["E", "px", "py", "pz"].map(|axis| events[&format!("{label}_{axis}")][row])
+        };
+        let momenta: Vec<[f64; 4]> =
+            (0..events.rows()).flat_map(|row| labels.iter().map(move |label| momentum(row, label))).collect();
+        let (found, expected) = (model.intensities(&momenta).unwrap(), work.evaluate(name, events));
+        assert_close(&found, &expected["intensity"], 1e-12);
+        assert_close(&model.intensities(&momenta[..labels.len()]).unwrap(), &found[..1], 1e-12);
+
+        let share = found.iter().copied().fold(0.0, f64::max) / model.maximum().unwrap();
+        assert!(share > 0.1 && share < 1.0 / 1.1, "{name}: {share}");
+        let in_mev: Vec<[f64; 4]> = momenta.iter().map(|own| own.map(|value| 1e3 * value)).collect();
+        assert!(model.intensities(&in_mev).unwrap_err().to_string().contains("in GeV"));
+    }
+}
