@@ -5,7 +5,8 @@ use argand_propagators::BarrierForm;
 
 use crate::chain::{Chain, Split};
 use crate::definition::{Definition, SpinFactor};
-use crate::graph::{Bits, Builder, NodeId, Operation, Place};
+use crate::graph::Builder;
+use crate::operation::{Bits, NodeId, Operation, Place};
 
 /// For each resonance of a chain, the part of its lineshape that is meant. `None` is the sum of those
 /// parts whose coefficients are fixed.

@@ -1,209 +1,13 @@
 //! The steps from a block of events to its amplitudes, each taken once however many chains share it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::OnceLock;
 
-use argand_core::kinematics::{dot, in_rest_frame, open_breakups_squared};
-use argand_core::{ComplexJet, FourVector, Jet, ParameterId, Point, Prepared};
-use argand_propagators::{BarrierForm, Vertex};
-use num_complex::Complex64;
+use argand_core::{Column, ComplexJet, FourVector, Jet, ParameterId, Point, Prepared};
 
-use crate::definition::{Definition, SpinFactor};
-use crate::tensor;
-use crate::three_body::Invariants;
-
-/// A number that can be compared and hashed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Bits(u64);
-
-impl Bits {
-    pub(crate) fn of(value: f64) -> Self {
-        Self(value.to_bits())
-    }
-
-    fn get(self) -> f64 {
-        f64::from_bits(self.0)
-    }
-}
-
-/// The decay of a resonance, apart from the quantities that are a step's inputs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Place {
-    pub(crate) resonance: usize,
-    pub(crate) l: usize,
-    pub(crate) highest: Bits,
-}
-
-/// What a step computes, with its inputs in brackets. Every value is a list of jets: one for a real number,
-/// two for a complex one, or the components of a tensor.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Operation {
-    Constant(Bits),
-    Parameter(ParameterId),
-    /// A particle's momentum as the sample has it.
-    Momentum(usize),
-    /// Values of a squared mass that belong to no event. They stand where the first particle's energy would.
-    Given,
-    /// A weighted sum of the inputs.
-    Sum(Vec<Bits>),
-    /// `[a, b]`, each real or complex.
-    Product,
-    /// `[x]`
-    Root,
-    /// `[p, q]`
-    Dot,
-    /// `[p, frame]`
-    InRestFrame,
-    /// `[mass]`
-    AtRest,
-    /// `[p, p²]`: p/p².
-    Dual,
-    /// `[p, dual]`
-    TransverseMetric,
-    /// `[tensor, p, dual]`
-    Transverse,
-    /// `[tensor, transverse metric]`
-    Traceless,
-    /// `[a, b, frame if needed]`, to this rank.
-    Couple(usize),
-    /// The fields of [`Invariants`], in their order.
-    ThreeBody(SpinFactor, usize),
-    /// `[s, m₁, m₂]`: q².
-    Breakup,
-    /// `[m₀, m₁, m₂]`: q₀², given the highest mass that m₀'s owner can have.
-    Reference(Option<Bits>),
-    /// `[q², radius]`
-    BarrierShape(BarrierForm, usize),
-    /// `[q₀², radius]`
-    PoleNormalisation(usize),
-    /// `[s, m₁, m₂, radius, parameters…]`
-    EventTerms(Place),
-    /// `[s, m₁, m₂, radius, event terms, parameters…]`
-    Parts(Place),
-    /// `[parts]`: the sum of some, with complex weights.
-    Fold(Vec<(usize, [Bits; 2])>),
-}
-
-pub(crate) type NodeId = usize;
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Node {
-    operation: Operation,
-    inputs: Vec<NodeId>,
-}
-
-fn complex(value: &[Jet]) -> ComplexJet {
-    ComplexJet::new(value[0].clone(), value.get(1).cloned().unwrap_or_default())
-}
-
-fn four_vector(value: &[Jet]) -> FourVector {
-    [0, 1, 2, 3].map(|axis| value[axis].value().clone())
-}
-
-/// What steps read besides their inputs.
-struct Context<'a> {
-    definition: &'a Definition,
-    point: &'a Point,
-    momenta: &'a [FourVector],
-}
-
-impl Node {
-    fn evaluate(&self, values: &[Vec<Jet>], context: &Context<'_>) -> Vec<Jet> {
-        let input = |position: usize| self.inputs.get(position).map_or(&[][..], |id| &values[*id]);
-        let real = |position: usize| &input(position)[0];
-        let (definition, point) = (context.definition, context.point);
-        let vertex = |place: &Place| Vertex {
-            s: real(0).clone(),
-            masses: [real(1).clone(), real(2).clone()],
-            l: place.l,
-            radius: real(3).clone(),
-            sub_threshold: definition.sub_threshold,
-            highest: place.highest.get(),
-        };
-        let lineshape = |place: &Place| &definition.resonances[place.resonance].lineshape;
-        let pair = |value: ComplexJet| vec![value.re, value.im];
-        match &self.operation {
-            Operation::Constant(value) => vec![value.get().into()],
-            Operation::Parameter(id) => vec![point[*id].clone()],
-            Operation::Momentum(index) => context.momenta[*index].clone().map(Jet::from).into(),
-            Operation::Given => vec![context.momenta[0][0].clone().into()],
-            Operation::Sum(weights) => {
-                let size = self.inputs.iter().map(|id| values[*id].len()).max().unwrap_or(1);
-                let terms = |part: usize| {
-                    weights
-                        .iter()
-                        .zip(&self.inputs)
-                        .filter_map(move |(weight, id)| Some((weight.get(), values[*id].get(part)?)))
-                };
-                (0..size).map(|part| Jet::weighted_sum(terms(part))).collect()
-            }
-            Operation::Product => match (input(0), input(1)) {
-                ([factor], other) | (other, [factor]) => other.iter().map(|part| part * factor).collect(),
-                (a, b) => {
-                    pair(ComplexJet::sum_of_products(std::iter::once((1.0, [&a[0], &a[1]], [&b[0], &b[1]]))))
-                }
-            },
-            Operation::Root => vec![real(0).sqrt()],
-            Operation::Dot => vec![dot(&four_vector(input(0)), &four_vector(input(1))).into()],
-            Operation::InRestFrame => {
-                in_rest_frame(&four_vector(input(0)), &four_vector(input(1))).map(Jet::from).into()
-            }
-            Operation::AtRest => vec![real(0).clone(), Jet::default(), Jet::default(), Jet::default()],
-            Operation::Dual => {
-                let inverse = real(1).recip();
-                input(0).iter().map(|component| component * &inverse).collect()
-            }
-            Operation::TransverseMetric => tensor::transverse_metric(input(0), input(1)),
-            Operation::Transverse => tensor::transverse(input(0), input(1), input(2)),
-            Operation::Traceless => tensor::traceless(input(0), input(1)),
-            Operation::Couple(rank) => tensor::couple(input(0), input(1), *rank, input(2)),
-            Operation::ThreeBody(kind, l) => {
-                let particles = [1, 2, 3].map(real);
-                let invariants = Invariants {
-                    parent: real(0),
-                    particles,
-                    ab: real(4),
-                    asymmetry: real(5),
-                    projector: real(6),
-                };
-                vec![invariants.spin_factor(*kind, *l)]
-            }
-            Operation::Breakup => {
-                vec![open_breakups_squared(real(0).value(), real(1).value(), real(2).value()).into()]
-            }
-            Operation::Reference(highest) => {
-                vec![definition.sub_threshold.reference_q2(
-                    real(0),
-                    [real(1), real(2)],
-                    highest.map(Bits::get),
-                )]
-            }
-            Operation::BarrierShape(form, l) => vec![form.shape(*l, real(0), real(1))],
-            Operation::PoleNormalisation(l) => vec![BarrierForm::pole_normalisation(*l, real(0), real(1))],
-            Operation::EventTerms(place) => lineshape(place).event_terms(&vertex(place), point),
-            Operation::Parts(place) => lineshape(place)
-                .parts(&vertex(place), input(4), point)
-                .into_iter()
-                .flat_map(|part| [part.re, part.im])
-                .collect(),
-            Operation::Fold(weights) => {
-                if let [(part, weight)] = weights[..]
-                    && weight == [1.0, 0.0].map(Bits::of)
-                {
-                    return input(0)[2 * part..][..2].to_vec();
-                }
-                let mut sum = ComplexJet::default();
-                for (part, [re, im]) in weights {
-                    sum.add_product(
-                        1.0,
-                        &Complex64::new(re.get(), im.get()).into(),
-                        &complex(&input(0)[2 * part..]),
-                    );
-                }
-                pair(sum)
-            }
-        }
-    }
-}
+use crate::definition::Definition;
+use crate::operation::{Context, Node, NodeId, Operation, complex};
+use crate::tape::{Recorder, Tape, Value};
 
 /// A graph under construction. Adding a step that exists already returns the old one.
 #[derive(Default)]
@@ -273,9 +77,36 @@ impl Builder {
         let mut needed = vec![false; self.nodes.len()];
         outputs.iter().chain(also_kept).for_each(|id| needed[*id] = true);
         let repeated = self.schedule(&mut needed, true);
-        let kept = (0..needed.len()).filter(|id| needed[*id] && !self.floats[*id]).collect();
-        let once = self.schedule(&mut needed, false);
-        Graph { nodes: self.nodes.clone(), once, kept, repeated, outputs }
+        let kept: Vec<NodeId> = (0..needed.len()).filter(|id| needed[*id] && !self.floats[*id]).collect();
+        let once = self.stages(&self.schedule(&mut needed, false), &kept);
+        Graph {
+            nodes: self.nodes.clone(),
+            reads_events: self.reads_events.clone(),
+            once,
+            kept,
+            repeated,
+            outputs,
+        }
+    }
+
+    /// Sorts fixed steps into as few stages as there can be. Those that are `kept` are read after the last.
+    fn stages(&self, steps: &[Step], kept: &[NodeId]) -> Vec<Stage> {
+        // Steps on jets have even levels, and those on a tape odd ones.
+        let (mut levels, mut stages) = (vec![0; self.nodes.len()], Vec::<Stage>::new());
+        let mut handed_on: BTreeSet<NodeId> = kept.iter().copied().collect();
+        for &Step { node: id, .. } in steps {
+            let (node, is_taped) = (&self.nodes[id], self.nodes[id].is_arithmetic() && self.reads_events[id]);
+            let lowest = node.inputs.iter().map(|input| levels[*input]).max().unwrap_or(0);
+            levels[id] = lowest + usize::from((lowest % 2 == 1) != is_taped);
+            handed_on.extend(node.inputs.iter().filter(|input| levels[**input] < levels[id]));
+            stages.resize_with(stages.len().max(levels[id] / 2 + 1), Stage::default);
+            let stage = &mut stages[levels[id] / 2];
+            if is_taped { &mut stage.taped } else { &mut stage.on_jets }.push(id);
+        }
+        for stage in &mut stages {
+            stage.handed_on = stage.taped.iter().copied().filter(|id| handed_on.contains(id)).collect();
+        }
+        stages
     }
 
     /// The needed steps of one kind, in order. Marks their inputs as needed.
@@ -304,10 +135,31 @@ struct Step {
     finished: Vec<NodeId>,
 }
 
+/// Some fixed steps on jets, and then all the arithmetic that they allow.
+#[derive(Debug, Default)]
+struct Stage {
+    on_jets: Vec<NodeId>,
+    taped: Vec<NodeId>,
+    /// Those of the taped steps that something else reads.
+    handed_on: Vec<NodeId>,
+    /// Written down when it is first needed.
+    recording: OnceLock<Recording>,
+}
+
+#[derive(Debug)]
+struct Recording {
+    tape: Tape,
+    /// The step and the component that each input is.
+    inputs: Vec<(NodeId, usize)>,
+    /// The components of each step that is handed on.
+    sizes: Vec<usize>,
+}
+
 #[derive(Debug)]
 pub(crate) struct Graph {
     nodes: Vec<Node>,
-    once: Vec<Step>,
+    reads_events: Vec<bool>,
+    once: Vec<Stage>,
     /// The values that `once` hands on.
     kept: Vec<NodeId>,
     repeated: Vec<Step>,
@@ -326,9 +178,47 @@ impl Graph {
         }
     }
 
+    /// `known` holds the values of all earlier steps. Those that no event enters become constants.
+    fn record(&self, stage: &Stage, known: &[Vec<Jet>]) -> Recording {
+        let (mut tape, mut values, mut inputs, mut sizes) =
+            (Recorder::new(), vec![Vec::new(); known.len()], Vec::new(), Vec::new());
+        for id in &stage.taped {
+            for input in &self.nodes[*id].inputs {
+                for part in values[*input].len()..known[*input].len() {
+                    values[*input].push(if self.reads_events[*input] {
+                        inputs.push((*input, part));
+                        tape.input(inputs.len() - 1)
+                    } else {
+                        Value::constant(known[*input][part].number())
+                    });
+                }
+            }
+            values[*id] = self.nodes[*id].record(&values, &mut tape);
+            if stage.handed_on.contains(id) {
+                sizes.push(values[*id].len());
+                values[*id].iter().for_each(|value| tape.output(*value));
+            }
+        }
+        Recording { tape: tape.finish(), inputs, sizes }
+    }
+
+    /// `point` is the same in every call.
     pub(crate) fn prepare(&self, definition: &Definition, momenta: &[FourVector], point: &Point) -> Prepared {
         let mut values = self.no_values();
-        self.run(&self.once, &mut values, &Context { definition, point, momenta });
+        for stage in &self.once {
+            for id in &stage.on_jets {
+                values[*id] = self.nodes[*id].evaluate(&values, &Context { definition, point, momenta });
+            }
+            let Recording { tape, inputs, sizes } =
+                stage.recording.get_or_init(|| self.record(stage, &values));
+            let inputs: Vec<&Column> = inputs.iter().map(|(id, part)| values[*id][*part].value()).collect();
+            let mut outputs = tape.run(&inputs).into_iter().map(Jet::from);
+            stage
+                .handed_on
+                .iter()
+                .zip(sizes)
+                .for_each(|(id, size)| values[*id] = outputs.by_ref().take(*size).collect());
+        }
         Prepared(self.kept.iter().map(|id| std::mem::take(&mut values[*id])).collect())
     }
 

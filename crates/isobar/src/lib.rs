@@ -9,10 +9,12 @@ mod chain;
 mod compile;
 mod definition;
 mod graph;
+mod operation;
 mod separation;
 mod source;
 mod spin_factor;
 mod syntax;
+mod tape;
 mod tensor;
 mod three_body;
 

@@ -3,7 +3,8 @@
 use argand_core::{Product, Subset};
 
 use crate::compile::Compiler;
-use crate::graph::{Graph, NodeId};
+use crate::graph::Graph;
+use crate::operation::NodeId;
 
 /// The readers accept a parent that is a twentieth too heavy.
 const HEAVIEST_PARENT: f64 = 1.051;

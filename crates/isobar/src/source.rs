@@ -11,7 +11,8 @@ use argand_propagators::{Lineshape, Vertex};
 use crate::chain::{Chain, Split};
 use crate::compile::Compiler;
 use crate::definition::{ComponentDefinition, Definition};
-use crate::graph::{Graph, NodeId};
+use crate::graph::Graph;
+use crate::operation::NodeId;
 use crate::separation::{Separation, Terms};
 
 /// The lineshape parts, as (resonance, part), whose floating coefficients multiply a basis amplitude.

@@ -9,7 +9,7 @@ use argand_core::Subset;
 use crate::chain::{Chain, Split};
 use crate::compile::Compiler;
 use crate::definition::SpinFactor;
-use crate::graph::{NodeId, Operation};
+use crate::operation::{NodeId, Operation};
 
 impl Compiler<'_> {
     /// `None` stands for 1.

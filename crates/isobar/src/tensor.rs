@@ -1,4 +1,4 @@
-//! Symmetric Lorentz tensors up to rank 3, over a block of events.
+//! Symmetric Lorentz tensors up to rank 3, whose components are quantities on a tape.
 //!
 //! A tensor holds its independent components with upper indices: 1, 4, 10 or 20 of them, ordered as their
 //! sorted index lists are. The metric is (+, −, −, −) and ε₀₁₂₃ = −1.
@@ -6,12 +6,12 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use argand_core::Jet;
+use crate::tape::{Recorder, Value};
 
 const SIZES: [usize; 4] = [1, 4, 10, 20];
 const METRIC: [f64; 4] = [1.0, -1.0, -1.0, -1.0];
 
-fn rank(tensor: &[Jet]) -> usize {
+fn rank(tensor: &[Value]) -> usize {
     SIZES.partition_point(|size| *size < tensor.len())
 }
 
@@ -79,98 +79,119 @@ fn build_table(ja: usize, jb: usize, j: usize) -> Vec<Entry> {
     entries.filter(|entry| entry.coefficient.abs() > 1e-9).collect()
 }
 
-/// Couples `a` and `b` to rank `j` and symmetrises, but does not project. With n = rank a + rank b − j,
-/// ⌊n/2⌋ pairs of indices are contracted, and if n is odd one more pair is joined by ε_{νμαβ} pᵛ aᵅ bᵝ.
-/// Only that case reads `frame`.
-pub(crate) fn couple(a: &[Jet], b: &[Jet], j: usize, frame: &[Jet]) -> Vec<Jet> {
-    static TABLES: [OnceLock<Vec<Entry>>; 64] = [const { OnceLock::new() }; 64];
-    let (ja, jb) = (rank(a), rank(b));
-    let table = TABLES[16 * ja + 4 * jb + j].get_or_init(|| build_table(ja, jb, j));
-    let crossed = (ja + jb - j) % 2 == 1;
-    let mut out = vec![Jet::default(); SIZES[j]];
-    for group in table.chunk_by(|x, y| (x.output, x.axis) == (y.output, y.axis)) {
-        let (output, axis) = (group[0].output, group[0].axis);
-        if crossed && frame[axis].value().is_zero() {
-            continue;
+fn metric() -> Vec<Value> {
+    [1.0, 0.0, 0.0, 0.0, -1.0, 0.0, 0.0, -1.0, 0.0, -1.0].map(Value::constant).to_vec()
+}
+
+fn is_at_rest(p: &[Value]) -> bool {
+    p[1..].iter().all(|component| component.is_zero())
+}
+
+impl Recorder {
+    /// Couples `a` and `b` to rank `j` and symmetrises, but does not project. With n = rank a + rank b − j,
+    /// ⌊n/2⌋ pairs of indices are contracted, and if n is odd one more pair is joined by ε_{νμαβ} pᵛ aᵅ bᵝ.
+    /// Only that case reads `frame`.
+    pub(crate) fn couple(&mut self, a: &[Value], b: &[Value], j: usize, frame: &[Value]) -> Vec<Value> {
+        static TABLES: [OnceLock<Vec<Entry>>; 64] = [const { OnceLock::new() }; 64];
+        let (ja, jb) = (rank(a), rank(b));
+        let table = TABLES[16 * ja + 4 * jb + j].get_or_init(|| build_table(ja, jb, j));
+        let mut out = vec![Value::default(); SIZES[j]];
+        for entries in table.chunk_by(|x, y| x.output == y.output) {
+            let of_axis = |entries: &[Entry]| {
+                let sum = self
+                    .sum(entries.iter().map(|entry| (entry.coefficient, a[entry.first], b[entry.second])));
+                (1.0, sum, if (ja + jb - j) % 2 == 1 { frame[entries[0].axis] } else { Value::ONE })
+            };
+            let terms: Vec<_> = entries.chunk_by(|x, y| x.axis == y.axis).map(of_axis).collect();
+            out[entries[0].output] = self.sum(terms);
         }
-        let sum = Jet::sum_of_products(
-            group.iter().map(|entry| (entry.coefficient, &a[entry.first], &b[entry.second])),
-        );
-        if crossed { out[output].add_product(1.0, &sum, &frame[axis]) } else { out[output] = sum }
+        out
     }
-    out
-}
 
-/// The symmetrised outer product.
-pub(crate) fn outer(a: &[Jet], b: &[Jet]) -> Vec<Jet> {
-    couple(a, b, rank(a) + rank(b), &[])
-}
-
-pub(crate) fn add_scaled(sum: &mut [Jet], scale: f64, tensor: &[Jet]) {
-    sum.iter_mut().zip(tensor).for_each(|(sum, component)| sum.add_scaled(scale, component));
-}
-
-fn metric() -> Vec<Jet> {
-    [1.0, 0.0, 0.0, 0.0, -1.0, 0.0, 0.0, -1.0, 0.0, -1.0].map(Jet::from).to_vec()
-}
-
-fn is_at_rest(p: &[Jet]) -> bool {
-    p[1..].iter().all(|component| component.value().is_zero())
-}
-
-/// Applies g̃ = g − pp/p² to every index. `dual` is p/p².
-pub(crate) fn transverse(tensor: &[Jet], p: &[Jet], dual: &[Jet]) -> Vec<Jet> {
-    let rank = rank(tensor);
-    if is_at_rest(p) {
-        // The components with a time index come first, and there are as many as the next lower rank has.
-        let mut out = tensor.to_vec();
-        out[..rank.checked_sub(1).map_or(0, |lower| SIZES[lower])].fill(Jet::default());
-        return out;
+    /// The Minkowski product of two vectors.
+    pub(crate) fn dot(&mut self, a: &[Value], b: &[Value]) -> Value {
+        self.couple(a, b, 0, &[])[0]
     }
-    // Σₖ (−1)ᵏ C(rank, k) dualᵏ ⊗ (tensor·pᵏ), summed by Horner's rule.
-    let mut contracted = vec![tensor.to_vec()];
-    for k in 0..rank {
-        contracted.push(couple(&contracted[k], p, rank - k - 1, &[]));
-    }
-    let mut out = Vec::new();
-    for (k, term) in contracted.iter().enumerate().rev() {
-        out = if k == rank { vec![Jet::default()] } else { outer(dual, &out) };
-        let binomial = if k == 0 || k == rank { 1.0 } else { rank as f64 };
-        add_scaled(&mut out, binomial * (-1f64).powi(k as i32), term);
-    }
-    out
-}
 
-/// g̃ = g − pp/p².
-pub(crate) fn transverse_metric(p: &[Jet], dual: &[Jet]) -> Vec<Jet> {
-    if is_at_rest(p) {
-        return transverse(&metric(), p, dual);
+    /// The symmetrised outer product.
+    fn outer(&mut self, a: &[Value], b: &[Value]) -> Vec<Value> {
+        self.couple(a, b, rank(a) + rank(b), &[])
     }
-    let mut out = metric();
-    add_scaled(&mut out, -1.0, &outer(p, dual));
-    out
-}
 
-/// Removes the trace of a transverse tensor of rank 2 or 3.
-pub(crate) fn traceless(tensor: &[Jet], transverse_metric: &[Jet]) -> Vec<Jet> {
-    let rank = rank(tensor);
-    let trace = couple(tensor, &metric(), rank - 2, &[]);
-    let share = if rank == 2 { -1.0 / 3.0 } else { -3.0 / 5.0 };
-    let mut out =
-        outer(transverse_metric, &trace.iter().map(|component| component * share).collect::<Vec<_>>());
-    add_scaled(&mut out, 1.0, tensor);
-    out
+    /// A component that a term lacks counts as zero.
+    pub(crate) fn weighted_sum(&mut self, terms: &[(f64, &[Value])]) -> Vec<Value> {
+        let size = terms.iter().map(|(_, tensor)| tensor.len()).max().unwrap_or(1);
+        (0..size)
+            .map(|part| {
+                self.sum(
+                    terms
+                        .iter()
+                        .filter_map(|(weight, tensor)| Some((*weight, *tensor.get(part)?, Value::ONE))),
+                )
+            })
+            .collect()
+    }
+
+    /// `p` as seen in the rest frame of `frame`, which is reached without a rotation.
+    pub(crate) fn in_rest_frame(&mut self, p: &[Value], frame: &[Value]) -> Vec<Value> {
+        let (squared, along) = (self.dot(frame, frame), self.dot(p, frame));
+        let mass = self.root(squared);
+        let total = self.sum([frame[0], mass].map(|part| (1.0, part, Value::ONE)));
+        let (per_mass, per_total) = (self.inverse(mass), self.inverse(total));
+        let energy = self.product(along, per_mass);
+        let drag = self.sum([p[0], energy].map(|part| (1.0, part, per_total)));
+        std::iter::once(energy)
+            .chain((1..4).map(|axis| self.sum([(1.0, p[axis], Value::ONE), (-1.0, drag, frame[axis])])))
+            .collect()
+    }
+
+    /// Applies g̃ = g − pp/p² to every index. `dual` is p/p².
+    pub(crate) fn transverse(&mut self, tensor: &[Value], p: &[Value], dual: &[Value]) -> Vec<Value> {
+        let rank = rank(tensor);
+        if is_at_rest(p) {
+            // The components with a time index come first, and there are as many as the next lower rank has.
+            let mut out = tensor.to_vec();
+            out[..rank.checked_sub(1).map_or(0, |lower| SIZES[lower])].fill(Value::default());
+            return out;
+        }
+        // Σₖ (−1)ᵏ C(rank, k) dualᵏ ⊗ (tensor·pᵏ), summed by Horner's rule.
+        let mut contracted = vec![tensor.to_vec()];
+        for k in 0..rank {
+            contracted.push(self.couple(&contracted[k], p, rank - k - 1, &[]));
+        }
+        let mut out = Vec::new();
+        for (k, term) in contracted.iter().enumerate().rev() {
+            let higher = if k == rank { Vec::new() } else { self.outer(dual, &out) };
+            let binomial = if k == 0 || k == rank { 1.0 } else { rank as f64 };
+            out = self.weighted_sum(&[(1.0, &higher), (binomial * (-1f64).powi(k as i32), term)]);
+        }
+        out
+    }
+
+    /// g̃ = g − pp/p².
+    pub(crate) fn transverse_metric(&mut self, p: &[Value], dual: &[Value]) -> Vec<Value> {
+        if is_at_rest(p) {
+            return self.transverse(&metric(), p, dual);
+        }
+        let longitudinal = self.outer(p, dual);
+        self.weighted_sum(&[(1.0, &metric()), (-1.0, &longitudinal)])
+    }
+
+    /// Removes the trace of a transverse tensor of rank 2 or 3.
+    pub(crate) fn traceless(&mut self, tensor: &[Value], transverse_metric: &[Value]) -> Vec<Value> {
+        let rank = rank(tensor);
+        let trace = self.couple(tensor, &metric(), rank - 2, &[]);
+        let spread = self.outer(transverse_metric, &trace);
+        self.weighted_sum(&[(1.0, tensor), (if rank == 2 { -1.0 / 3.0 } else { -3.0 / 5.0 }, &spread)])
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use argand_core::Column;
     use proptest::prelude::*;
 
     use super::*;
-
-    fn size(tensor: &[Jet]) -> f64 {
-        tensor.iter().map(|component| component.number().abs()).fold(0.0, f64::max)
-    }
 
     proptest! {
         #![proptest_config(ProptestConfig { cases: 64, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
@@ -179,22 +200,37 @@ mod tests {
         fn orbital_tensors_are_transverse_traceless_and_of_known_length(
             velocity in prop::array::uniform3(-0.5..0.5f64), r in prop::array::uniform4(-1.0..1.0f64), l in 2..=3usize,
         ) {
-            let p = [1.0, velocity[0], velocity[1], velocity[2]].map(Jet::from);
-            let s = couple(&p, &p, 0, &[]).remove(0);
-            let dual = p.each_ref().map(|component| component / &s);
-            let project = |tensor: &[Jet]| traceless(&transverse(tensor, &p, &dual), &transverse_metric(&p, &dual));
-            let r = r.map(Jet::from);
-            let orbital = project(&(1..l).fold(r.to_vec(), |power, _| outer(&power, &r)));
+            let inputs = Vec::from_iter([1.0].into_iter().chain(velocity).chain(r).map(Column::Uniform));
+            let mut tape = Recorder::new();
+            let [p, r] = [0, 4].map(|first| [0, 1, 2, 3].map(|axis| tape.input(first + axis)));
+            let s = tape.dot(&p, &p);
+            let inverse = tape.inverse(s);
+            let dual = p.map(|component| tape.product(component, inverse));
+            let project = |tape: &mut Recorder, tensor: &[Value]| {
+                let (transverse, metric) = (tape.transverse(tensor, &p, &dual), tape.transverse_metric(&p, &dual));
+                tape.traceless(&transverse, &metric)
+            };
+            let power = (1..l).fold(r.to_vec(), |power, _| tape.outer(&power, &r));
+            let orbital = project(&mut tape, &power);
+            let (again, t) = (project(&mut tape, &orbital), tape.transverse(&r, &p, &dual));
+            let wanted = [
+                tape.couple(&orbital, &p, l - 1, &[]),
+                tape.couple(&orbital, &metric(), l - 2, &[]),
+                tape.weighted_sum(&[(1.0, &again), (-1.0, &orbital)]),
+                vec![tape.dot(&t, &t)],
+                tape.couple(&orbital, &orbital, 0, &[]),
+                orbital,
+            ];
+            wanted.iter().flatten().for_each(|value| tape.output(*value));
+            let mut outputs = tape.finish().run(&Vec::from_iter(&inputs)).into_iter().map(|column| column.get(0));
+            let [along, trace, change, t2, length, orbital] = wanted.map(|tensor| Vec::from_iter(outputs.by_ref().take(tensor.len())));
+            let size = |tensor: &[f64]| tensor.iter().map(|component| component.abs()).fold(0.0, f64::max);
             let tolerance = 1e-12 * (1.0 + size(&orbital));
 
-            prop_assert!(size(&couple(&orbital, &p, l - 1, &[])) < tolerance);
-            prop_assert!(size(&couple(&orbital, &metric(), l - 2, &[])) < tolerance);
-            let mut change = project(&orbital);
-            add_scaled(&mut change, -1.0, &orbital);
+            prop_assert!(size(&along) < tolerance && size(&trace) < tolerance);
             prop_assert!(size(&change) < 100.0 * tolerance);
-            let t = transverse(&r, &p, &dual);
-            let expected = [2.0 / 3.0, 2.0 / 5.0][l - 2] * couple(&t, &t, 0, &[])[0].number().powi(l as i32);
-            prop_assert!((couple(&orbital, &orbital, 0, &[])[0].number() - expected).abs() < tolerance * (1.0 + size(&orbital)));
+            let expected = [2.0 / 3.0, 2.0 / 5.0][l - 2] * t2[0].powi(l as i32);
+            prop_assert!((length[0] - expected).abs() < tolerance * (1.0 + size(&orbital)));
         }
     }
 }

@@ -44,11 +44,18 @@ impl EventLikelihood<'_> {
         let weigher =
             self.weigher(point, self.normalisation.logarithm(&couplings, point, Order::Value)?.value);
         Ok(move |events: &EventBlock| {
-            let block = CachedBlock::with_backgrounds(source, events, self.composition.densities());
-            weigher.shares(
-                source.basis().intensity(&couplings, &block.amplitudes(source, point)).value(),
-                &block,
-            )
+            let shares = |block: &CachedBlock| {
+                weigher.shares(
+                    source
+                        .basis()
+                        .intensity(&couplings, &self.normalisation.amplitudes(block, point))
+                        .value(),
+                    block,
+                )
+            };
+            let fresh =
+                || shares(&CachedBlock::with_backgrounds(source, events, self.composition.densities()));
+            self.normalisation.kept_block(events.first_row).map_or_else(fresh, shares)
         })
     }
 }

@@ -51,17 +51,31 @@ impl Partial for Tables {
     }
 }
 
-/// 1, x, …, x⁷, in a form that vectorises.
-#[inline(always)]
-fn powers(x: f64) -> Row {
-    let (mut powers, mut factor) = ([1.0; NODES], x);
-    for bit in [1, 2, 4] {
-        for (order, power) in powers.iter_mut().enumerate() {
-            *power *= if order & bit == 0 { 1.0 } else { factor };
-        }
-        factor *= factor;
+/// For x, x² and x⁴: 1 for the powers that have it as a factor and 0 for the others, and the other way round.
+struct Factors([Rows; 3]);
+
+impl Factors {
+    /// The compiler must not see the numbers, or it takes the vector apart to save a multiplication by 1.
+    fn new() -> Self {
+        Self(std::hint::black_box(
+            [1, 2, 4].map(|bit| {
+                [bit, 0].map(|wanted| std::array::from_fn(|order| f64::from(order & bit == wanted)))
+            }),
+        ))
     }
-    powers
+
+    /// 1, x, …, x⁷.
+    #[inline(always)]
+    fn powers(&self, x: f64) -> Row {
+        let ([[a, not_a], [b, not_b], [c, not_c]], mut powers) = (&self.0, [0.0; NODES]);
+        let (square, fourth) = (x * x, (x * x) * (x * x));
+        for order in 0..NODES {
+            powers[order] = (a[order] * x + not_a[order])
+                * (b[order] * square + not_b[order])
+                * (c[order] * fourth + not_c[order]);
+        }
+        powers
+    }
 }
 
 #[inline(always)]
@@ -118,7 +132,8 @@ impl Layout {
         let overlap = |&[first, second]: &[usize; 2]| {
             factors[first].conjugate_times(&factors[second]).scaled(&block.weight)
         };
-        let (line_tables, grid_tables) = tables.0.split_at_mut(self.lines.len());
+        let ((line_tables, grid_tables), of_powers) =
+            (tables.0.split_at_mut(self.lines.len()), Factors::new());
         for ((table, lines), (panels, x)) in line_tables.iter_mut().zip(&self.lines).zip(&places) {
             let overlaps: Vec<Pair> = lines.iter().map(overlap).collect();
             let (overlaps, x): (Vec<_>, &[f64; BLOCK]) = (overlaps.iter().map(Pair::arrays).collect(), x);
@@ -126,8 +141,10 @@ impl Layout {
                 #[inline(always)]
                 || {
                     for lane in 0..BLOCK {
-                        let (powers, sums) =
-                            (powers(x[lane]), &mut table[usize::from(panels[lane]) * overlaps.len()..]);
+                        let (powers, sums) = (
+                            of_powers.powers(x[lane]),
+                            &mut table[usize::from(panels[lane]) * overlaps.len()..],
+                        );
                         for ([sum_re, sum_im], [re, im]) in sums.iter_mut().zip(&overlaps) {
                             add_scaled(sum_re, re[lane], &powers);
                             add_scaled(sum_im, im[lane], &powers);
@@ -146,13 +163,18 @@ impl Layout {
                 #[inline(always)]
                 || {
                     for lane in 0..BLOCK {
-                        let (powers, mut own) = (powers(x[lane]), [re[lane], im[lane]]);
+                        let (powers, mut factor) = (of_powers.powers(x[lane]), 1.0);
+                        let [mut own_re, mut own_im] = [[0.0; NODES]; 2];
+                        for order in 0..NODES {
+                            (own_re[order], own_im[order]) =
+                                (re[lane] * powers[order], im[lane] * powers[order]);
+                        }
                         for [sum_re, sum_im] in
                             &mut tiles[usize::from(rows[lane]) * across + usize::from(columns[lane])]
                         {
-                            add_scaled(sum_re, own[0], &powers);
-                            add_scaled(sum_im, own[1], &powers);
-                            own = [own[0] * y[lane], own[1] * y[lane]];
+                            add_scaled(sum_re, factor, &own_re);
+                            add_scaled(sum_im, factor, &own_im);
+                            factor *= y[lane];
                         }
                     }
                 },

@@ -126,6 +126,15 @@ impl<'a> Normalisation<'a> {
         block.picked_amplitudes(self.source, self.picks, point)
     }
 
+    /// The block that starts at this row, if it is kept.
+    pub(crate) fn kept_block(&self, first_row: u64) -> Option<&CachedBlock> {
+        let kept = self.kept.as_ref()?;
+        // A batch that was cut whole has no block, and may lead the search astray. The block is then made again.
+        let batch =
+            kept.partition_point(|(_, blocks)| blocks.last().is_none_or(|last| last.first_row < first_row));
+        kept.get(batch)?.1.iter().find(|block| block.first_row == first_row)
+    }
+
     /// A block of the plain sample, prepared.
     pub(crate) fn block(&self, plain: &EventBlock) -> Result<CachedBlock, StreamError> {
         Ok(CachedBlock::with_backgrounds(self.source, &(self.mc.dress)(plain)?, self.reading.backgrounds))

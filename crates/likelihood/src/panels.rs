@@ -3,6 +3,7 @@
 use std::f64::consts::PI;
 use std::sync::LazyLock;
 
+use argand_core::simd::vectorised;
 use argand_core::{BLOCK, Column, ComplexJet, Lanes};
 use nalgebra::SMatrix;
 use num_complex::Complex64;
@@ -69,6 +70,8 @@ pub(crate) fn errors(shape: &[&ComplexJet], mass: &[f64]) -> Vec<f64> {
 /// Intervals that follow each other.
 pub(crate) struct Panels {
     edges: Vec<f64>,
+    /// Each one's middle, and one over half its width.
+    maps: Vec<[f64; 2]>,
 }
 
 impl Panels {
@@ -77,8 +80,10 @@ impl Panels {
         [low, high]: [f64; 2],
         shapes: impl Fn(&Column) -> Vec<ComplexJet>,
     ) -> Option<Self> {
-        let mut this =
-            Self { edges: (0..=8).map(|edge| low + (high - low) * f64::from(edge) / 8.0).collect() };
+        let mut this = Self {
+            edges: (0..=8).map(|edge| low + (high - low) * f64::from(edge) / 8.0).collect(),
+            maps: Vec::new(),
+        };
         while this.count() <= MAX_PANELS {
             let values: Vec<Vec<ComplexJet>> = this.nodes(|panel| panel).iter().map(&shapes).collect();
             let widths: Vec<f64> = this.edges.windows(2).map(|ends| ends[1] - ends[0]).collect();
@@ -88,7 +93,12 @@ impl Panels {
             let coarse = (0..widths.len()).filter(|panel| errors.iter().any(|own| own[*panel] > FINE));
             let middles: Vec<f64> = coarse.map(|panel| this.edges[panel] + widths[panel] / 2.0).collect();
             if middles.is_empty() {
-                return Some(this);
+                let maps = this
+                    .edges
+                    .windows(2)
+                    .map(|ends| [(ends[0] + ends[1]) / 2.0, 2.0 / (ends[1] - ends[0])])
+                    .collect();
+                return Some(Self { maps, ..this });
             }
             this.edges.extend(middles);
             this.edges.sort_by(f64::total_cmp);
@@ -112,21 +122,27 @@ impl Panels {
 
     /// Each event's panel, and its coordinate there, from −1 to 1.
     pub(crate) fn locate(&self, s: &Column) -> ([u8; BLOCK], Lanes) {
-        let (s, mut panels, mut inner) = (s.lanes(), [0u8; BLOCK], [f64::INFINITY; 256]);
-        inner[1..self.count()].copy_from_slice(&self.edges[1..self.count()]);
-        for step in (0..self.count().next_power_of_two().ilog2()).rev().map(|level| 1u8 << level) {
-            for (panel, s) in panels.iter_mut().zip(s.iter()) {
-                *panel |= step * u8::from(*s >= inner[usize::from(*panel | step)]);
-            }
-        }
-        let [low, high] = [0, 1].map(|end| {
-            let mut ends = Lanes::scratch();
-            ends.iter_mut()
-                .zip(&panels)
-                .for_each(|(own, panel)| *own = self.edges[usize::from(*panel) + end]);
-            Column::Varying(ends)
-        });
-        let place = |[s, low, high]: [f64; 3]| (2.0 * s - low - high) / (high - low);
-        (panels, Column::combine([&Column::Varying(s), &low, &high], place).lanes())
+        // Comparing each event with every edge is quicker in vectors than a search is without.
+        const GROUP: usize = 32;
+        let (s, mut panels, mut places) = (s.lanes(), [0u8; BLOCK], Lanes::scratch());
+        let (groups, out) = (s.as_chunks::<GROUP>().0, places.as_chunks_mut::<GROUP>().0);
+        vectorised(
+            #[inline(always)]
+            || {
+                for ((s, panels), out) in groups.iter().zip(panels.as_chunks_mut::<GROUP>().0).zip(out) {
+                    let mut counts = [0u64; GROUP];
+                    for edge in &self.edges[1..self.count()] {
+                        for lane in 0..GROUP {
+                            counts[lane] += u64::from(s[lane] >= *edge);
+                        }
+                    }
+                    for lane in 0..GROUP {
+                        let [middle, scale] = self.maps[counts[lane] as usize];
+                        (panels[lane], out[lane]) = (counts[lane] as u8, (s[lane] - middle) * scale);
+                    }
+                }
+            },
+        );
+        (panels, places)
     }
 }

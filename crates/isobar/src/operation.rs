@@ -1,0 +1,238 @@
+//! What one step of the graph computes: on jets, or as arithmetic on a tape.
+
+use argand_core::kinematics::open_breakups_squared;
+use argand_core::{ComplexJet, FourVector, Jet, ParameterId, Point};
+use argand_propagators::{BarrierForm, Vertex};
+use num_complex::Complex64;
+
+use crate::definition::{Definition, SpinFactor};
+use crate::tape::{Recorder, Value};
+use crate::three_body::Invariants;
+
+/// A number that can be compared and hashed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Bits(u64);
+
+impl Bits {
+    pub(crate) fn of(value: f64) -> Self {
+        Self(value.to_bits())
+    }
+
+    pub(crate) fn get(self) -> f64 {
+        f64::from_bits(self.0)
+    }
+}
+
+/// The decay of a resonance, apart from the quantities that are a step's inputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Place {
+    pub(crate) resonance: usize,
+    pub(crate) l: usize,
+    pub(crate) highest: Bits,
+}
+
+/// What a step computes, with its inputs in brackets. Every value is a list of jets: one for a real number,
+/// two for a complex one, or the components of a tensor.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Operation {
+    Constant(Bits),
+    Parameter(ParameterId),
+    /// A particle's momentum as the sample has it.
+    Momentum(usize),
+    /// Values of a squared mass that belong to no event. They stand where the first particle's energy would.
+    Given,
+    /// A weighted sum of the inputs.
+    Sum(Vec<Bits>),
+    /// `[a, b]`, each real or complex.
+    Product,
+    /// `[x]`
+    Root,
+    /// `[p, q]`
+    Dot,
+    /// `[p, frame]`
+    InRestFrame,
+    /// `[mass]`
+    AtRest,
+    /// `[p, p²]`: p/p².
+    Dual,
+    /// `[p, dual]`
+    TransverseMetric,
+    /// `[tensor, p, dual]`
+    Transverse,
+    /// `[tensor, transverse metric]`
+    Traceless,
+    /// `[a, b, frame if needed]`, to this rank.
+    Couple(usize),
+    /// The fields of [`Invariants`], in their order.
+    ThreeBody(SpinFactor, usize),
+    /// `[s, m₁, m₂]`: q².
+    Breakup,
+    /// `[m₀, m₁, m₂]`: q₀², given the highest mass that m₀'s owner can have.
+    Reference(Option<Bits>),
+    /// `[q², radius]`
+    BarrierShape(BarrierForm, usize),
+    /// `[q₀², radius]`
+    PoleNormalisation(usize),
+    /// `[s, m₁, m₂, radius, parameters…]`
+    EventTerms(Place),
+    /// `[s, m₁, m₂, radius, event terms, parameters…]`
+    Parts(Place),
+    /// `[parts]`: the sum of some, with complex weights.
+    Fold(Vec<(usize, [Bits; 2])>),
+}
+
+pub(crate) type NodeId = usize;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Node {
+    pub(crate) operation: Operation,
+    pub(crate) inputs: Vec<NodeId>,
+}
+
+pub(crate) fn complex(value: &[Jet]) -> ComplexJet {
+    ComplexJet::new(value[0].clone(), value.get(1).cloned().unwrap_or_default())
+}
+
+/// What steps read besides their inputs.
+pub(crate) struct Context<'a> {
+    pub(crate) definition: &'a Definition,
+    pub(crate) point: &'a Point,
+    pub(crate) momenta: &'a [FourVector],
+}
+
+impl Node {
+    /// Whether it is plain arithmetic, which [`Self::record`] can write down.
+    pub(crate) fn is_arithmetic(&self) -> bool {
+        use Operation::*;
+        matches!(
+            self.operation,
+            Sum(_)
+                | Product
+                | Root
+                | Dot
+                | InRestFrame
+                | AtRest
+                | Dual
+                | TransverseMetric
+                | Transverse
+                | Traceless
+                | Couple(_)
+        )
+    }
+
+    pub(crate) fn record(&self, values: &[Vec<Value>], tape: &mut Recorder) -> Vec<Value> {
+        let input = |position: usize| self.inputs.get(position).map_or(&[][..], |id| &values[*id]);
+        match &self.operation {
+            Operation::Sum(weights) => tape.weighted_sum(&Vec::from_iter(
+                weights.iter().enumerate().map(|(position, weight)| (weight.get(), input(position))),
+            )),
+            Operation::Product => match (input(0), input(1)) {
+                ([factor], other) | (other, [factor]) => {
+                    other.iter().map(|part| tape.product(*part, *factor)).collect()
+                }
+                (a, b) => vec![
+                    tape.sum([(1.0, a[0], b[0]), (-1.0, a[1], b[1])]),
+                    tape.sum([(1.0, a[0], b[1]), (1.0, a[1], b[0])]),
+                ],
+            },
+            Operation::Root => vec![tape.root(input(0)[0])],
+            Operation::Dot => vec![tape.dot(input(0), input(1))],
+            Operation::InRestFrame => tape.in_rest_frame(input(0), input(1)),
+            Operation::AtRest => vec![input(0)[0], Value::default(), Value::default(), Value::default()],
+            Operation::Dual => {
+                let inverse = tape.inverse(input(1)[0]);
+                input(0).iter().map(|component| tape.product(*component, inverse)).collect()
+            }
+            Operation::TransverseMetric => tape.transverse_metric(input(0), input(1)),
+            Operation::Transverse => tape.transverse(input(0), input(1), input(2)),
+            Operation::Traceless => tape.traceless(input(0), input(1)),
+            Operation::Couple(rank) => tape.couple(input(0), input(1), *rank, input(2)),
+            _ => unreachable!("only arithmetic is recorded"),
+        }
+    }
+
+    /// Of the arithmetic, only sums and products come here: the rest acts on momenta, which never float.
+    pub(crate) fn evaluate(&self, values: &[Vec<Jet>], context: &Context<'_>) -> Vec<Jet> {
+        let input = |position: usize| self.inputs.get(position).map_or(&[][..], |id| &values[*id]);
+        let real = |position: usize| &input(position)[0];
+        let (definition, point) = (context.definition, context.point);
+        let vertex = |place: &Place| Vertex {
+            s: real(0).clone(),
+            masses: [real(1).clone(), real(2).clone()],
+            l: place.l,
+            radius: real(3).clone(),
+            sub_threshold: definition.sub_threshold,
+            highest: place.highest.get(),
+        };
+        let lineshape = |place: &Place| &definition.resonances[place.resonance].lineshape;
+        let pair = |value: ComplexJet| vec![value.re, value.im];
+        match &self.operation {
+            Operation::Constant(value) => vec![value.get().into()],
+            Operation::Parameter(id) => vec![point[*id].clone()],
+            Operation::Momentum(index) => context.momenta[*index].clone().map(Jet::from).into(),
+            Operation::Given => vec![context.momenta[0][0].clone().into()],
+            Operation::Sum(weights) => {
+                let size = self.inputs.iter().map(|id| values[*id].len()).max().unwrap_or(1);
+                let terms = |part: usize| {
+                    weights
+                        .iter()
+                        .zip(&self.inputs)
+                        .filter_map(move |(weight, id)| Some((weight.get(), values[*id].get(part)?)))
+                };
+                (0..size).map(|part| Jet::weighted_sum(terms(part))).collect()
+            }
+            Operation::Product => match (input(0), input(1)) {
+                ([factor], other) | (other, [factor]) => other.iter().map(|part| part * factor).collect(),
+                (a, b) => {
+                    pair(ComplexJet::sum_of_products(std::iter::once((1.0, [&a[0], &a[1]], [&b[0], &b[1]]))))
+                }
+            },
+            Operation::ThreeBody(kind, l) => {
+                let particles = [1, 2, 3].map(real);
+                let invariants = Invariants {
+                    parent: real(0),
+                    particles,
+                    ab: real(4),
+                    asymmetry: real(5),
+                    projector: real(6),
+                };
+                vec![invariants.spin_factor(*kind, *l)]
+            }
+            Operation::Breakup => {
+                vec![open_breakups_squared(real(0).value(), real(1).value(), real(2).value()).into()]
+            }
+            Operation::Reference(highest) => {
+                vec![definition.sub_threshold.reference_q2(
+                    real(0),
+                    [real(1), real(2)],
+                    highest.map(Bits::get),
+                )]
+            }
+            Operation::BarrierShape(form, l) => vec![form.shape(*l, real(0), real(1))],
+            Operation::PoleNormalisation(l) => vec![BarrierForm::pole_normalisation(*l, real(0), real(1))],
+            Operation::EventTerms(place) => lineshape(place).event_terms(&vertex(place), point),
+            Operation::Parts(place) => lineshape(place)
+                .parts(&vertex(place), input(4), point)
+                .into_iter()
+                .flat_map(|part| [part.re, part.im])
+                .collect(),
+            Operation::Fold(weights) => {
+                if let [(part, weight)] = weights[..]
+                    && weight == [1.0, 0.0].map(Bits::of)
+                {
+                    return input(0)[2 * part..][..2].to_vec();
+                }
+                let mut sum = ComplexJet::default();
+                for (part, [re, im]) in weights {
+                    sum.add_product(
+                        1.0,
+                        &Complex64::new(re.get(), im.get()).into(),
+                        &complex(&input(0)[2 * part..]),
+                    );
+                }
+                pair(sum)
+            }
+            _ => unreachable!("arithmetic on momenta is recorded"),
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! Arithmetic that no fitted variable enters, as one flat program.
+//!
+//! A four-body model has thousands of products of tensor components. Written down once, those that are zero, repeated or
+//! never used fall away, and the rest run on a few events at a time, within the processor's first caches.
+
+use std::collections::HashMap;
+
+use argand_core::simd::vectorised;
+use argand_core::{BLOCK, Column, Lanes};
+
+use crate::operation::Bits;
+
+/// The events that are taken through the whole program together.
+const LANES: usize = 64;
+
+/// The quantity that is 1 for every event.
+const UNIT: usize = 0;
+
+/// A multiple of a quantity on the tape.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Value {
+    scale: f64,
+    quantity: usize,
+}
+
+impl Value {
+    pub(crate) const ONE: Self = Self::constant(1.0);
+
+    pub(crate) const fn constant(value: f64) -> Self {
+        Self { scale: value, quantity: UNIT }
+    }
+
+    pub(crate) fn is_zero(self) -> bool {
+        self.scale == 0.0
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Instruction {
+    Unit,
+    Input(usize),
+    /// Σ coefficient · a · b.
+    Sum(Vec<([usize; 2], Bits)>),
+    Inverse(usize),
+    /// √max(coefficient · a, 0).
+    Root(usize, Bits),
+    /// Hands out a multiple of a quantity.
+    Output(usize, Bits, usize),
+}
+
+impl Instruction {
+    fn operands(&mut self) -> Vec<&mut usize> {
+        match self {
+            Self::Unit | Self::Input(_) => Vec::new(),
+            Self::Sum(terms) => terms.iter_mut().flat_map(|(factors, _)| factors).collect(),
+            Self::Inverse(a) | Self::Root(a, _) | Self::Output(a, ..) => vec![a],
+        }
+    }
+}
+
+/// A program under construction. An instruction that exists already is not added again.
+pub(crate) struct Recorder {
+    instructions: Vec<Instruction>,
+    known: HashMap<Instruction, usize>,
+    outputs: usize,
+}
+
+impl Recorder {
+    pub(crate) fn new() -> Self {
+        Self { instructions: vec![Instruction::Unit], known: HashMap::new(), outputs: 0 }
+    }
+
+    fn add(&mut self, scale: f64, instruction: Instruction) -> Value {
+        let quantity = *self.known.entry(instruction).or_insert_with_key(|new| {
+            self.instructions.push(new.clone());
+            self.instructions.len() - 1
+        });
+        Value { scale, quantity }
+    }
+
+    pub(crate) fn input(&mut self, index: usize) -> Value {
+        self.add(1.0, Instruction::Input(index))
+    }
+
+    /// Makes `value` the next of the outputs.
+    pub(crate) fn output(&mut self, value: Value) {
+        self.instructions.push(Instruction::Output(value.quantity, Bits::of(value.scale), self.outputs));
+        self.outputs += 1;
+    }
+
+    /// Σ coefficient · a · b.
+    pub(crate) fn sum(&mut self, terms: impl IntoIterator<Item = (f64, Value, Value)>) -> Value {
+        let term = |(coefficient, a, b): (f64, Value, Value)| {
+            ([a.quantity.min(b.quantity), a.quantity.max(b.quantity)], coefficient * a.scale * b.scale)
+        };
+        let mut terms: Vec<([usize; 2], f64)> = terms.into_iter().map(term).collect();
+        terms.sort_by_key(|(factors, _)| *factors);
+        let merged = terms
+            .chunk_by(|a, b| a.0 == b.0)
+            .map(|alike| (alike[0].0, alike.iter().map(|own| own.1).sum::<f64>()));
+        match Vec::from_iter(merged.filter(|(_, coefficient)| *coefficient != 0.0))[..] {
+            [] => Value::default(),
+            [([UNIT, quantity], scale)] => Value { scale, quantity },
+            [(factors, scale)] => self.add(scale, Instruction::Sum(vec![(factors, Bits::of(1.0))])),
+            ref terms => self.add(
+                1.0,
+                Instruction::Sum(terms.iter().map(|(factors, own)| (*factors, Bits::of(*own))).collect()),
+            ),
+        }
+    }
+
+    pub(crate) fn product(&mut self, a: Value, b: Value) -> Value {
+        self.sum([(1.0, a, b)])
+    }
+
+    pub(crate) fn inverse(&mut self, a: Value) -> Value {
+        self.add(a.scale.recip(), Instruction::Inverse(a.quantity))
+    }
+
+    pub(crate) fn root(&mut self, a: Value) -> Value {
+        self.add(1.0, Instruction::Root(a.quantity, Bits::of(a.scale)))
+    }
+
+    /// Drops what no output needs, and gives each quantity a register that another has finished with.
+    pub(crate) fn finish(mut self) -> Tape {
+        let mut last_uses = vec![None; self.instructions.len()];
+        for (position, instruction) in self.instructions.iter_mut().enumerate().rev() {
+            if last_uses[position].is_some() || matches!(instruction, Instruction::Output(..)) {
+                last_uses[position].get_or_insert(position);
+                instruction
+                    .operands()
+                    .into_iter()
+                    .for_each(|operand| _ = last_uses[*operand].get_or_insert(position));
+            }
+        }
+        let (mut places, mut free) = (vec![UNIT; last_uses.len()], Vec::new());
+        let mut tape = Tape { steps: Vec::new(), registers: 1, outputs: self.outputs };
+        for (position, mut instruction) in self.instructions.into_iter().enumerate().skip(1) {
+            let Some(last_use) = last_uses[position] else { continue };
+            for operand in instruction.operands() {
+                let (quantity, place) = (*operand, places[*operand]);
+                free.extend(
+                    last_uses[quantity].take_if(|last| *last == position && quantity != UNIT).map(|_| place),
+                );
+                *operand = place;
+            }
+            if last_use > position {
+                places[position] = free.pop().unwrap_or(tape.registers);
+                tape.registers = tape.registers.max(places[position] + 1);
+            }
+            tape.steps.push((instruction, places[position]));
+        }
+        tape
+    }
+}
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Register([f64; LANES]);
+
+#[derive(Debug)]
+pub(crate) struct Tape {
+    /// Each with the register that it fills. Their operands are registers too.
+    steps: Vec<(Instruction, usize)>,
+    registers: usize,
+    outputs: usize,
+}
+
+#[inline(always)]
+fn each(a: &[f64; LANES], function: impl Fn(f64) -> f64) -> [f64; LANES] {
+    let mut out = [0.0; LANES];
+    for lane in 0..LANES {
+        out[lane] = function(a[lane]);
+    }
+    out
+}
+
+#[inline(always)]
+fn sum(terms: &[([usize; 2], Bits)], registers: &[Register]) -> [f64; LANES] {
+    let mut sums = [0.0; LANES];
+    for ([a, b], coefficient) in terms {
+        let (coefficient, second) = (coefficient.get(), &registers[*b].0);
+        if *a == UNIT {
+            for lane in 0..LANES {
+                sums[lane] += coefficient * second[lane];
+            }
+        } else {
+            let first = &registers[*a].0;
+            for lane in 0..LANES {
+                sums[lane] += coefficient * first[lane] * second[lane];
+            }
+        }
+    }
+    sums
+}
+
+impl Tape {
+    pub(crate) fn run(&self, inputs: &[&Column]) -> Vec<Column> {
+        let is_uniform = inputs.iter().all(|input| matches!(input, Column::Uniform(_)));
+        let (inputs, mut outputs): (Vec<Lanes>, Vec<Lanes>) = (
+            inputs.iter().map(|input| input.lanes()).collect(),
+            (0..self.outputs).map(|_| Lanes::scratch()).collect(),
+        );
+        let sources: Vec<&[[f64; LANES]]> = inputs.iter().map(|input| input.as_chunks().0).collect();
+        let mut targets: Vec<&mut [[f64; LANES]]> =
+            outputs.iter_mut().map(|output| output.as_chunks_mut().0).collect();
+        let mut registers = vec![Register([1.0; LANES]); self.registers];
+        vectorised(
+            #[inline(always)]
+            || {
+                for tile in 0..if is_uniform { 1 } else { BLOCK / LANES } {
+                    for (instruction, place) in &self.steps {
+                        match instruction {
+                            Instruction::Unit => {}
+                            Instruction::Input(index) => registers[*place].0 = sources[*index][tile],
+                            Instruction::Sum(terms) => registers[*place].0 = sum(terms, &registers),
+                            Instruction::Inverse(a) => {
+                                registers[*place].0 = each(&registers[*a].0, |a| 1.0 / a)
+                            }
+                            Instruction::Root(a, scale) => {
+                                registers[*place].0 = each(&registers[*a].0, |a| {
+                                    if scale.get() * a < 0.0 { 0.0 } else { scale.get() * a }.sqrt()
+                                });
+                            }
+                            Instruction::Output(a, scale, index) => {
+                                targets[*index][tile] = each(&registers[*a].0, |a| scale.get() * a)
+                            }
+                        }
+                    }
+                }
+            },
+        );
+        outputs
+            .into_iter()
+            .map(|lanes| if is_uniform { Column::Uniform(lanes[0]) } else { Column::Varying(lanes) })
+            .collect()
+    }
+}
