@@ -25,7 +25,8 @@ pub(crate) const TABLE: &str = "fitted_table.json";
 const REPORT: &str = "report.html";
 const HISTOGRAMS: &str = "histograms.json";
 const PLOTS: &str = "plots";
-const SUBFOLDERS: [&str; 3] = [PLOTS, "models", "backgrounds"];
+const INPUTS: &str = "inputs";
+const SUBFOLDERS: [&str; 4] = [PLOTS, "models", "backgrounds", INPUTS];
 
 /// `histograms.json`. Its list of plots tells ours from files that the user put beside them.
 #[derive(Serialize, Deserialize)]
@@ -54,12 +55,13 @@ pub struct Folder {
     path: PathBuf,
     existing: Existing,
     formats: Vec<FigureFormat>,
+    inputs: Vec<PathBuf>,
 }
 
 impl Folder {
     /// Checks the folder without creating it. Call this before a long fit.
     pub fn new(path: impl Into<PathBuf>, existing: Existing) -> Result<Self> {
-        let this = Self { path: path.into(), existing, formats: Vec::new() };
+        let this = Self { path: path.into(), existing, formats: Vec::new(), inputs: Vec::new() };
         nearest_folder(&this.path.join(PLOTS))?;
         for path in [RESULT, MODEL, REPORT, HISTOGRAMS].map(|name| this.path.join(name)) {
             existing.admit(&path)?;
@@ -80,6 +82,13 @@ impl Folder {
     #[must_use]
     pub fn with_figures(self, formats: &[FigureFormat]) -> Self {
         Self { formats: formats.into(), ..self }
+    }
+
+    /// Has [`Folder::write`] copy to `inputs/` those of these temporary files that the fit's result names, so that
+    /// the fit outlives them. Their paths are absolute, and their names differ.
+    #[must_use]
+    pub fn with_inputs(self, files: &[PathBuf]) -> Self {
+        Self { inputs: files.into(), ..self }
     }
 
     /// Stores a study of `fit` in `studies/`, in place of an earlier one of its kind, and writes the report again.
@@ -105,7 +114,16 @@ impl Folder {
     /// Writes `result.json` and the fitted models. With `histograms` it also writes them, `plots/`, `report.html`
     /// and the learned backgrounds; without, those of an earlier fit are removed.
     pub fn write(&self, fit: &Fit, histograms: Option<&Histograms>) -> Result<()> {
-        self.replace(fit, Replacement::new(&self.path, self.fit_files(fit, histograms)?)?)
+        let (mut fit, mut kept) = (fit.clone(), Vec::new());
+        for file in &self.inputs {
+            let name = format!("{INPUTS}/{}", file.file_name().unwrap_or_default().display());
+            kept.extend(fit.result.rename(&file.to_string_lossy(), &name).then_some((file, name)));
+        }
+        let mut replacement = Replacement::new(&self.path, self.fit_files(&fit, histograms)?)?;
+        for (file, name) in kept {
+            replacement.copy(file, name.into())?;
+        }
+        self.replace(&fit, replacement)
     }
 
     /// As [`Folder::write`], for a fit of one generated data sample and its generated MC. They are stored too,
@@ -190,14 +208,17 @@ impl Folder {
         plots.chain([REPORT.into(), HISTOGRAMS.into()]).collect()
     }
 
-    /// The further models and the learned shapes of the fit that is there.
+    /// The further models, the learned shapes and the kept inputs of the fit that is there.
     fn earlier_parts(&self) -> Vec<PathBuf> {
         let Ok(result) = FitResult::read(&self.path) else { return Vec::new() };
+        let is_input = |name: &&str| Path::new(name).starts_with(INPUTS);
         let names = result
             .model_files()
             .into_iter()
             .map(|(_, file)| file)
-            .chain(result.shape_files().map(|own| own.file.as_str()));
+            .chain(result.shape_files().map(|own| own.file.as_str()))
+            .chain(result.provenance.samples.iter().filter_map(|own| own.path.as_deref()).filter(is_input))
+            .chain(Some(result.provenance.model.as_str()).filter(is_input));
         names.map(PathBuf::from).filter(|name| is_part(name)).collect()
     }
 
@@ -210,6 +231,8 @@ impl Folder {
         let backgrounds =
             || fit.analysis.iter().flat_map(|analysis| &analysis.datasets).flat_map(|set| &set.backgrounds);
         outdated.retain(|name| !backgrounds().any(|own| matches!(&own.density, Density::Saved(path, _) if is_same_file(path, &self.path.join(name)))));
+        let samples = || fit.result.provenance.samples.iter().filter_map(|own| own.path.as_deref());
+        outdated.retain(|name| !samples().any(|path| is_same_file(path.as_ref(), &self.path.join(name))));
         replacement.finish(self.existing, &[outdated, self.earlier_report()].concat())?;
         // This succeeds only where no file is left.
         SUBFOLDERS.iter().for_each(|name| drop(fs::remove_dir(self.path.join(name))));
@@ -217,7 +240,7 @@ impl Folder {
     }
 }
 
-/// Whether a name is that of a file directly in `models/` or `backgrounds/`.
+/// Whether a name is that of a file directly in `models/`, `backgrounds/` or `inputs/`.
 fn is_part(name: &Path) -> bool {
     matches!(name.components().collect::<Vec<_>>()[..], [Component::Normal(folder), Component::Normal(_)] if SUBFOLDERS[1..].iter().any(|own| folder == *own))
 }

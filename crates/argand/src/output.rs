@@ -177,6 +177,13 @@ impl Replacement {
         self.staged(&self.names[0])
     }
 
+    /// Adds a copy of a file, which is moved in before the others.
+    pub(crate) fn copy(&mut self, file: &Path, name: PathBuf) -> Result<()> {
+        let copy = Staging::create(&self.make_room(name));
+        let copied = copy.and_then(|mut copy| io::copy(&mut File::open(file)?, &mut copy));
+        copied.map(drop).map_err(|error| Error::write(&self.folder, error))
+    }
+
     pub(crate) fn names(&self) -> impl Iterator<Item = &PathBuf> {
         self.names.iter()
     }

@@ -65,6 +65,23 @@ impl FitResult {
         self.datasets.iter().flat_map(|set| &set.backgrounds).filter_map(|own| own.shape.as_ref())
     }
 
+    /// Gives an input file another path wherever it is named, and says whether it was.
+    pub(crate) fn rename(&mut self, old: &str, new: &str) -> bool {
+        fn texts(value: &mut Value) -> Vec<&mut String> {
+            match value {
+                Value::String(text) => vec![text],
+                Value::Array(list) => list.iter_mut().flat_map(texts).collect(),
+                Value::Object(keys) => keys.values_mut().flat_map(texts).collect(),
+                _ => Vec::new(),
+            }
+        }
+        let provenance = &mut self.provenance;
+        let paths = provenance.samples.iter_mut().filter_map(|own| own.path.as_mut());
+        let all = paths.chain([&mut provenance.model]).chain(texts(&mut provenance.analysis));
+        self.warnings.iter_mut().for_each(|warning| *warning = warning.replace(old, new));
+        all.filter(|path| *path == old).map(|path| *path = new.into()).count() > 0
+    }
+
     /// Records that a sample of the only data set is now at `path`.
     pub(crate) fn move_sample(&mut self, role: &str, path: String) {
         let written = self.provenance.analysis.pointer_mut(&format!("/datasets/0/{role}/path"));
