@@ -120,9 +120,9 @@ impl Shards {
         work: impl Fn(usize) -> Result<T> + Sync + Send,
     ) -> Result<ControlFlow<Written, Vec<T>>> {
         Ok(match division {
-            Division::Whole => {
-                ControlFlow::Continue((0..count).into_par_iter().map(work).collect::<Result<_>>()?)
-            }
+            Division::Whole => ControlFlow::Continue(
+                (0..count).into_par_iter().panic_fuse().map(work).collect::<Result<_>>()?,
+            ),
             Division::Shard(shard) => ControlFlow::Break(self.write(shard, count, work)?),
             Division::Merge => ControlFlow::Continue(self.merge(count)?),
         })

@@ -153,7 +153,7 @@ impl<'a> Neighbourhood<'a> {
             progress.advance(1);
             self.at(&uncertainty.draw(seed, index))
         };
-        (0..count).into_par_iter().filter_map(draw).collect()
+        (0..count).into_par_iter().panic_fuse().filter_map(draw).collect()
     }
 
     /// The error of each fraction, to first order.

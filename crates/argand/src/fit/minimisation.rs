@@ -179,7 +179,7 @@ pub(crate) fn minimised(
     // The processes of a team must ask for their sums in one order.
     let ends: Result<_, StreamError> = match options.team {
         Some(_) => (0..options.starts).map(|index| descent.end(index)).collect(),
-        None => (0..options.starts).into_par_iter().map(|index| descent.end(index)).collect(),
+        None => (0..options.starts).into_par_iter().panic_fuse().map(|index| descent.end(index)).collect(),
     };
     Ok(Minimised::of(ends?).map(|(_, minimised)| minimised))
 }

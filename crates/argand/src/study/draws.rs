@@ -101,6 +101,8 @@ impl<'a> Draws<'a> {
             .chain(drawn)
             .collect::<Vec<_>>()
             .into_par_iter()
+            .panic_fuse()
+            .inspect(|_| options.progress.advance(0))
             .filter_map(with_inputs)
             .unzip();
         Ok(Self {

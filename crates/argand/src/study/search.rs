@@ -229,7 +229,7 @@ impl Searcher<'_> {
             ))
         };
         let mut trials: Vec<(usize, Option<Trial>)> =
-            self.absent(current).into_par_iter().map(trial).collect::<Result<_>>()?;
+            self.absent(current).into_par_iter().panic_fuse().map(trial).collect::<Result<_>>()?;
         let gain = |trial: &Option<Trial>| trial.as_ref().map(|trial| current.nll - trial.nll);
         trials.sort_by(|a, b| gain(&b.1).unwrap_or(f64::MIN).total_cmp(&gain(&a.1).unwrap_or(f64::MIN)));
         let Some((first, Some(best))) = trials.first().cloned() else {
@@ -263,7 +263,7 @@ impl Searcher<'_> {
             Ok((own, trial.map(|trial| (self.sigma(own, trial.nll - current.nll, factors[own]), trial))))
         };
         let trials: Vec<(usize, Option<(f64, Trial)>)> =
-            self.removable(current).into_par_iter().map(trial).collect::<Result<_>>()?;
+            self.removable(current).into_par_iter().panic_fuse().map(trial).collect::<Result<_>>()?;
         let weakest = trials
             .iter()
             .filter_map(|(own, trial)| Some((*own, trial.clone()?)))
@@ -297,7 +297,7 @@ impl Searcher<'_> {
                 .map(|trial| (old, new, trial)))
         };
         let trials: Vec<Option<(usize, usize, Trial)>> =
-            pairs.into_par_iter().map(trial).collect::<Result<_>>()?;
+            pairs.into_par_iter().panic_fuse().map(trial).collect::<Result<_>>()?;
         let Some((old, new, best)) = trials.into_iter().flatten().min_by(|a, b| a.2.nll.total_cmp(&b.2.nll))
         else {
             return Ok(None);

@@ -69,6 +69,7 @@ impl Fit {
         };
         (0..count)
             .into_par_iter()
+            .panic_fuse()
             .map(|index| {
                 journal
                     .recall(format!("{name} toy {index}"), || gain(index))
@@ -200,6 +201,7 @@ impl Fit {
         options.progress.begin("removing components", chosen.len() as u64 * (1 + how.toys));
         let removed: Vec<Removed> = chosen
             .par_iter()
+            .panic_fuse()
             .map(|own| self.removed(&analysis, own, how.toys, &journal, options))
             .collect::<Result<_>>()?;
 
