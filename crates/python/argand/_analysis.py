@@ -1,0 +1,142 @@
+"""What a fit takes, and its likelihood as a function."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+from ._fit import Fit
+from ._messages import InputError
+from ._model import Model
+from ._results import Result, warned
+from ._running import count, job
+from ._staging import PathLike, Sample, Staging, to_keys
+
+
+def inspect(sample: Sample) -> Result:
+    """A sample's `events` and `columns`, as the engine sees them."""
+    with Staging() as staging:
+        return Result(_native.inspect(job(), staging.paths("sample", sample)))
+
+
+class Likelihood:
+    """The negative log-likelihood with its constraints, as a fit minimises it. `Analysis.likelihood` makes one.
+
+    It takes the free parameters in the order of `names`, as one array or one by one. It has the names, limits,
+    gradient and `errordef` that `iminuit.Minuit(likelihood, likelihood.start)` looks for. Outside the bounds it is
+    NaN. Its curvature holds neither the error from the finite MC nor the correction for weights.
+
+    Attributes:
+        names: the free parameters, as a fit's result names them.
+        start: their values in the model.
+        bounds: the lower and the upper bound of each, which are infinite where there is none.
+        errordef: the rise for one standard deviation.
+    """
+
+    errordef = 0.5
+
+    def __init__(self, native: _native.Likelihood, staging: Staging) -> None:
+        # MC that does not fit in memory is read again at each call.
+        self._engine, self._staging = native, staging
+        self.names: list[str] = native.names()
+        self.start: NDArray[np.float64] = np.array(native.start())
+        self.bounds: list[tuple[float, float]] = native.bounds()
+        self._parameters = dict(zip(self.names, self.bounds))
+
+    def __call__(self, *parameters: ArrayLike) -> float:
+        """The value alone, which costs least."""
+        return self._engine.value(job(), np.ravel(np.array(parameters, dtype=float)).tolist())
+
+    def value_and_gradient(self, *parameters: ArrayLike) -> tuple[float, NDArray[np.float64]]:
+        """Both at once, as `scipy.optimize.minimize` takes them with `jac=True`."""
+        value, gradient = self._engine.value_and_gradient(job(), np.ravel(np.array(parameters, dtype=float)).tolist())
+        return value, np.array(gradient)
+
+    def grad(self, *parameters: ArrayLike) -> NDArray[np.float64]:
+        """The derivative in each parameter."""
+        return self.value_and_gradient(*parameters)[1]
+
+    def __repr__(self) -> str:
+        return f"<Likelihood of {', '.join(self.names)}>"
+
+
+class Analysis:
+    """One or more data sets, each with its model, its MC and its backgrounds.
+
+    Samples in memory are copied, so changing them afterwards changes nothing here.
+
+    Args:
+        model: a `Model`, what `Model` takes, or the path of an analysis file. It may be left out if each of
+            `datasets` has its own.
+        data: the selected events: a path or a list of paths; a NumPy array or a dict of arrays; a pandas, Polars or
+            Arrow table; or `{"path": any of those, "cut": ..., ...}`.
+        mc: simulated events after the same selection, in the same forms.
+        **keys: any other key of an analysis file, such as `background`, `purity`, `mc_model`, `veto`, `datasets`,
+            `starts`, `draws` or `seed`. Like a flag of the command, each overrides that key in every data set.
+    """
+
+    def __init__(
+        self,
+        model: Model | PathLike | Mapping[str, Any] | None = None,
+        data: Sample | None = None,
+        mc: Sample | None = None,
+        **keys: Any,
+    ) -> None:
+        if isinstance(model, Mapping) and {"datasets", "model", "data"} & set(model):
+            raise InputError("model: this dict is an analysis; pass its keys as arguments, with `**`")
+        counts = {key: count(key, keys[key]) for key in ("starts", "draws", "seed") if keys.get(key) is not None}
+        self._staging = staging = Staging()
+        sets = keys.get("datasets")
+        if isinstance(sets, (list, tuple)) and any(isinstance(own, Mapping) and "model" in own for own in sets):
+            # The engine would let `model` override the data sets' own, so it gets a file that names none.
+            keys["datasets"], model = [{"model": model, **own} for own in sets], {"model": None}
+        if model is None:
+            raise InputError("model: this is missing; give a model or an analysis file")
+        path = staging.document("model", model)
+        staged = staging.keys({"data": data, "mc": mc, **keys, **counts})
+        staging.release()
+        self._engine = _native.Analysis(job(), path, to_keys(staged))
+
+    def check(self) -> Result:
+        """Reads every sample, and gives the models, the free parameters and each sample's audit."""
+        return warned(Result(self._engine.summary(job())))
+
+    def likelihood(self) -> Likelihood:
+        """Reads the samples, learns any background, and gives the likelihood for another minimiser or a sampler."""
+        return Likelihood(self._engine.likelihood(job()), self._staging)
+
+    def fit(self, *, out: PathLike | None = None, force: bool = False) -> Fit:
+        """Finds the minimum, the errors and the fit fractions.
+
+        A fit that ends badly raises nothing. It issues an `UntrustedFitWarning`, and `Fit.trusted` is false.
+
+        Args:
+            out: a folder to save it to, which is checked first. By default the analysis's own `out`, if any.
+            force: whether that may replace an earlier fit.
+        """
+        folder = self._engine.out() if out is None else Path(out)
+        if folder is not None:
+            _native.check_folder(folder, force)
+        found = Fit._of(self._engine.fit(job()), self._staging, self._engine.notes())
+        if folder is not None:
+            found.save(folder, force=force, report=self._engine.wants_report())
+        found._warn()
+        return found
+
+
+def fit(
+    model: Model | PathLike | Mapping[str, Any] | None = None,
+    data: Sample | None = None,
+    mc: Sample | None = None,
+    *,
+    out: PathLike | None = None,
+    force: bool = False,
+    **keys: Any,
+) -> Fit:
+    """Fits a model to data; short for `Analysis(model, data, mc, **keys).fit(out=out, force=force)`."""
+    return Analysis(model, data, mc, **keys).fit(out=out, force=force)

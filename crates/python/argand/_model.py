@@ -1,0 +1,336 @@
+"""Models: loading, building and changing them, and the jobs that need no fit."""
+
+from __future__ import annotations
+
+import difflib
+import json
+import secrets
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._lineshapes import registrations
+from ._messages import InputError, warn
+from ._results import Fractions, Result, curve, to_html, warned
+from ._running import count, job
+from ._staging import Columns, PathLike, Sample, Staging, read_columns
+
+_COUPLING_PARTS = ("magnitude", "phase", "re", "im")
+
+
+def models() -> list[str]:
+    """The names of the published models that argand carries."""
+    return _native.embedded_names()
+
+
+def _place(before: Any, after: Any) -> list[Any]:
+    """The keys that lead to the first difference between two documents of one layout."""
+    if not isinstance(before, (dict, list)):
+        return []
+    key = next(key for key in (before if isinstance(before, dict) else range(len(before))) if before[key] != after[key])
+    return [key, *_place(before[key], after[key])]
+
+
+def _require_among(what: str, name: str, known: Iterable[str]) -> None:
+    if name not in known:
+        nearest = difflib.get_close_matches(name, known, n=1)
+        remedy = f"did you mean `{nearest[0]}`?" if nearest else f"choose from {', '.join(known)}"
+        raise InputError(f"the model has no {what} `{name}`; {remedy}")
+
+
+class Model:
+    """An amplitude model with values for all its parameters. It never changes: an edit returns another model.
+
+    >>> model = Model("besiii_Ds_KKpi").with_free("phi(1020).width").without_component("f0(1710) pi+")
+    >>> len(model.components)
+    5
+
+    Args:
+        source: the path of a model file or of a fit's folder, the name of an embedded model, or a dict with the keys
+            of a model file.
+    """
+
+    def __init__(self, source: PathLike | Mapping[str, Any]) -> None:
+        with Staging() as staging:
+            self._adopt(_native.Model.load(job(), staging.document("model", source)))
+        warn(self.warnings)
+
+    def _adopt(self, native: _native.Model) -> None:
+        self._built, self._text, self._registrations = native, native.to_json(), len(registrations)
+
+    @classmethod
+    def _of(cls, native: _native.Model) -> Model:
+        model = cls.__new__(cls)
+        model._adopt(native)
+        return model
+
+    @property
+    def _engine(self) -> _native.Model:
+        if any(json.dumps(name, ensure_ascii=False) in self._text for name in registrations[self._registrations :]):
+            self._adopt(_native.Model.from_json(job(), self._text))
+        return self._built
+
+    @classmethod
+    def from_json(cls, text: str) -> Model:
+        """Reads the text of a model file."""
+        model = cls._of(_native.Model.from_json(job(), text))
+        warn(model.warnings)
+        return model
+
+    @classmethod
+    def isobar(
+        cls, parent: str, final: Mapping[str, str], components: Iterable[str | Mapping[str, Any]], **keys: Any
+    ) -> Model:
+        """Builds an isobar model. Quantum numbers, lineshapes and starting values come from the built-in table.
+
+        >>> Model.isobar("D0", {"Km": "K-", "pip": "pi+", "pi0": "pi0"}, ["D0{rho(770){pip, pi0}, Km}"]).labels
+        ['Km', 'pip', 'pi0']
+
+        Args:
+            parent: the decaying particle.
+            final: the particle of each label.
+            components: chains, or dicts with a `chain` and perhaps a `name` and a coupling.
+            **keys: other keys of the `isobar` section, such as `resonances` and `conventions`.
+        """
+        finals = [{"label": label, "particle": particle} for label, particle in final.items()]
+        listed = [components] if isinstance(components, str) else list(components)
+        return cls(
+            {"decay": {"parent": {"particle": parent}, "final": finals}, "isobar": {**keys, "components": listed}}
+        )
+
+    def to_json(self) -> str:
+        """A model file that stands alone, with every default written out."""
+        return self._text
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same as a new dict, which may be changed and given to `Model`."""
+        return dict(json.loads(self._text))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model.from_json, (self._text,)
+
+    def summary(self) -> Result:
+        """The chains with their waves, and each parameter with its value, its bounds and whether it is free."""
+        return Result(self._engine.summary(job()))
+
+    @property
+    def labels(self) -> list[str]:
+        """The labels of the final-state particles."""
+        return list(self.summary()["labels"])
+
+    @property
+    def components(self) -> list[str]:
+        """The names of the enabled components."""
+        return [own["name"] for own in self.summary()["components"]]
+
+    @property
+    def values(self) -> dict[str, float]:
+        """The value of every parameter."""
+        return {own["name"]: own["value"] for own in self.summary()["parameters"]}
+
+    @property
+    def free(self) -> list[str]:
+        """The names of the parameters that a fit moves."""
+        return [own["name"] for own in self.summary()["parameters"] if own["free"]]
+
+    @property
+    def notes(self) -> list[str]:
+        """The choices that were made for you, such as which coupling is the reference."""
+        return self._engine.notes()
+
+    @property
+    def warnings(self) -> list[str]:
+        """What is legal but doubtful."""
+        return self._engine.warnings(job())
+
+    def __repr__(self) -> str:
+        return "\n".join([repr(self.summary()), *(f"Note: {note}" for note in self.notes)])
+
+    def _repr_html_(self) -> str:
+        return to_html(repr(self), self.warnings)
+
+    def allowed_chains(self) -> list[str]:
+        """The chains that the built-in table and the selection rules permit, and that the model lacks."""
+        with Staging() as staging:
+            return _native.allowed_chains(job(), staging.document("model", self))
+
+    def edit(self, changes: Mapping[str, Any]) -> Model:
+        """With `changes` laid over it, as by a model file that `extends` it.
+
+        Dicts merge key by key and components by name, and `None` removes a key.
+        """
+        with Staging() as staging:
+            return Model(staging.document("changes", {**changes, "extends": staging.document("model", self)}))
+
+    def with_values(self, values: Mapping[str, float]) -> Model:
+        """With other values for some parameters. A free one stays free, and starts there."""
+        return Model._of(self._engine.with_values(job(), list(values.items())))
+
+    def with_parameter(self, name: str, **keys: Any) -> Model:
+        """With other keys for one parameter: `value`, `free`, `min`, `max`, `constraint`, `uncertainty` or `blind`.
+
+        `None` removes a key.
+        """
+        parameters = {own["name"]: own for own in self.summary()["parameters"]}
+        _require_among("parameter", name, parameters)
+        own, document = parameters[name], self.to_dict()
+        # The engine knows where a parameter is written, and shows it by changing its value.
+        step = 1e-9 * max(abs(own["value"]), 1)
+        moved = own["value"] + (step if own["max"] is None or own["value"] + step < own["max"] else -step)
+        place = _place(document, self.with_values({name: moved}).to_dict())
+        *way, key = place[:-1] if place[-1] == "value" and place[:-1] != ["parameters"] else place
+        owner: Any = document
+        for inner in way:
+            owner = owner[inner]
+
+        def as_object(written: Any, *, free: bool) -> dict[str, Any]:
+            return {**(written if isinstance(written, dict) else {"value": written}), "free": free}
+
+        if keys.get("free") and key in _COUPLING_PARTS and owner.pop("fixed", False):
+            parts = (part for part in _COUPLING_PARTS if isinstance(owner.get(part), (int, float)))
+            owner.update({part: as_object(owner[part], free=False) for part in parts})
+        merged = {**as_object(owner[key], free=own["free"]), **keys}
+        owner[key] = {key: value for key, value in merged.items() if value is not None}
+        return Model(document)
+
+    def with_free(self, *names: str) -> Model:
+        """With these parameters floating."""
+        return self.with_parameter(names[0], free=True).with_free(*names[1:]) if names else self
+
+    def with_fixed(self, *names: str) -> Model:
+        """With these parameters fixed at their values."""
+        return self.with_parameter(names[0], free=False).with_fixed(*names[1:]) if names else self
+
+    def with_component(self, chain: str, **keys: Any) -> Model:
+        """With one more chain in an isobar model. `keys` may give its `name` and its coupling."""
+        return self.edit({"isobar": {"components": [{"chain": chain, "enabled": True, **keys}]}})
+
+    def without_component(self, name: str) -> Model:
+        """Without a component of an isobar model."""
+        _require_among("component", name, self.components)
+        return self.edit({"isobar": {"components": [{"name": name, "enabled": False}]}})
+
+    def with_lineshape(self, resonance: str, lineshape: str, /, **parameters: Any) -> Model:
+        """With another lineshape for a resonance of an isobar model.
+
+        Args:
+            resonance: its name in the chains.
+            lineshape: a built-in one such as `"flatte"`, or else the name of a registered function.
+            **parameters: its keys. A bare number is fixed, and `{"value": 0.05, "free": True}` floats.
+        """
+        document = self.to_dict()
+        resonances = document.get("isobar", {}).get("resonances", {})
+        _require_among("resonance", resonance, resonances)
+        if lineshape in registrations:
+            lineshape, parameters = "custom", {"function": lineshape, **parameters}
+        resonances[resonance]["lineshape"] = {lineshape: parameters} if parameters else lineshape
+        return Model(document)
+
+    @overload
+    def generate(self, events: int, *, flat: bool = ..., seed: int | None = ...) -> Columns: ...
+    @overload
+    def generate(
+        self, events: int, *, flat: bool = ..., seed: int | None = ..., out: PathLike, force: bool = ...
+    ) -> Path: ...
+    def generate(
+        self,
+        events: int,
+        *,
+        flat: bool = False,
+        seed: int | None = None,
+        out: PathLike | None = None,
+        force: bool = False,
+    ) -> Columns | Path:
+        """Unweighted events in the parent's rest frame, as a dict of the arrays `LABEL_px` to `LABEL_E`.
+
+        Args:
+            events: how many.
+            flat: whether they follow phase space, and not the model.
+            seed: by default a new one for each call.
+            out: a file to write and return in place of the arrays. Its extension gives the format.
+            force: whether that may replace an earlier file.
+        """
+        settings = job(seed=secrets.randbits(32) if seed is None else seed)
+        with Staging() as staging:
+            path = staging.folder / "events.npz" if out is None else Path(out)
+            self._engine.generate(settings, count("events", events), flat, (path, force))
+            return read_columns(path) if out is None else path
+
+    def read(self, data: Sample, **reading: Any) -> Columns:
+        """The events of any sample that pass its cuts, in the standard layout and with their energies rebuilt.
+
+        Args:
+            data: the sample.
+            **reading: `map`, `order`, `units`, `weight`, `charge`, `cut`, `veto` and `bad_events`, as the flags.
+        """
+        with Staging() as staging:
+            path = staging.folder / "events.npz"
+            warn(self._engine.convert(job(), staging.source("data", data, reading), (path, False)))
+            return read_columns(path)
+
+    @overload
+    def evaluate(self, data: Sample, *, keep: bool = ..., out: None = ..., **reading: Any) -> Columns: ...
+    @overload
+    def evaluate(self, data: Sample, *, keep: bool = ..., out: PathLike, force: bool = ..., **reading: Any) -> Path: ...
+    def evaluate(
+        self, data: Sample, *, keep: bool = False, out: PathLike | None = None, force: bool = False, **reading: Any
+    ) -> Columns | Path:
+        """For each event that is kept, `intensity`, and `NAME.re` and `NAME.im` of each component with its coupling.
+
+        The intensity is not normalised. A model that sums helicities has no such amplitudes.
+
+        Args:
+            data: the sample.
+            keep: whether its own columns are carried along.
+            out: a file to write and return in place of the arrays.
+            force: whether that may replace an earlier file.
+            **reading: as for `read`.
+        """
+        with Staging() as staging:
+            path = staging.folder / "values.npz" if out is None else Path(out)
+            warn(self._engine.evaluate(job(), staging.source("data", data, reading), keep, (path, force)))
+            return read_columns(path) if out is None else path
+
+    def weights(self, mc: Sample, *, mc_model: Model | None = None, **reading: Any) -> NDArray[np.float64]:
+        """The factor on each kept event's weight that makes MC follow the model, and leaves their sum as it was.
+
+        Args:
+            mc: the sample.
+            mc_model: the model that generated it, unless it is flat.
+            **reading: as for `read`.
+        """
+        generated = None if mc_model is None else as_model(mc_model)._engine
+        with Staging() as staging:
+            path = staging.folder / "weights.npz"
+            warn(self._engine.reweight(job(), staging.source("mc", mc, reading), generated, path))
+            return read_columns(path)["model_weight"]
+
+    def maximum(self) -> float:
+        """A number that the intensity stays below, for accept-reject on flat phase space."""
+        return self._engine.maximum(job())
+
+    def fractions(self, *, gen_mc: Sample | None = None, seed: int | None = None) -> Fractions:
+        """Fit and interference fractions, over the engine's own points or over flat generator-level events."""
+        with Staging() as staging:
+            source = None if gen_mc is None else staging.source("gen_mc", gen_mc, {})
+            return Fractions(warned(Result(self._engine.fractions(job(seed=seed), source))))
+
+    def rate(self, *, cut: str | None = None) -> Result:
+        """The `width` in GeV, `branching_fraction` and `share`, of the whole and of its `components`, within `cut`."""
+        return warned(Result(self._engine.rates(job(), cut)))
+
+    def lineshape(self, resonance: str) -> Result:
+        """A resonance's `points` in the complex plane, with its Argand diagram."""
+        return curve(self._engine.lineshape(job(), resonance))
+
+    def derive(self, expressions: Mapping[str, str] | None = None) -> Result:
+        """The polarisations, and named expressions in parameters and `fraction('NAME')`, without errors."""
+        return warned(Result(self._engine.derive(job(), list((expressions or {}).items())).answer()))
+
+
+def as_model(model: Model | PathLike | Mapping[str, Any]) -> Model:
+    return model if isinstance(model, Model) else Model(model)

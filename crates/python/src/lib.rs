@@ -1,0 +1,45 @@
+//! `argand._native`: the library's jobs, with paths and JSON as arguments and results.
+//!
+//! The Python package beside it is the interface, and `argand/_native.pyi` holds the types of what is here.
+
+mod analysis;
+mod exchange;
+mod fit;
+mod job;
+mod lineshape;
+mod model;
+
+use pyo3::prelude::*;
+
+/// As in the command: Parquet is read much faster with it.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Runs the `argand` command, and returns its exit status.
+#[pyfunction]
+fn command(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
+    py.detach(|| argand::cli::main(arguments))
+}
+
+#[pymodule]
+mod _native {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use super::{
+        analysis::{Analysis, Likelihood, inspect},
+        command,
+        fit::{Fit, Study, check_folder, tables},
+        job::Job,
+        lineshape::register_lineshape,
+        model::{Model, allowed_chains, embedded_names},
+    };
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        // A panic becomes an error of the library's or an exception of a job's, so none is printed. The hook
+        // belongs to this module's own copy of the standard library.
+        std::panic::set_hook(Box::new(|_| {}));
+        module.add("VERSION", env!("CARGO_PKG_VERSION"))
+    }
+}
