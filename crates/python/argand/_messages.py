@@ -21,7 +21,7 @@ _ARGUMENTS = {
     "parameter": "parameters",
     "var": "variables",
 }
-_FLAG = re.compile(r"(?:^|(?<=`)|(?<=the number of ))--([a-z][a-z-]*)(?: ([a-z]+)(?=`))?")
+_FLAG = re.compile(r"(?:^|(?<=`)|(?<=the number of ))--([a-z][a-z-]*)(?: ([^`\s]+)(?=`))?")
 
 
 class Error(Exception):

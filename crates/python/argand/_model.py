@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import difflib
+import functools
 import json
+import operator
 import secrets
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -173,19 +175,17 @@ class Model:
     def with_parameter(self, name: str, **keys: Any) -> Model:
         """With other keys for one parameter: `value`, `free`, `min`, `max`, `constraint`, `uncertainty` or `blind`.
 
-        `None` removes a key.
+        `None` removes a key, and an `expression` replaces all the others.
         """
         parameters = {own["name"]: own for own in self.summary()["parameters"]}
         _require_among("parameter", name, parameters)
         own, document = parameters[name], self.to_dict()
         # The engine knows where a parameter is written, and shows it by changing its value.
         step = 1e-9 * max(abs(own["value"]), 1)
-        moved = own["value"] + (step if own["max"] is None or own["value"] + step < own["max"] else -step)
-        place = _place(document, self.with_values({name: moved}).to_dict())
+        least, most = -np.inf if own["min"] is None else own["min"], np.inf if own["max"] is None else own["max"]
+        place = _place(document, self.with_values({name: min(max(own["value"], least) + step, most - step)}).to_dict())
         *way, key = place[:-1] if place[-1] == "value" and place[:-1] != ["parameters"] else place
-        owner: Any = document
-        for inner in way:
-            owner = owner[inner]
+        owner: Any = functools.reduce(operator.getitem, way, document)
 
         def as_object(written: Any, *, free: bool) -> dict[str, Any]:
             return {**(written if isinstance(written, dict) else {"value": written}), "free": free}
@@ -193,7 +193,7 @@ class Model:
         if keys.get("free") and key in _COUPLING_PARTS and owner.pop("fixed", False):
             parts = (part for part in _COUPLING_PARTS if isinstance(owner.get(part), (int, float)))
             owner.update({part: as_object(owner[part], free=False) for part in parts})
-        merged = {**as_object(owner[key], free=own["free"]), **keys}
+        merged = keys if "expression" in keys else {**as_object(owner[key], free=own["free"]), **keys}
         owner[key] = {key: value for key, value in merged.items() if value is not None}
         return Model(document)
 
@@ -205,12 +205,20 @@ class Model:
         """With these parameters fixed at their values."""
         return self.with_parameter(names[0], free=False).with_fixed(*names[1:]) if names else self
 
+    def _require_isobar(self) -> None:
+        if "isobar" not in self.to_dict():
+            raise InputError("only an isobar model has chains and resonances to change; use `edit` for this one")
+
     def with_component(self, chain: str, **keys: Any) -> Model:
         """With one more chain in an isobar model. `keys` may give its `name` and its coupling."""
+        self._require_isobar()
+        if keys.get("name", chain) in self.components:
+            raise InputError(f"name: the model has a component `{keys.get('name', chain)}`; give this one another")
         return self.edit({"isobar": {"components": [{"chain": chain, "enabled": True, **keys}]}})
 
     def without_component(self, name: str) -> Model:
         """Without a component of an isobar model."""
+        self._require_isobar()
         _require_among("component", name, self.components)
         return self.edit({"isobar": {"components": [{"name": name, "enabled": False}]}})
 
@@ -219,11 +227,14 @@ class Model:
 
         Args:
             resonance: its name in the chains.
-            lineshape: a built-in one such as `"flatte"`, or else the name of a registered function.
+            lineshape: the name of a registered function, or else of a built-in one such as `"flatte"`.
             **parameters: its keys. A bare number is fixed, and `{"value": 0.05, "free": True}` floats.
         """
+        self._require_isobar()
+        if callable(lineshape):
+            raise InputError("lineshape: give the function to `register_lineshape` first, and its name here")
         document = self.to_dict()
-        resonances = document.get("isobar", {}).get("resonances", {})
+        resonances = document["isobar"]["resonances"]
         _require_among("resonance", resonance, resonances)
         if lineshape in registrations:
             lineshape, parameters = "custom", {"function": lineshape, **parameters}

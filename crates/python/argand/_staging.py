@@ -27,6 +27,8 @@ Sample = Any
 # The keys of an analysis file that hold a sample, and those that hold a model.
 _SAMPLE_KEYS = {"data", "mc", "gen_mc", "background", "sample", "path"}
 _MODEL_KEYS = {"model", "mc_model", "conjugate_model"}
+# Those that may name a column, where an array is easily given instead.
+_COLUMN_KEYS = {"weight", "charge", "cut", "veto", "purity", "mc_density", "background_column"}
 
 
 def is_path(value: object) -> bool:
@@ -53,7 +55,14 @@ def to_json(argument: str, value: Any) -> str:
 
 def to_keys(keys: Mapping[str, Any]) -> dict[str, str]:
     """Keyword arguments, each as JSON."""
+    for key in _COLUMN_KEYS & keys.keys():
+        if getattr(keys[key], "shape", ()):
+            raise InputError(f"{key}: this takes no array; add the array to the sample as a column, and name that here")
     return {key: to_json(key, value) for key, value in keys.items()}
+
+
+def _is_model(value: object) -> bool:
+    return hasattr(value, "with_values") or isinstance(value, Mapping) and bool({"decay", "extends"} & value.keys())
 
 
 def _is_instance(value: object, library: str, *classes: str) -> bool:
@@ -62,7 +71,7 @@ def _is_instance(value: object, library: str, *classes: str) -> bool:
 
 
 def _array(column: Any) -> NDArray[Any]:
-    """Missing values become NaN. What cannot be numbers is left empty, and refused by the engine if it is needed."""
+    """Missing values become NaN. Other things than numbers become empty text, which the engine refuses if needed."""
     if np.ma.isMaskedArray(column) and column.dtype.names is None:
         return np.ma.filled(column.astype(float), np.nan)
     try:
@@ -71,11 +80,13 @@ def _array(column: Any) -> NDArray[Any]:
             values = column.to_numpy(object, na_value=np.nan) if _is_instance(column, "pandas", "Series") else array
             return np.array(values.tolist(), dtype=float)
     except (TypeError, ValueError):
-        return np.empty(0)
+        return np.zeros(len(column), dtype="U1")
     return array
 
 
 def _write_columns(path: Path, columns: Any) -> None:
+    if not len(columns.keys()):
+        raise InputError(f"{path.stem}: there are no columns; give the particles' momenta")
     # `numpy.savez` cannot store a column that is named like one of its arguments.
     with zipfile.ZipFile(path, "w") as archive:
         for name, column in columns.items():
@@ -86,9 +97,12 @@ def _write_columns(path: Path, columns: Any) -> None:
 
 
 def _write_arrow(path: Path, table: Any) -> None:
-    import pyarrow
+    try:
+        import pyarrow
 
-    batches = pyarrow.RecordBatchReader.from_stream(table)
+        batches = pyarrow.RecordBatchReader.from_stream(table)
+    except (ImportError, ValueError) as error:
+        raise InputError(f"{path.stem}: {error}; give a whole table, with pyarrow installed") from error
     with pyarrow.ipc.new_stream(os.fspath(path), batches.schema) as writer:
         for batch in batches:
             writer.write_batch(batch)
@@ -185,12 +199,12 @@ class Staging:
         argument, is_mapping = within + key, isinstance(value, Mapping)
         if value is None:
             return None
-        if key in _MODEL_KEYS or (key == "background" and hasattr(value, "with_values")):
+        if key in _MODEL_KEYS or (key == "background" and _is_model(value)):
             return self.document(argument, value)
         if key in _SAMPLE_KEYS and not (is_mapping and "path" in value):
             paths = self.paths(within[:-1] if key == "path" else argument, value)
             return paths if len(paths) > 1 else paths[0]
-        if key in _SAMPLE_KEYS:
+        if is_mapping and key in (*_SAMPLE_KEYS, "tag"):
             return self.keys(value, f"{argument}.")
         if key in ("datasets", "backgrounds") and isinstance(value, (list, tuple)):
             numbered = enumerate(value, start=1)

@@ -70,6 +70,12 @@ def test_a_saved_fit_keeps_its_samples_and_may_be_moved(model, data, mc, command
     assert argand.Fit("moved").scan("K*0.phase", points=3)["failed"] == 0
 
 
+def test_a_background_may_be_a_model_in_any_form(model, data, mc, fitted):
+    for background in (model, model.to_dict()):
+        nll = argand.fit(model, data, mc, background=background, purity=0.999, draws=0).nll
+        assert nll == pytest.approx(fitted.nll, abs=1e-3)
+
+
 def test_a_folder_is_replaced_only_by_force_and_loses_nothing_in_use(model, data, mc):
     first = argand.fit(model, data, mc, draws=0, no_report=True, out="fit")
     with pytest.raises(argand.InputError, match="exists already.*`force=True`"):

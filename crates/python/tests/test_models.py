@@ -50,6 +50,12 @@ def test_a_parameter_takes_bounds_and_keeps_floating(model):
     assert (own["value"], own["min"], own["max"], own["free"]) == (0.5, 0.1, 0.5, True)
 
 
+def test_a_parameter_can_be_tied_or_edited_while_blind(model):
+    assert model.with_parameter("K*0.phase", expression="2 * 'K*0.magnitude'").values["K*0.phase"] == 0.8
+    blind = model.with_parameter("rho(770).width", free=True, blind="key", min=0.148, max=0.15)
+    assert blind.with_fixed("rho(770).width").values == pytest.approx(blind.values) != model.values
+
+
 def test_the_reference_can_be_moved(model):
     moved = model.with_fixed("K*0.magnitude", "K*0.phase").with_free("rho.magnitude")
     assert moved.free == ["rho.magnitude", "K*-.magnitude", "K*-.phase"]
@@ -101,6 +107,8 @@ def test_rates_lineshapes_and_expressions_need_no_fit(model, command):
         (lambda model: model.with_free("K*(892)-.with"), r"did you mean `K\*\(892\)-.width`"),
         (lambda model: model.with_parameter("K*0.phase", value=np.nan), "finite"),
         (lambda model: model.without_component("omega"), "choose from rho"),
+        (lambda model: model.with_component("D0{rho(1450){pip, pi0}, Km}", name="rho"), "has a component `rho`"),
+        (lambda model: argand.Model("dsstar_Ds_ee").without_component("a"), "only an isobar model"),
         (lambda model: model.generate(-1), "^events: -1 is not a count"),
         (lambda model: model.generate(0), "^events: 0 is outside the limits"),
         (lambda model: model.generate(10, out=model.generate(10, out="a.csv")), "`force=True`"),
