@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from ._messages import STAGING_PREFIX, InputError, WriteError
 from ._native import embedded_names
+from ._running import names
 
 PathLike = Union[str, "os.PathLike[str]"]
 Columns = dict[str, NDArray[np.float64]]
@@ -185,10 +186,14 @@ class Staging:
     def source(self, argument: str, sample: Sample, reading: Mapping[str, Any]) -> tuple[list[str], dict[str, str]]:
         """A sample outside an analysis, with the keys that say how it is read."""
         if isinstance(sample, Mapping) and "path" in sample:
-            sample, reading = (
-                sample["path"],
-                {key: value for key, value in {**sample, **reading}.items() if key != "path"},
-            )
+            # As in an analysis, cuts and vetoes from both places add up.
+            both = {
+                key: names(sample[key]) + names(reading[key])
+                for key in ("cut", "veto")
+                if sample.get(key) and reading.get(key)
+            }
+            reading = {**sample, **reading, **both}
+            sample = reading.pop("path")
         return self.paths(argument, sample), to_keys(reading)
 
     def keys(self, keys: Mapping[str, Any], within: str = "") -> dict[str, Any]:

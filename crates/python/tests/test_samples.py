@@ -50,7 +50,7 @@ def test_a_list_of_files_is_one_sample(model):
 
 def test_reading_keys_apply_to_a_table(model, data):
     table = pd.DataFrame(data).assign(chi2=np.arange(1500), w=2.0, good=True)
-    read = model.read({"path": table, "cut": "chi2 < 100 and good"}, weight="w")
+    read = model.read({"path": table, "cut": "chi2 < 100"}, cut="good", weight="w")
     np.testing.assert_array_equal(read["Km_px"], data["Km_px"][:100])
     np.testing.assert_array_equal(read["weight"], 2)
 
