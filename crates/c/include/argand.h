@@ -78,7 +78,7 @@ const char *argand_model_label(const struct ArgandModel *model, size_t particle)
  * Writes the intensity of each event, as `argand evaluate` does. The work is done on the calling thread.
  *
  * `momenta` holds event after event, each with (E, px, py, pz) in GeV for each particle, in any frame. Energies are
- * rebuilt from the model's masses. For the conjugate decay, reverse the three-momenta.
+ * rebuilt from the model's masses. For the conjugate decay of a model without CP violation, reverse the three-momenta.
  *
  * # Safety
  * `momenta` holds `events * argand_model_particles(model) * 4` numbers, and `intensities` has room for `events`.
@@ -99,4 +99,4 @@ enum ArgandStatus argand_model_maximum(const struct ArgandModel *model, double *
 #endif  // __cplusplus
 
 #endif  /* ARGAND_H */
-/* Checksum: 4228256991 10484 */
+/* Checksum: 880694031 10548 */

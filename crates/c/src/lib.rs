@@ -133,7 +133,7 @@ pub extern "C" fn argand_model_label(model: Option<&ArgandModel>, particle: usiz
 /// Writes the intensity of each event, as `argand evaluate` does. The work is done on the calling thread.
 ///
 /// `momenta` holds event after event, each with (E, px, py, pz) in GeV for each particle, in any frame. Energies are
-/// rebuilt from the model's masses. For the conjugate decay, reverse the three-momenta.
+/// rebuilt from the model's masses. For the conjugate decay of a model without CP violation, reverse the three-momenta.
 ///
 /// # Safety
 /// `momenta` holds `events * argand_model_particles(model) * 4` numbers, and `intensities` has room for `events`.

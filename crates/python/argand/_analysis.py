@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _native
 from ._fit import Fit
 from ._messages import InputError
-from ._model import Model
+from ._model import Source
 from ._results import Result, warned
 from ._running import count, job
 from ._staging import PathLike, Sample, Staging, to_keys
@@ -82,7 +82,7 @@ class Analysis:
 
     def __init__(
         self,
-        model: Model | PathLike | Mapping[str, Any] | None = None,
+        model: Source | None = None,
         data: Sample | None = None,
         mc: Sample | None = None,
         **keys: Any,
@@ -130,7 +130,7 @@ class Analysis:
 
 
 def fit(
-    model: Model | PathLike | Mapping[str, Any] | None = None,
+    model: Source | None = None,
     data: Sample | None = None,
     mc: Sample | None = None,
     *,

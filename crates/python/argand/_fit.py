@@ -15,13 +15,9 @@ from . import _native
 from ._histograms import Projections
 from ._messages import DoubtWarning, InputError, UntrustedFitWarning, translated, warn
 from ._model import Model
-from ._results import Estimate, Figure, Fractions, Result, curve, estimate, number, to_html, warned
+from ._results import Estimate, Figure, Fractions, Result, curve, estimate, number, studied, to_html, warned
 from ._running import count, job, names, optional_count
 from ._staging import PathLike, Sample, Staging
-
-
-def _figures(folder: Path, files: Iterable[str]) -> list[Figure]:
-    return [Figure((folder / name).read_text(encoding="utf-8")) for name in files]
 
 
 class Fit:
@@ -184,7 +180,8 @@ class Fit:
         with Staging() as staging:
             self._original.draw(job(), staging.folder, json.dumps(sheet))
             plots = json.loads((staging.folder / "histograms.json").read_bytes())["plots"]
-            return _figures(staging.folder / "plots", plots[: len(sheet["projections"]) + bool(sheet["dalitz"])])
+            own = plots[: len(sheet["projections"]) + bool(sheet["dalitz"])]
+            return [Figure((staging.folder / "plots" / name).read_text(encoding="utf-8")) for name in own]
 
     def _record(self, study: _native.Study) -> Result:
         """Stores a study beside the fit, and gives its numbers and figures."""
@@ -192,13 +189,7 @@ class Fit:
         stored = self._stored()
         if stored is not None:
             stored[1].add_study(job(), stored[0], study)
-        with Staging() as staging:
-            self._original.add_study(job(), staging.folder, study)
-            folder = staging.folder / "studies"
-            answer, found = study.answer(), folder / "search_model.json"
-            if found.exists():
-                answer = json.dumps({**json.loads(answer[0]), "model": json.loads(found.read_bytes())}), answer[1]
-            return warned(Result(answer, _figures(folder, sorted(path.name for path in folder.glob("*.svg")))))
+        return studied(study)
 
     def significance(
         self, components: str | Iterable[str] = (), *, starts: int = 5, toys: int = 0, seed: int | None = None
@@ -222,7 +213,12 @@ class Fit:
             threshold: the significance that a component needs.
             seed: by default the fit's.
         """
-        return self._record(self._engine.search(job(seed=seed), names(chains), threshold))
+        study = self._engine.search(job(seed=seed), names(chains), threshold)
+        found = self._record(study)
+        with Staging() as staging:
+            self._original.add_study(job(), staging.folder, study)
+            model = json.loads((staging.folder / "studies" / "search_model.json").read_bytes())
+        return Result((json.dumps({**found, "model": model}), study.answer()[1]), found.figures)
 
     def scan(
         self,
@@ -279,6 +275,8 @@ class Fit:
         *,
         generated: int | Iterable[int] = (),
         yields: PathLike | Mapping[str, Any] | None = None,
+        bins: int | None = None,
+        binning: PathLike | Mapping[str, Any] | None = None,
         draws: int | None = None,
         seed: int | None = None,
     ) -> Result:
@@ -288,14 +286,21 @@ class Fit:
             expressions: by their names, in parameters and `fraction('NAME')`.
             generated: for each data set, the events that were generated for its MC. They give its efficiency.
             yields: signal and tag yields, or their file. They give branching fractions.
+            bins: for a neutral meson's strong phases, the number of bins of equal phase; by default 8.
+            binning: in place of those, an expression for an event's bin, or a grid of bins or its file.
             draws: the pseudoexperiments; by default as in the fit.
             seed: by default the fit's.
         """
         counts = [count("generated", own) for own in (generated if isinstance(generated, Iterable) else [generated])]
         with Staging() as staging:
-            path = None if yields is None else staging.document("yields", yields)
-            named = list((expressions or {}).items())
-            return self._record(self._engine.derive(job(seed=seed, draws=draws), named, counts, path))
+            how = (
+                list((expressions or {}).items()),
+                counts,
+                staging.optional_document("yields", yields),
+                optional_count("bins", bins),
+                staging.optional_document("binning", binning),
+            )
+            return self._record(self._engine.derive(job(seed=seed, draws=draws), how))
 
 
 def tables(*fits: Fit | PathLike, format: str = "markdown") -> str:

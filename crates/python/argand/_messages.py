@@ -56,7 +56,9 @@ class UntrustedFitWarning(DoubtWarning):
 
 def _argument(flag: re.Match[str]) -> str:
     name = _ARGUMENTS.get(flag[1], flag[1].replace("-", "_"))
-    return f'{name}="{flag[2]}"' if flag[2] else name
+    if flag[2] is None:
+        return name
+    return f"{name}={flag[2]}" if flag[2].isdigit() else f'{name}="{flag[2]}"'
 
 
 def translated(message: str) -> str:

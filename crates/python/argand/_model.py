@@ -9,7 +9,7 @@ import operator
 import secrets
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, Union, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +17,12 @@ from numpy.typing import NDArray
 from . import _native
 from ._lineshapes import registrations
 from ._messages import InputError, warn
-from ._results import Fractions, Result, curve, to_html, warned
-from ._running import count, job
-from ._staging import Columns, PathLike, Sample, Staging, read_columns
+from ._results import Fractions, Result, curve, studied, to_html, warned
+from ._running import count, job, optional_count
+from ._staging import Columns, PathLike, Sample, Staging, read_columns, to_json
+
+Source = Union["Model", PathLike, Mapping[str, Any]]
+Tag = Mapping[str, Any]
 
 _COUPLING_PARTS = ("magnitude", "phase", "re", "im")
 
@@ -56,7 +59,7 @@ class Model:
             of a model file.
     """
 
-    def __init__(self, source: PathLike | Mapping[str, Any]) -> None:
+    def __init__(self, source: Source) -> None:
         with Staging() as staging:
             self._adopt(_native.Model.load(job(), staging.document("model", source)))
         warn(self.warnings)
@@ -241,11 +244,31 @@ class Model:
         resonances[resonance]["lineshape"] = {lineshape: parameters} if parameters else lineshape
         return Model(document)
 
-    @overload
-    def generate(self, events: int, *, flat: bool = ..., seed: int | None = ...) -> Columns: ...
+    def _paired(self, staging: Staging, tag: Tag | None, conjugate_model: Source | None) -> _native.Model:
+        text = None if tag is None else to_json("tag", staging.keys({"tag": tag})["tag"])
+        return self._engine.paired(job(), staging.optional_document("conjugate_model", conjugate_model), text)
+
     @overload
     def generate(
-        self, events: int, *, flat: bool = ..., seed: int | None = ..., out: PathLike, force: bool = ...
+        self,
+        events: int,
+        *,
+        flat: bool = ...,
+        seed: int | None = ...,
+        tag: Tag | None = ...,
+        conjugate_model: Source | None = ...,
+    ) -> Columns: ...
+    @overload
+    def generate(
+        self,
+        events: int,
+        *,
+        flat: bool = ...,
+        seed: int | None = ...,
+        tag: Tag | None = ...,
+        conjugate_model: Source | None = ...,
+        out: PathLike,
+        force: bool = ...,
     ) -> Path: ...
     def generate(
         self,
@@ -253,6 +276,8 @@ class Model:
         *,
         flat: bool = False,
         seed: int | None = None,
+        tag: Tag | None = None,
+        conjugate_model: Source | None = None,
         out: PathLike | None = None,
         force: bool = False,
     ) -> Columns | Path:
@@ -262,13 +287,15 @@ class Model:
             events: how many.
             flat: whether they follow phase space, and not the model.
             seed: by default a new one for each call.
+            tag: how the other meson of a correlated pair was seen, as in an analysis file.
+            conjugate_model: the antimeson's decay to the same final state, unless that is self-conjugate.
             out: a file to write and return in place of the arrays. Its extension gives the format.
             force: whether that may replace an earlier file.
         """
         settings = job(seed=secrets.randbits(32) if seed is None else seed)
         with Staging() as staging:
             path = staging.folder / "events.npz" if out is None else Path(out)
-            self._engine.generate(settings, count("events", events), flat, (path, force))
+            self._paired(staging, tag, conjugate_model).generate(settings, count("events", events), flat, (path, force))
             return read_columns(path) if out is None else path
 
     def read(self, data: Sample, **reading: Any) -> Columns:
@@ -284,11 +311,11 @@ class Model:
             return read_columns(path)
 
     @overload
-    def evaluate(self, data: Sample, *, keep: bool = ..., out: None = ..., **reading: Any) -> Columns: ...
+    def evaluate(self, data: Sample, *, keep: bool = ..., out: None = ..., **keys: Any) -> Columns: ...
     @overload
-    def evaluate(self, data: Sample, *, keep: bool = ..., out: PathLike, force: bool = ..., **reading: Any) -> Path: ...
+    def evaluate(self, data: Sample, *, keep: bool = ..., out: PathLike, force: bool = ..., **keys: Any) -> Path: ...
     def evaluate(
-        self, data: Sample, *, keep: bool = False, out: PathLike | None = None, force: bool = False, **reading: Any
+        self, data: Sample, *, keep: bool = False, out: PathLike | None = None, force: bool = False, **keys: Any
     ) -> Columns | Path:
         """For each event that is kept, `intensity`, and `NAME.re` and `NAME.im` of each component with its coupling.
 
@@ -299,25 +326,27 @@ class Model:
             keep: whether its own columns are carried along.
             out: a file to write and return in place of the arrays.
             force: whether that may replace an earlier file.
-            **reading: as for `read`.
+            **keys: those of `read`, and `tag` and `conjugate_model` as for `generate`.
         """
         with Staging() as staging:
             path = staging.folder / "values.npz" if out is None else Path(out)
-            warn(self._engine.evaluate(job(), staging.source("data", data, reading), keep, (path, force)))
+            paired = self._paired(staging, keys.pop("tag", None), keys.pop("conjugate_model", None))
+            warn(paired.evaluate(job(), staging.source("data", data, keys), keep, (path, force)))
             return read_columns(path) if out is None else path
 
-    def weights(self, mc: Sample, *, mc_model: Model | None = None, **reading: Any) -> NDArray[np.float64]:
+    def weights(self, mc: Sample, *, mc_model: Source | None = None, **keys: Any) -> NDArray[np.float64]:
         """The factor on each kept event's weight that makes MC follow the model, and leaves their sum as it was.
 
         Args:
             mc: the sample.
             mc_model: the model that generated it, unless it is flat.
-            **reading: as for `read`.
+            **keys: as for `evaluate`.
         """
-        generated = None if mc_model is None else as_model(mc_model)._engine
+        generated = None if mc_model is None else Model(mc_model)._engine
         with Staging() as staging:
             path = staging.folder / "weights.npz"
-            warn(self._engine.reweight(job(), staging.source("mc", mc, reading), generated, path))
+            paired = self._paired(staging, keys.pop("tag", None), keys.pop("conjugate_model", None))
+            warn(paired.reweight(job(), staging.source("mc", mc, keys), generated, path))
             return read_columns(path)["model_weight"]
 
     def maximum(self) -> float:
@@ -338,10 +367,16 @@ class Model:
         """A resonance's `points` in the complex plane, with its Argand diagram."""
         return curve(self._engine.lineshape(job(), resonance))
 
-    def derive(self, expressions: Mapping[str, str] | None = None) -> Result:
-        """The polarisations, and named expressions in parameters and `fraction('NAME')`, without errors."""
-        return warned(Result(self._engine.derive(job(), list((expressions or {}).items())).answer()))
-
-
-def as_model(model: Model | PathLike | Mapping[str, Any]) -> Model:
-    return model if isinstance(model, Model) else Model(model)
+    def derive(
+        self,
+        expressions: Mapping[str, str] | None = None,
+        *,
+        bins: int | None = None,
+        binning: PathLike | Mapping[str, Any] | None = None,
+        conjugate_model: Source | None = None,
+    ) -> Result:
+        """As `Fit.derive`, without errors. `conjugate_model` is as for `generate`."""
+        with Staging() as staging:
+            named, grid = list((expressions or {}).items()), staging.optional_document("binning", binning)
+            paired = self._paired(staging, None, conjugate_model)
+            return studied(paired.derive(job(), (named, [], None, optional_count("bins", bins), grid)))

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+from . import _native
 from ._messages import translated, warn
 from ._staging import PathLike
 
@@ -160,6 +161,10 @@ class Fractions(Frozen[Estimate]):
 def curve(found: tuple[str, str]) -> Result:
     """A lineshape's points, shown as its Argand diagram."""
     return Result((found[0], f"The lineshape of {json.loads(found[0])['resonance']}."), [Figure(found[1])])
+
+
+def studied(study: _native.Study) -> Result:
+    return warned(Result(study.answer(), map(Figure, study.figures())))
 
 
 def warned(result: Result) -> Result:

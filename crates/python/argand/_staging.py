@@ -150,6 +150,9 @@ class Staging:
         path.write_text(text)
         return str(path)
 
+    def optional_document(self, argument: str, value: Any) -> str | None:
+        return None if value is None else self.document(argument, value)
+
     def paths(self, argument: str, sample: Sample) -> list[str]:
         """The files that hold a sample. One object is written once, so that data sets can share it."""
         if is_path(sample):

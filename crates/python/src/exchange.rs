@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::path::PathBuf;
 
-use argand::{Existing, Inputs};
+use argand::{Derivation, Existing, Inputs};
 use pyo3::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
@@ -13,6 +14,15 @@ pub(crate) type Keys = BTreeMap<String, String>;
 
 /// A result as JSON, and as the command prints it.
 pub(crate) type Answer = (String, String);
+
+/// The fields of a [`Derivation`], in their order.
+pub(crate) type Derive = (Vec<(String, String)>, Vec<u64>, Option<PathBuf>, Option<usize>, Option<String>);
+
+pub(crate) fn derivation(fields: Derive) -> Derivation {
+    let mut how = Derivation::default();
+    (how.expressions, how.generated, how.yields, how.bins, how.binning) = fields;
+    how
+}
 
 pub(crate) fn to_json(value: &impl Serialize) -> String {
     serde_json::json!(value).to_string()

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use argand::{
-    Derivation, Existing, FigureFormat, Folder, Fractions, Options, Scan, Search, Selection, Significance,
-    Systematics, TableFormat, Toys,
+    Existing, FigureFormat, Folder, Fractions, Options, Scan, Search, Selection, Significance, Systematics,
+    TableFormat, Toys,
 };
 use pyo3::prelude::*;
 
-use crate::exchange::{Answer, answer, exception, existing, from_json, raised, to_json};
+use crate::exchange::{Answer, Derive, answer, derivation, exception, existing, from_json, raised, to_json};
 use crate::job::Job;
 use crate::model::{Destination, Model, Source, open};
 
@@ -22,6 +22,10 @@ pub(crate) struct Study(pub(crate) argand::Study);
 impl Study {
     fn answer(&self) -> Answer {
         (self.0.result().to_string(), self.0.to_string())
+    }
+
+    fn figures(&self) -> Vec<&str> {
+        self.0.figures().map(|(_, svg)| svg).collect()
     }
 }
 
@@ -189,15 +193,7 @@ impl Fit {
         self.run(job, |options| self.0.systematics(&how, &options)).map(Study)
     }
 
-    fn derive(
-        &self,
-        job: &Job,
-        expressions: Vec<(String, String)>,
-        generated: Vec<u64>,
-        yields: Option<PathBuf>,
-    ) -> PyResult<Study> {
-        let mut how = Derivation::default();
-        (how.expressions, how.generated, how.yields) = (expressions, generated, yields);
-        self.run(job, |options| self.0.derive(&how, &options)).map(Study)
+    fn derive(&self, job: &Job, how: Derive) -> PyResult<Study> {
+        self.run(job, |options| self.0.derive(&derivation(how), &options)).map(Study)
     }
 }

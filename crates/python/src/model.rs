@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use argand::{Derivation, InputColumns, Sample};
+use argand::{InputColumns, Sample};
 use pyo3::prelude::*;
 
-use crate::exchange::{Answer, Keys, answer, existing, inputs, to_json};
+use crate::exchange::{Answer, Derive, Keys, answer, derivation, existing, inputs, to_json};
 use crate::fit::Study;
 use crate::job::Job;
 
@@ -55,6 +55,14 @@ impl Model {
 
     fn with_values(&self, job: &Job, values: Vec<(String, f64)>) -> PyResult<Self> {
         job.run(|_| self.0.with_values(values)).map(Self)
+    }
+
+    fn paired(&self, job: &Job, conjugate: Option<PathBuf>, tag: Option<&str>) -> PyResult<Self> {
+        job.run(|_| {
+            let model =
+                conjugate.iter().try_fold(self.0.clone(), |model, path| model.with_conjugate(path))?;
+            tag.iter().try_fold(model, |model, tag| model.with_tag(tag)).map(Self)
+        })
     }
 
     fn summary(&self, job: &Job) -> PyResult<Answer> {
@@ -125,9 +133,7 @@ impl Model {
         job.run(|_| self.0.lineshape(resonance).map(|curve| (to_json(&curve), curve.to_svg())))
     }
 
-    fn derive(&self, job: &Job, expressions: Vec<(String, String)>) -> PyResult<Study> {
-        let mut how = Derivation::default();
-        how.expressions = expressions;
-        job.run(|options| self.0.derive(&how, &options)).map(Study)
+    fn derive(&self, job: &Job, how: Derive) -> PyResult<Study> {
+        job.run(|options| self.0.derive(&derivation(how), &options)).map(Study)
     }
 }

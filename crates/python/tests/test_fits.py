@@ -76,6 +76,39 @@ def test_a_background_may_be_a_model_in_any_form(model, data, mc, fitted):
         assert nll == pytest.approx(fitted.nll, abs=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore:the finite MC sample")
+def test_a_cp_tag_makes_events_symmetric_and_is_fitted():
+    chains = [
+        {"chain": "D0{K*(892){KS, pim}, pip}"},
+        {"chain": "D0{rho(770){pip, pim}, KS}", "magnitude": 0.7, "phase": 1},
+    ]
+    model, tag = argand.Model.isobar("D0", {"KS": "KS", "pip": "pi+", "pim": "pi-"}, chains), {"cp_even_fraction": 1}
+    data, mc = model.generate(1500, seed=1, tag=tag), model.generate(30_000, flat=True, seed=1)
+    swapped = {"map": ["pip=pim", "pim=pip"]}
+    values = model.evaluate(data, tag=tag)["intensity"]
+    np.testing.assert_allclose(model.evaluate(data, tag=tag, **swapped)["intensity"], values, rtol=1e-9)
+    assert not np.allclose(model.evaluate(data, **swapped)["intensity"], model.evaluate(data)["intensity"])
+
+    fit = argand.fit(model, data, mc, tag=tag, draws=100)
+    assert all(abs(own.value - model.values[name]) < 4 * own.error for name, own in fit.parameters.items())
+    for derived in (model.derive(bins=3), fit.derive(bins=3)):
+        assert len(derived.figures) == 1 and "c_3" in str(derived) and "c_4" not in str(derived)
+
+
+def test_a_partners_model_may_be_in_memory():
+    chains = [
+        {"chain": "D0{K*(892){KS, pim}, pip}"},
+        {"chain": "D0{rho(770){pip, pim}, KS}", "magnitude": 0.7, "phase": 1},
+    ]
+    model = argand.Model.isobar("D0", {"KS": "KS", "pip": "pi+", "pim": "pi-"}, chains)
+    tag = {"model": model}
+    data, mc = model.generate(500, seed=1, tag=tag), model.generate(30_000, flat=True, seed=1, tag=tag)
+    assert len(data) == 24
+    fit = argand.fit(model, data, mc, tag=tag, draws=0, no_report=True, out="fit")
+    assert "argand-staged" not in Path("fit/result.json").read_text()
+    assert argand.Fit("fit").scan(list(fit.parameters)[0], points=7)["failed"] == 0
+
+
 def test_a_folder_is_replaced_only_by_force_and_loses_nothing_in_use(model, data, mc):
     first = argand.fit(model, data, mc, draws=0, no_report=True, out="fit")
     with pytest.raises(argand.InputError, match="exists already.*`force=True`"):
