@@ -1,4 +1,4 @@
-"""Fit toy experiments of Ds -> K K pi with each kind of likelihood, and print their pulls as a Markdown table.
+"""Fit toy experiments with each kind of likelihood, and print their pulls as a Markdown table.
 
     pip install -r scripts/requirements.txt
     python scripts/pulls.py [--toys N] [--cases NAME...] [--details]
@@ -11,6 +11,7 @@ import argparse
 import json
 import math
 import os
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -20,13 +21,19 @@ from typing import Any
 
 import numpy as np
 
-from toy_samples import ROOT, Bench, Events, joined, peaking_on_kstar, s_weights, sloping
+from toy_samples import ROOT, Bench, Events, joined, peaking_on_kstar, s_weights, sloping, with_charges
 
 MODEL, FLAT = "besiii_Ds_KKpi", "besiii_Ds_KKpi --flat"
 SAMPLES = "--data data.parquet --mc mc.parquet"
 DATA, MC, PURITY = 4000, 60_000, 0.8
 # Toys are shared out in runs of this many, each with its own seed, so the table does not depend on the cores.
 RUN = 250
+PAIRS = ROOT / "examples/pairs"
+TAGS = {
+    "Kpi": ('{"r":0.0586,"coherence":1,"phase":3.33}', 6000),
+    "KK": ('{"cp_even_fraction":1}', 3000),
+    "KSpi0": ('{"cp_even_fraction":0}', 3000),
+}
 
 
 def with_floating_phi(width: float) -> str:
@@ -105,16 +112,35 @@ def two_data_sets(bench: Bench) -> str:
     return "analysis.json"
 
 
+def tags(bench: Bench) -> str:
+    """D0 -> KS pi pi against a flavour and both CP eigenstates, with the flavour tag's phase free."""
+    shutil.copytree(PAIRS, bench.folder, dirs_exist_ok=True)
+    for name, (tag, events) in TAGS.items():
+        bench.write(f"{name}.parquet", bench.events(f"KSpipi.json --tag {tag}", events))
+    bench.write("flat.parquet", bench.events("KSpipi.json --flat", MC))
+    return "tags.json"
+
+
+def asymmetry(bench: Bench) -> str:
+    """The phi's asymmetry is 5%. A generated file has one charge after the other, so it cannot be a pool."""
+    shutil.copytree(PAIRS, bench.folder, dirs_exist_ok=True)
+    bench.argand(f"generate KKpi_cp.json --events {2 * DATA} --seed {bench.rng.integers(2**62)} --out data.parquet")
+    bench.write("mc.parquet", with_charges(bench.events(FLAT, 2 * MC)))
+    return f"KKpi_cp.json {SAMPLES}"
+
+
 CASES: dict[str, Callable[[Bench], str]] = {
-    case.__name__: case for case in (plain, small_mc, subtraction, sweights, learned, signal_mc, two_data_sets)
+    case.__name__: case
+    for case in (plain, small_mc, subtraction, sweights, learned, signal_mc, two_data_sets, tags, asymmetry)
 }
+TRUE_MODELS = {"signal_mc": "model.json", "tags": "KSpipi.json", "asymmetry": "KKpi_cp.json"}
 
 
 def rows(result: Any) -> dict[str, Any]:
-    """The parameters and fractions of a command's output, by name."""
+    """The parameters, fractions and derived quantities of a command's output, by name."""
     parameters = {row["name"]: row for row in result.get("parameters", [])}
     fractions = {f"fraction of {row['name']}": row | {"error_mc": 0} for row in result.get("fractions", [])}
-    return parameters | fractions
+    return parameters | fractions | {row["name"]: row | {"error_mc": 0} for row in result.get("derived", [])}
 
 
 def run(program: Path, case: str, first: int, toys: int) -> list[dict[str, float]]:
@@ -122,12 +148,12 @@ def run(program: Path, case: str, first: int, toys: int) -> list[dict[str, float
     found = []
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(program, Path(folder), np.random.default_rng([list(CASES).index(case), first]))
-        truth: dict[str, Any] = {"b.purity": {"value": PURITY}}
+        truth: dict[str, Any] = {"b.purity": {"value": PURITY}, "Kpi.tag.phase": {"value": 3.33}}
         for toy in range(toys):
             line = CASES[case](bench)
             if toy == 0:
-                model = "model.json" if case == "signal_mc" else MODEL
-                truth |= rows(bench.argand(f"check {model}")) | rows(bench.argand(f"fractions {model}"))
+                for command in ("check", "fractions", "derive") if case == "asymmetry" else ("check", "fractions"):
+                    truth |= rows(bench.argand(f"{command} {TRUE_MODELS.get(case, MODEL)}"))
             result = bench.argand(f"fit {line} --out fit --no-report --draws 200 --seed {first + toy}")
             if result["status"] == "converged":
                 found.append({name: pull(name, row, truth[name]["value"]) for name, row in rows(result).items()})

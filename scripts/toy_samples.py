@@ -1,4 +1,4 @@
-"""Toy samples of Ds -> K K pi for the validation scripts: backgrounds, efficiencies, smearing and sWeights."""
+"""Toy samples for the validation scripts: backgrounds, efficiencies, smearing and sWeights."""
 
 import json
 import subprocess
@@ -76,7 +76,7 @@ class Bench:
 
 
 def size(events: Events) -> int:
-    return len(events["Km_E"])
+    return len(events["pip_E"])
 
 
 def select(events: Events, rows: Any) -> Events:
@@ -85,6 +85,11 @@ def select(events: Events, rows: Any) -> Events:
 
 def joined(*samples: Events) -> Events:
     return {name: np.concatenate([events[name] for events in samples]) for name in samples[0]}
+
+
+def with_charges(events: Events) -> Events:
+    """Every second event as the conjugate decay. Reversing three bodies' momenta would only turn them."""
+    return events | {"charge": np.resize([1.0, -1.0], size(events))}
 
 
 def mass(events: Events, first: str, second: str) -> Reals:

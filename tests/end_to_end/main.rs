@@ -25,6 +25,7 @@ mod semileptonic;
 mod shapes;
 mod shards;
 mod sources;
+mod stored;
 mod studies;
 mod toys;
 mod workspace;

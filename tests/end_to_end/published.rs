@@ -155,3 +155,27 @@ fn events_on_the_boundary_are_finite_even_in_single_precision() {
         }
     }
 }
+
+/// The values are TF-PWA 0.2.2's, for each chain with a coupling of 1.
+#[test]
+fn the_helicity_convention_is_tf_pwas_but_for_the_sign_of_odd_spins() {
+    let work = Workspace::new();
+    work.write("model.json", include_str!("../../examples/tf-pwa/model.json"));
+    work.write(
+        "event.dat",
+        "0.75352156449783814 -0.2195926552470453 0.023931204033141421 0.52467526249037721
+         0.54539915144952478 0.21651799018469467 -0.44780000146801341 -0.17485870900097972
+         0.56591927218317151 0.0030746650623505734 0.42386879743487199 -0.34981655348939739",
+    );
+    work.json("evaluate model.json --data event.dat --out out.parquet");
+    let found = work.table("out.parquet");
+    for (name, sign, expected) in [
+        ("rho", -1.0, [-0.027842396627819146, 0.01278748350993619]),
+        ("Kst", -1.0, [-0.0019932429616671783, 0.0002753091288361981]),
+        ("K0", 1.0, [1.1872402163224043, 0.6555809139175729]),
+        ("K1", -1.0, [-0.01310119444005693, 0.001790196959322695]),
+        ("K2", 1.0, [-0.05614244365940033, -0.008097812401820847]),
+    ] {
+        assert_close(&["re", "im"].map(|part| sign * found[&format!("{name}.{part}")][0]), &expected, 1e-12);
+    }
+}

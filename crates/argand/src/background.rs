@@ -22,14 +22,13 @@ const WORST_CLOSURE: f64 = 6.0;
 
 /// How well the reweighted MC follows the background sample in one variable.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Closure {
+pub(crate) struct Closure {
     /// Such as `m(Km,Kp)`.
-    pub variable: String,
+    pub(crate) variable: String,
     /// The sum of the bins' squared pulls.
-    pub chi2: f64,
+    pub(crate) chi2: f64,
     /// The bins in which anything is expected.
-    pub bins: usize,
+    pub(crate) bins: usize,
 }
 
 impl Closure {
@@ -68,16 +67,15 @@ impl Analysis {
 
 /// A background's density over that of the MC, learned by boosted trees.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct LearnedBackground {
+pub(crate) struct LearnedBackground {
     /// What it was learned from.
-    pub training: Option<Training>,
+    pub(crate) training: Option<Training>,
     /// The trees that each fold kept.
-    pub trees: Vec<usize>,
+    pub(crate) trees: Vec<usize>,
     /// For each standard projection.
-    pub closure: Vec<Closure>,
+    pub(crate) closure: Vec<Closure>,
     /// What is doubtful.
-    pub warnings: Vec<String>,
+    pub(crate) warnings: Vec<String>,
     #[serde(skip)]
     shape: String,
     #[serde(skip)]
@@ -89,7 +87,7 @@ pub struct LearnedBackground {
 impl LearnedBackground {
     /// Learns the sample that `inputs` give as `background` against their `mc`, for the decay of a model.
     /// Signal MC needs its `mc_model` or `mc_density` too.
-    pub fn learn(model: impl AsRef<Path>, inputs: &Inputs, options: &Options) -> Result<Self> {
+    pub(crate) fn learn(model: impl AsRef<Path>, inputs: &Inputs, options: &Options) -> Result<Self> {
         let analysis = Analysis::of_background(model.as_ref(), inputs)?;
         let (mut warnings, set) = (analysis.prepare_backgrounds(options)?, &analysis.datasets[0]);
         let sheet = analysis.closures(set, &Selection::default(), options)?.pop();
@@ -112,20 +110,20 @@ impl LearnedBackground {
     }
 
     /// The folder beside a shape's file that holds its closure plots.
-    pub fn closure_folder(path: impl AsRef<Path>) -> PathBuf {
+    pub(crate) fn closure_folder(path: impl AsRef<Path>) -> PathBuf {
         path.as_ref()
             .with_file_name(format!("{}_closure", path.as_ref().file_stem().unwrap_or_default().display()))
     }
 
     /// Checks that [`LearnedBackground::write`] may write to `path`, before work is spent on it.
-    pub fn check_destination(path: impl AsRef<Path>, existing: Existing) -> Result<()> {
+    pub(crate) fn check_destination(path: impl AsRef<Path>, existing: Existing) -> Result<()> {
         output::admit_extension(path.as_ref(), "json", existing)?;
         output::nearest_folder(&Self::closure_folder(&path))?;
         existing.admit(&Self::closure_folder(&path))
     }
 
     /// Writes the shape in XGBoost's JSON form, and its closure plots into [`LearnedBackground::closure_folder`].
-    pub fn write(&self, path: impl AsRef<Path>, existing: Existing) -> Result<()> {
+    pub(crate) fn write(&self, path: impl AsRef<Path>, existing: Existing) -> Result<()> {
         let (path, model) = (path.as_ref(), &self.analysis.channels[0].model);
         Self::check_destination(path, existing)?;
         if output::is_same_file(path, Path::new(model.name())) {

@@ -8,10 +8,9 @@ use serde_json::Value;
 
 use crate::json::pretty;
 
-/// What [`fit_spectra`](crate::fit_spectra), [`TwoBodyTable::fit`](crate::TwoBodyTable::fit) or
-/// [`lattice`](crate::lattice) found. It displays as tables, and a [`Folder`](crate::Folder) writes it.
+/// What a fit of spectra, of a two-body table or of lattice correlators found. It displays as tables.
 #[derive(Clone, Debug)]
-pub struct Findings {
+pub(crate) struct Findings {
     result: Value,
     text: String,
     is_trusted: bool,
@@ -45,17 +44,17 @@ impl Findings {
     }
 
     /// The contents of `result.json`. The manual's page of each job describes the keys.
-    pub fn result(&self) -> &Value {
+    pub(crate) fn result(&self) -> &Value {
         &self.result
     }
 
     /// Everything that is doubtful, in words.
-    pub fn warnings(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn warnings(&self) -> impl Iterator<Item = &str> {
         warnings_of(&self.result)
     }
 
     /// Whether the values and errors can be quoted as they stand.
-    pub fn is_trusted(&self) -> bool {
+    pub(crate) fn is_trusted(&self) -> bool {
         self.is_trusted
     }
 

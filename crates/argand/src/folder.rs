@@ -128,7 +128,7 @@ impl Folder {
 
     /// As [`Folder::write`], for a fit of one generated data sample and its generated MC. They are stored too,
     /// as `data.parquet` and `mc.parquet`.
-    pub fn write_with_samples(
+    pub(crate) fn write_with_samples(
         &self,
         fit: &Fit,
         histograms: Option<&Histograms>,
@@ -151,7 +151,7 @@ impl Folder {
     }
 
     /// Writes `result.json`, `plots/`, `report.html`, and the model or the table that was fitted.
-    pub fn write_findings(&self, findings: &Findings) -> Result<()> {
+    pub(crate) fn write_findings(&self, findings: &Findings) -> Result<()> {
         let outdated =
             [self.earlier_parts(), self.earlier_report(), vec![MODEL.into(), TABLE.into()]].concat();
         Replacement::new(&self.path, findings.files())?

@@ -12,7 +12,7 @@ use crate::options::Options;
 use crate::output::Existing;
 
 /// Analyses the correlators that a manifest lists. Without one it starts from the published plateaus.
-pub fn lattice(manifest: Option<&Path>, options: &Options) -> Result<Findings> {
+pub(crate) fn lattice(manifest: Option<&Path>, options: &Options) -> Result<Findings> {
     let from_files = |path: &Path| {
         let path = if path.is_dir() { path.join("ensembles.json") } else { path.into() };
         let file = JsonFile::read(&path)?;
@@ -26,31 +26,29 @@ pub fn lattice(manifest: Option<&Path>, options: &Options) -> Result<Findings> {
 
 /// Correlators to make, whose form factor is known. Start from the default and set the fields that matter.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct SyntheticCorrelators {
+pub(crate) struct SyntheticCorrelators {
     /// Among `C24P29`, `C32P30` and `C48P32`; by default the first.
-    pub ensembles: Vec<String>,
+    pub(crate) ensembles: Vec<String>,
     /// By default 50.
-    pub configurations: Option<u64>,
+    pub(crate) configurations: Option<u64>,
     /// The box's side; by default 3.4 fm.
-    pub box_fm: Option<f64>,
+    pub(crate) box_fm: Option<f64>,
     /// Whether the form factor is a φ and a J/ψ pole, and not the published polynomial.
-    pub poles: bool,
+    pub(crate) poles: bool,
 }
 
 /// What [`SyntheticCorrelators::write`] made.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Synthesised {
+pub(crate) struct Synthesised {
     /// The file to give to [`lattice`].
-    pub manifest: PathBuf,
+    pub(crate) manifest: PathBuf,
     /// Of each ensemble.
-    pub true_v_eff_0: Vec<f64>,
+    pub(crate) true_v_eff_0: Vec<f64>,
 }
 
 impl SyntheticCorrelators {
     /// Writes the correlators and their manifest into a folder, with the seed of `options`.
-    pub fn write(
+    pub(crate) fn write(
         &self,
         folder: impl AsRef<Path>,
         existing: Existing,

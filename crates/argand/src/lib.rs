@@ -3,6 +3,7 @@
 //! Load a [`Model`], open or generate a [`Sample`] of data and one of simulated events, and [`fit`].
 //! The [`Fit`] holds the [`FitResult`] and the fitted model, and writes the same folder as the command line.
 //! For backgrounds, signal MC or several data sets, load an [`Analysis`].
+//! A lineshape of your own is a [`CustomLineshape`], and another minimiser takes the [`Likelihood`].
 //!
 //! ```
 //! use argand::{Model, Options, Sample};
@@ -64,14 +65,11 @@ pub use argand_fractions::{Distribution, Shape};
 pub use argand_propagators::{CustomLineshape, Masses};
 pub use argand_report::{Dalitz, Moment, Projection, Series, WavePoint};
 pub use argand_samples::{Audit, ColumnSummary, CutStep, Inspection, MassCheck};
-pub use background::{Closure, LearnedBackground};
 pub use error::{Error, Result};
 pub use evaluate::{Evaluated, InputColumns, evaluate, reweight};
-pub use findings::Findings;
 pub use fit::{Fit, fit};
 pub use folder::{FigureFormat, Folder};
 pub use fractions::{Fraction, Fractions, Integration, Interference, fractions};
-pub use lattice::{Synthesised, SyntheticCorrelators, lattice};
 pub use likelihood::Likelihood;
 pub use lineshape::Lineshape;
 pub use model::{
@@ -79,7 +77,7 @@ pub use model::{
 };
 pub use num_complex::Complex64;
 pub use options::Options;
-pub use output::{Existing, exit_cleanly};
+pub use output::Existing;
 pub use paper::{TableFormat, tables};
 pub use projections::{Histograms, PullMap, Selection, Sheet};
 pub use rates::{ComponentRate, Rate, Rates};
@@ -88,7 +86,4 @@ pub use result::{
     GoodnessOfFit, LocalMinimum, NeighbourTest, Provenance, SampleRecord, SignalMcResult, Status,
 };
 pub use sample::{Sample, inspect};
-pub use schema::{analysis_schema, model_schema};
-pub use spectra::fit_spectra;
 pub use study::{Derivation, Scan, Search, Significance, Study, Systematics, Toys};
-pub use two_body::{TwoBodyOptions, TwoBodyTable};

@@ -1,7 +1,5 @@
 //! A resonance's lineshape as a curve in the complex plane.
 
-use std::path::Path;
-
 use argand_core::{BLOCK, Column, hint};
 use argand_isobar::Isobar;
 use argand_report::{WavePoint, argand_diagram};
@@ -11,7 +9,6 @@ use serde::Serialize;
 use crate::error::Result;
 use crate::fit::Fit;
 use crate::model::Model;
-use crate::output::{self, Existing};
 
 /// Points spread evenly over the range, and as many again on each peak.
 const POINTS: usize = 160;
@@ -30,11 +27,6 @@ impl Lineshape {
     /// The Argand diagram, with the magnitude and the phase against the mass.
     pub fn to_svg(&self) -> String {
         argand_diagram(&self.resonance, &self.points)
-    }
-
-    /// Writes [`Lineshape::to_svg`] to a file.
-    pub fn write_svg(&self, path: impl AsRef<Path>, existing: Existing) -> Result<()> {
-        output::write_svg(path.as_ref(), &self.to_svg(), existing)
     }
 }
 

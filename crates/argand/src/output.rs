@@ -51,7 +51,7 @@ fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
 
 /// Removes every output that is not finished, and ends the process with `status`. An output that is being moved
 /// into place is finished first. This is for a program's answer to Ctrl-C.
-pub fn exit_cleanly(status: i32) -> ! {
+pub(crate) fn exit_cleanly(status: i32) -> ! {
     let areas = unfinished();
     areas.iter().for_each(|area| drop(fs::remove_dir_all(area)));
     std::process::exit(status)

@@ -28,7 +28,7 @@ fn model() -> Value {
 }
 
 /// The text of `schemas/model.json`.
-pub fn model_schema() -> String {
+pub(crate) fn model_schema() -> String {
     pretty(&model())
 }
 
@@ -83,7 +83,7 @@ fn describe(key: &str) -> Value {
 }
 
 /// The text of `schemas/analysis.json`.
-pub fn analysis_schema() -> String {
+pub(crate) fn analysis_schema() -> String {
     let (mut schema, mut model) =
         (object(&[&FILE_KEYS, &DATA_SET_KEYS, &Reading::KEYS, &WHOLE_KEYS]), model());
     let mut take =

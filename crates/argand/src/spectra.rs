@@ -18,7 +18,7 @@ use crate::report::add_table;
 use crate::tables::Table;
 
 /// Fits a semileptonic model to the table in a JSON file, from `starts` phases of its couplings, by default 8.
-pub fn fit_spectra(
+pub(crate) fn fit_spectra(
     model: &Model,
     table: impl AsRef<Path>,
     starts: Option<u64>,

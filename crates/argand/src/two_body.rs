@@ -12,35 +12,34 @@ use crate::fit::Fit;
 use crate::json::{JsonFile, pretty};
 use crate::options::Options;
 
-/// How a [`TwoBodyTable`] is fitted. Start from the default and set the fields that matter.
+/// How a [`TwoBodyTable`] is fitted.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct TwoBodyOptions {
+pub(crate) struct TwoBodyOptions {
     /// `zero_width`, `loop`, `spectral_fixed`, `spectral_barrier`, or by default `spectral_running`.
-    pub scheme: Option<String>,
+    pub(crate) scheme: Option<String>,
     /// Of the loop scheme, in GeV; by default 1.
-    pub scale: Option<f64>,
+    pub(crate) scale: Option<f64>,
     /// Random starts; by default 500.
-    pub starts: Option<u64>,
+    pub(crate) starts: Option<u64>,
     /// Refits of fluctuated tables, for the spread of the predictions; by default 200.
-    pub draws: Option<u64>,
+    pub(crate) draws: Option<u64>,
 }
 
 /// D → PP, PV and VV modes, their decompositions into amplitudes, and what is measured of them.
 #[derive(Clone, Debug)]
-pub struct TwoBodyTable {
+pub(crate) struct TwoBodyTable {
     file: Arc<JsonFile>,
     table: Table,
 }
 
 impl TwoBodyTable {
     /// The name and the text of each table that the program carries.
-    pub fn embedded() -> impl Iterator<Item = (&'static str, &'static str)> {
+    pub(crate) fn embedded() -> impl Iterator<Item = (&'static str, &'static str)> {
         EMBEDDED_TABLES.into_iter()
     }
 
     /// Reads a table's file, or the embedded table of that name.
-    pub fn load(path_or_name: impl AsRef<Path>) -> Result<Self> {
+    pub(crate) fn load(path_or_name: impl AsRef<Path>) -> Result<Self> {
         let path = path_or_name.as_ref();
         let file = match Self::embedded().find(|(name, _)| path == Path::new(name) && !path.is_file()) {
             Some((name, text)) => JsonFile::parse(name, text)?,
@@ -67,7 +66,7 @@ impl TwoBodyTable {
     /// Makes the measurement of `mode`, such as `D0 -> K- rho+`, from a component of a Dalitz fit: its fraction
     /// times the three-body branching fraction, over that of the vector's decay. Those two are a value and an
     /// error, from 0 to 1.
-    pub fn carry(
+    pub(crate) fn carry(
         mut self,
         mode: &str,
         fit: &Fit,
@@ -98,7 +97,7 @@ impl TwoBodyTable {
     }
 
     /// Fits the amplitudes from random starts, with the seed of `options`. The findings hold the table too.
-    pub fn fit(&self, how: &TwoBodyOptions, options: &Options) -> Result<Findings> {
+    pub(crate) fn fit(&self, how: &TwoBodyOptions, options: &Options) -> Result<Findings> {
         let scheme = how
             .scheme
             .as_deref()

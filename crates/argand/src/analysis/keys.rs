@@ -67,7 +67,13 @@ impl Entry {
             (Some(file), place) => file.error(place.fault(fault.message)),
             (None, Place(steps)) => {
                 let key = if let Some(Step::Key(key)) = steps.first() { key.as_str() } else { "" };
-                Error::option(format!("--{}", key.replace('_', "-")), fault.message)
+                // A program may give whole data sets, for which there is no flag.
+                let option = if key == "datasets" {
+                    Place(steps.clone()).to_string()
+                } else {
+                    format!("--{}", key.replace('_', "-"))
+                };
+                Error::option(option, fault.message)
             }
         }
     }

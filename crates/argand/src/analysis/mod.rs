@@ -120,7 +120,7 @@ impl Analysis {
     }
 
     /// Whether `path` is a JSON file that describes an analysis, and not a model.
-    pub fn is_file(path: impl AsRef<Path>) -> bool {
+    pub(crate) fn is_file(path: impl AsRef<Path>) -> bool {
         crate::json::JsonFile::read(path.as_ref()).is_ok_and(|file| is_analysis(&file.value))
     }
 

@@ -3,6 +3,7 @@
 
 mod args;
 mod fitting;
+mod flags;
 #[cfg(feature = "mpi")]
 mod mpi;
 mod ranks;
@@ -14,16 +15,15 @@ mod terminal;
 
 use std::ffi::OsString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::{Fit, Options};
 use clap::Parser;
 
 use self::args::{Cli, Command, Common};
 use self::ranks::Ranks;
 use self::terminal::Terminal;
 use crate::shards::Division;
+use crate::{Fit, Options};
 
 /// What every command needs.
 struct Context {
@@ -35,10 +35,8 @@ struct Context {
 
 impl Context {
     fn options(&self) -> Options {
-        let mut options = Options::default();
-        options.seed = self.common.seed.unwrap_or(options.seed);
-        options.progress = self.terminal.clone();
-        options
+        let usual = Options::default();
+        Options { seed: self.common.seed.unwrap_or(usual.seed), progress: self.terminal.clone(), ..usual }
     }
 
     /// With a fit's own seed, unless another is given, and its number of draws if it made any.
@@ -91,6 +89,7 @@ fn run(command: &Command, context: &Context) -> Result<(), Failure> {
         Command::Inspect(args) => start::inspect(args, context),
         Command::Convert(args) => start::convert(args, context),
         Command::Schema(args) => start::schema(args, context),
+        Command::Completions(args) => start::completions(args, context),
         Command::Generate(args) => start::generate(args, context),
         Command::Evaluate(args) => start::evaluate(args, context),
         Command::Fit(args) => fitting::fit(args, context),
@@ -119,7 +118,10 @@ fn watch_signals() {
     let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGXFSZ]) else { return };
     // A write past the limit on a file's size also fails, and is reported as that.
     std::thread::spawn(move || {
-        signals.forever().find(|signal| *signal != SIGXFSZ).map(|signal| crate::exit_cleanly(128 + signal))
+        signals
+            .forever()
+            .find(|signal| *signal != SIGXFSZ)
+            .map(|signal| crate::output::exit_cleanly(128 + signal))
     });
 }
 

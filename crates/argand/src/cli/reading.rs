@@ -1,8 +1,9 @@
 //! The flags that name samples and say how they are read.
 
-use crate::Inputs;
 use clap::Args;
 use serde_json::Value;
+
+use crate::Inputs;
 
 /// A flag that may be repeated, as the value of a key: nothing, one text, or a list.
 pub(super) fn listed(texts: &[String]) -> Value {

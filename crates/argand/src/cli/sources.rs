@@ -2,11 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Findings, Fit, Folder, Rates, SyntheticCorrelators, TwoBodyOptions, TwoBodyTable};
 use clap::Args;
 
-use super::args::{ModelArgs, count, number};
+use super::flags::{ModelArgs, count, number};
 use super::{Context, Failure};
+use crate::findings::Findings;
+use crate::lattice::SyntheticCorrelators;
+use crate::two_body::{TwoBodyOptions, TwoBodyTable};
+use crate::{Fit, Folder, Rates};
 
 #[derive(Args)]
 pub(super) struct Rate {
@@ -60,7 +63,7 @@ pub(super) struct FitSpectra {
 
 pub(super) fn fit_spectra(args: &FitSpectra, context: &Context) -> Result<(), Failure> {
     conclude(args.out.as_deref(), context, || {
-        crate::fit_spectra(&args.model.load()?, &args.table, args.starts, &context.options())
+        crate::spectra::fit_spectra(&args.model.load()?, &args.table, args.starts, &context.options())
     })
 }
 
@@ -118,9 +121,12 @@ pub(super) fn two_body(args: &TwoBody, context: &Context) -> Result<(), Failure>
             args.vector_decay.unwrap_or([1.0, 0.0]),
         )?;
     }
-    let mut how = TwoBodyOptions::default();
-    (how.scheme, how.scale, how.starts, how.draws) =
-        (args.scheme.clone(), args.scale, args.starts, args.draws);
+    let how = TwoBodyOptions {
+        scheme: args.scheme.clone(),
+        scale: args.scale,
+        starts: args.starts,
+        draws: args.draws,
+    };
     conclude(args.out.as_deref(), context, || table.fit(&how, &context.options()))
 }
 
@@ -152,12 +158,15 @@ pub(super) struct Lattice {
 pub(super) fn lattice(args: &Lattice, context: &Context) -> Result<(), Failure> {
     let Some(out) = args.out.as_ref().filter(|_| args.synthesise) else {
         return conclude(args.out.as_deref(), context, || {
-            crate::lattice(args.manifest.as_deref(), &context.options())
+            crate::lattice::lattice(args.manifest.as_deref(), &context.options())
         });
     };
-    let mut recipe = SyntheticCorrelators::default();
-    (recipe.ensembles, recipe.configurations, recipe.box_fm, recipe.poles) =
-        (args.ensemble.clone(), args.configurations, args.box_fm, args.poles);
+    let recipe = SyntheticCorrelators {
+        ensembles: args.ensemble.clone(),
+        configurations: args.configurations,
+        box_fm: args.box_fm,
+        poles: args.poles,
+    };
     let made = recipe.write(out, context.common.existing(), &context.options())?;
     let text = format!(
         "Wrote correlators with V_eff(0) = {:.4?}. To analyse them:\n  argand lattice {} --out result\n",

@@ -1,19 +1,29 @@
 //! The commands that come before a fit.
 
 use std::fmt::Write;
+use std::path::PathBuf;
 
-use crate::{
-    Analysis, Evaluated, Existing, Fit, Folder, InputColumns, Model, Sample, Selection, TwoBodyTable,
-};
+use clap::{Args, CommandFactory};
 use serde_json::json;
 
-use super::reading::listed;
-use super::{Context, Failure, args, fitting};
+use super::args::Cli;
+use super::flags::{ModelArgs, Pairing, count};
+use super::reading::{Reading, listed};
+use super::{Context, Failure, fitting};
+use crate::two_body::TwoBodyTable;
+use crate::{Analysis, Evaluated, Existing, Fit, Folder, InputColumns, Model, Sample, Selection};
 
 const DEMO_MODEL: &str = "besiii_Ds_KKpi";
 const DEMO_EVENTS: [u64; 2] = [5_000, 400_000];
 
-pub(super) fn demo(args: &args::Demo, context: &Context) -> Result<(), Failure> {
+#[derive(Args)]
+pub(super) struct Demo {
+    /// The folder to write
+    #[arg(long, value_name = "DIR", default_value = "argand-demo")]
+    out: PathBuf,
+}
+
+pub(super) fn demo(args: &Demo, context: &Context) -> Result<(), Failure> {
     // The folder of an earlier demo holds nothing that this one cannot make again.
     let is_earlier_demo = Fit::open(&args.out).is_ok_and(|fit| {
         fit.result().provenance.model == DEMO_MODEL
@@ -43,7 +53,13 @@ pub(super) fn demo(args: &args::Demo, context: &Context) -> Result<(), Failure> 
     fitting::show(&fit, [&opening, &closing], context)
 }
 
-pub(super) fn models(args: &args::Models, context: &Context) -> Result<(), Failure> {
+#[derive(Args)]
+pub(super) struct Models {
+    /// The model to print
+    name: Option<String>,
+}
+
+pub(super) fn models(args: &Models, context: &Context) -> Result<(), Failure> {
     if let Some(name) = &args.name {
         let table = TwoBodyTable::embedded().find(|(own, _)| own == name);
         return Ok(context
@@ -68,7 +84,24 @@ pub(super) fn models(args: &args::Models, context: &Context) -> Result<(), Failu
     )?)
 }
 
-fn check_analysis(args: &args::Check, context: &Context) -> Result<(), Failure> {
+#[derive(Args)]
+pub(super) struct Check {
+    #[command(flatten)]
+    model: ModelArgs,
+    /// A data sample to read and audit
+    #[arg(long, value_name = "SAMPLE", num_args = 1..)]
+    data: Vec<String>,
+    /// An MC sample to read and audit
+    #[arg(long, value_name = "SAMPLE", num_args = 1..)]
+    mc: Vec<String>,
+    /// List the chains that the resonance table and the selection rules permit
+    #[arg(long)]
+    allowed: bool,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+fn check_analysis(args: &Check, context: &Context) -> Result<(), Failure> {
     let inputs = args
         .reading
         .added_to(args.model.inputs())
@@ -81,7 +114,7 @@ fn check_analysis(args: &args::Check, context: &Context) -> Result<(), Failure> 
     Ok(())
 }
 
-pub(super) fn check(args: &args::Check, context: &Context) -> Result<(), Failure> {
+pub(super) fn check(args: &Check, context: &Context) -> Result<(), Failure> {
     if Analysis::is_file(&args.model.path) && !args.allowed {
         return check_analysis(args, context);
     }
@@ -130,7 +163,24 @@ pub(super) fn check(args: &args::Check, context: &Context) -> Result<(), Failure
     Ok(())
 }
 
-pub(super) fn generate(args: &args::Generate, context: &Context) -> Result<(), Failure> {
+#[derive(Args)]
+pub(super) struct Generate {
+    #[command(flatten)]
+    model: ModelArgs,
+    /// How many events to make
+    #[arg(long, value_name = "N", value_parser = count)]
+    events: u64,
+    /// The file to write: .parquet, .csv, .dat, .npy, .npz, .arrow or .root
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// Ignore the amplitudes, and fill phase space evenly
+    #[arg(long)]
+    flat: bool,
+    #[command(flatten)]
+    pairing: Pairing,
+}
+
+pub(super) fn generate(args: &Generate, context: &Context) -> Result<(), Failure> {
     let (model, mut options) = (args.pairing.applied_to(args.model.load()?)?, context.options());
     Sample::check_destination(&args.out, context.common.existing())?;
     // Two jobs that forget the seed must not make the same events.
@@ -149,7 +199,32 @@ pub(super) fn generate(args: &args::Generate, context: &Context) -> Result<(), F
         .answer(&json, format!("Wrote {} events to {out}, with seed {seed}.\n", args.events))?)
 }
 
-pub(super) fn evaluate(args: &args::Evaluate, context: &Context) -> Result<(), Failure> {
+#[derive(Args)]
+pub(super) struct Evaluate {
+    #[command(flatten)]
+    model: ModelArgs,
+    /// The events
+    #[arg(long, value_name = "SAMPLE", num_args = 1.., required = true)]
+    data: Vec<String>,
+    /// The file to write: .parquet, .csv, .dat, .npy, .npz, .arrow or .root
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// Carry the input's columns along
+    #[arg(long)]
+    keep: bool,
+    /// Write instead the `model_weight` that makes this MC follow the model
+    #[arg(long)]
+    weights: bool,
+    /// For --weights on signal MC, the model that generated it
+    #[arg(long, value_name = "MODEL", requires = "weights")]
+    mc_model: Option<PathBuf>,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    pairing: Pairing,
+}
+
+pub(super) fn evaluate(args: &Evaluate, context: &Context) -> Result<(), Failure> {
     let model = args.pairing.applied_to(args.model.load()?)?;
     let sample = Sample::open_all(&args.data, &model, &args.reading.inputs())?;
     let input = if args.keep { InputColumns::Keep } else { InputColumns::Omit };
@@ -169,7 +244,21 @@ pub(super) fn evaluate(args: &args::Evaluate, context: &Context) -> Result<(), F
     )?)
 }
 
-pub(super) fn convert(args: &args::Convert, context: &Context) -> Result<(), Failure> {
+#[derive(Args)]
+pub(super) struct Convert {
+    #[command(flatten)]
+    model: ModelArgs,
+    /// The events
+    #[arg(long, value_name = "SAMPLE", num_args = 1.., required = true)]
+    data: Vec<String>,
+    /// The file to write: .parquet, .csv, .dat, .npy, .npz, .arrow or .root
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+pub(super) fn convert(args: &Convert, context: &Context) -> Result<(), Failure> {
     let sample = Sample::open_all(&args.data, &args.model.load()?, &args.reading.inputs())?;
     let (events, out) = (
         sample.write(&args.out, context.common.existing(), &context.options())?,
@@ -182,15 +271,40 @@ pub(super) fn convert(args: &args::Convert, context: &Context) -> Result<(), Fai
         .answer(&json!({ "events": events, "out": out }), format!("Wrote {events} events to {out}.\n"))?)
 }
 
-pub(super) fn inspect(args: &args::Inspect, context: &Context) -> Result<(), Failure> {
+#[derive(Args)]
+pub(super) struct Inspect {
+    /// PATH[:TREE], where PATH may be a pattern
+    #[arg(value_name = "SAMPLE", required = true)]
+    paths: Vec<PathBuf>,
+}
+
+pub(super) fn inspect(args: &Inspect, context: &Context) -> Result<(), Failure> {
     let inspection = crate::inspect(&args.paths)?;
     Ok(context.terminal.answer(&inspection, format!("{inspection}\n"))?)
 }
 
-pub(super) fn schema(args: &args::Schema, context: &Context) -> Result<(), Failure> {
+#[derive(Args)]
+pub(super) struct Schema {
+    /// The kind of file
+    #[arg(value_parser = ["model", "analysis"], default_value = "model")]
+    kind: String,
+}
+
+pub(super) fn schema(args: &Schema, context: &Context) -> Result<(), Failure> {
     Ok(context.terminal.print(if args.kind == "model" {
-        crate::model_schema()
+        crate::schema::model_schema()
     } else {
-        crate::analysis_schema()
+        crate::schema::analysis_schema()
     })?)
+}
+
+#[derive(Args)]
+pub(super) struct Completions {
+    shell: clap_complete::Shell,
+}
+
+pub(super) fn completions(args: &Completions, context: &Context) -> Result<(), Failure> {
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut Cli::command(), "argand", &mut script);
+    Ok(context.terminal.print(String::from_utf8_lossy(&script))?)
 }

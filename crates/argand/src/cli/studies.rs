@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Derivation, Existing, Fit, Folder, Options, Study, TableFormat};
 use clap::Args;
 
-use super::args::{ModelArgs, Sharding, count, range};
+use super::flags::{ModelArgs, Sharding, count, range};
 use super::{Context, Failure};
+use crate::{Derivation, Existing, Fit, Folder, Options, Study, TableFormat};
 
 fn show(study: &Study, closing: &str, context: &Context) -> Result<(), Failure> {
     context.terminal.answer(study.result(), format!("{study}{closing}"))?;
@@ -49,8 +49,7 @@ pub(super) struct Significance {
 }
 
 pub(super) fn significance(args: &Significance, context: &Context) -> Result<(), Failure> {
-    let mut how = crate::Significance::default();
-    (how.components, how.toys) = (args.component.clone(), args.toys);
+    let how = crate::Significance { components: args.component.clone(), toys: args.toys };
     run(&args.folder, (args.starts, Sharding::default()), context, |fit, options| {
         fit.significance(&how, &options)
     })
@@ -70,8 +69,7 @@ pub(super) struct Search {
 }
 
 pub(super) fn search(args: &Search, context: &Context) -> Result<(), Failure> {
-    let mut how = crate::Search::default();
-    (how.threshold, how.chains) = (args.threshold, args.chain.clone());
+    let how = crate::Search { threshold: args.threshold, chains: args.chain.clone() };
     run(&args.folder, (1, Sharding::default()), context, |fit, options| fit.search(&how, &options))
 }
 
@@ -94,8 +92,8 @@ pub(super) struct Scan {
 }
 
 pub(super) fn scan(args: &Scan, context: &Context) -> Result<(), Failure> {
-    let mut how = crate::Scan::default();
-    (how.parameters, how.ranges, how.points) = (args.parameter.clone(), args.range.clone(), args.points);
+    let how =
+        crate::Scan { parameters: args.parameter.clone(), ranges: args.range.clone(), points: args.points };
     run(&args.folder, (1, args.sharding), context, |fit, options| fit.scan(&how, &options))
 }
 
@@ -115,8 +113,7 @@ pub(super) struct Toys {
 }
 
 pub(super) fn toys(args: &Toys, context: &Context) -> Result<(), Failure> {
-    let mut how = crate::Toys::default();
-    how.count = args.toys;
+    let how = crate::Toys { count: args.toys };
     run(&args.folder, (args.starts, args.sharding), context, |fit, options| fit.toys(&how, &options))
 }
 
@@ -136,8 +133,7 @@ pub(super) struct Systematics {
 }
 
 pub(super) fn systematics(args: &Systematics, context: &Context) -> Result<(), Failure> {
-    let mut how = crate::Systematics::default();
-    how.variations = args.variations.clone();
+    let how = crate::Systematics { variations: args.variations.clone() };
     run(&args.folder, (args.starts, args.sharding), context, |fit, options| fit.systematics(&how, &options))
 }
 
@@ -188,10 +184,13 @@ fn draw(study: Study, args: &Derive, context: &Context) -> crate::Result<Study> 
 }
 
 pub(super) fn derive(args: &Derive, context: &Context) -> Result<(), Failure> {
-    let mut how = Derivation::default();
-    (how.expressions, how.generated, how.yields) =
-        (args.expression.clone(), args.generated.clone(), args.yields.clone());
-    (how.bins, how.binning) = (args.bins, args.binning.clone());
+    let how = Derivation {
+        expressions: args.expression.clone(),
+        generated: args.generated.clone(),
+        yields: args.yields.clone(),
+        bins: args.bins,
+        binning: args.binning.clone(),
+    };
     if !args.model.is_fit()? {
         let model = args
             .conjugate_model

@@ -5,9 +5,10 @@ use std::io::{self, Write};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use crate::Progress;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Serialize;
+
+use crate::Progress;
 
 /// Work that is over sooner shows no bar, which would only flicker.
 const PATIENCE: Duration = Duration::from_millis(250);

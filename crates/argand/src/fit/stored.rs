@@ -205,7 +205,7 @@ impl Fit {
     }
 
     /// Says where the data or the MC of a fit to one data set are now, if their files have moved.
-    pub fn with_moved_samples(mut self, data: Option<&Path>, mc: Option<&Path>) -> Result<Self> {
+    pub(crate) fn with_moved_samples(mut self, data: Option<&Path>, mc: Option<&Path>) -> Result<Self> {
         for (role, path) in
             [("data", data), ("mc", mc)].into_iter().filter_map(|(role, path)| Some((role, path?)))
         {

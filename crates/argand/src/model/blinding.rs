@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{Model, ModelSpec};
+use super::{Model, ModelSpec, coupling_of};
 use crate::json::{Fault, typed};
 
 /// The offset's size, as a share of the value that a parameter was first written with; or itself, for a value of 0.
@@ -57,11 +57,7 @@ impl Model {
     /// Whether a parameter is blinded that a plot of a lineshape or a form factor might show: any but a component's coupling.
     pub(crate) fn hides_shapes(&self) -> bool {
         let is_coupling = |name: &str| {
-            self.source().basis().components.iter().any(|own| {
-                name.rsplit_once('.').is_some_and(|(owner, key)| {
-                    owner == own.label.name && ["magnitude", "phase", "re", "im"].contains(&key)
-                })
-            })
+            self.source().basis().components.iter().any(|own| coupling_of(name) == Some(&own.label.name))
         };
         self.coordinates().parameters().iter().any(|(_, own)| own.offset != 0.0 && !is_coupling(&own.name))
     }

@@ -49,6 +49,14 @@ use crate::analysis::Paired;
 use crate::error::{Error, Result};
 use crate::json::{self, JsonFile};
 
+/// The keys of a coupling's parts, in its two forms.
+pub(crate) const COUPLING_PARTS: [&str; 4] = ["magnitude", "phase", "re", "im"];
+
+/// The name of the coupling that has a parameter of this name as a part.
+pub(crate) fn coupling_of(parameter: &str) -> Option<&str> {
+    parameter.rsplit_once('.').filter(|(_, key)| COUPLING_PARTS.contains(key)).map(|(owner, _)| owner)
+}
+
 /// An amplitude model with values for all its parameters. Cloning one is cheap.
 ///
 /// ```
@@ -160,6 +168,7 @@ impl Model {
     }
 
     /// The same model with other values for some parameters. A free parameter stays free, and starts there.
+    /// A blinded one takes the value as it is, without its offset.
     pub fn with_values<S: AsRef<str>>(&self, values: impl IntoIterator<Item = (S, f64)>) -> Result<Self> {
         let parameters = self.coordinates().parameters();
         let edit = |(name, value): (S, f64)| {

@@ -187,7 +187,7 @@ impl Fit {
 
 impl Rates {
     /// Of the fit in a folder, be that a fit to events or to spectra.
-    pub fn of_folder(folder: impl AsRef<Path>, cut: Option<&str>) -> Result<Self> {
+    pub(crate) fn of_folder(folder: impl AsRef<Path>, cut: Option<&str>) -> Result<Self> {
         let Some(stored) = spectra::stored(folder.as_ref())? else { return Fit::open(folder)?.rates(cut) };
         let mut rates = rates(&stored.model, stored.covariance.as_ref(), cut)?;
         rates.warnings.extend(stored.warnings);

@@ -190,7 +190,7 @@ impl Progress for SignsOfLife {
 
 /// Whether a parameter's name is that of a coupling's part.
 fn is_coupling(name: &str) -> bool {
-    [".magnitude", ".phase", ".re", ".im"].iter().any(|key| name.ends_with(key))
+    crate::model::coupling_of(name).is_some()
 }
 
 fn cell(value: Option<f64>, decimals: usize) -> String {

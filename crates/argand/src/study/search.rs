@@ -332,7 +332,7 @@ impl Searcher<'_> {
 
 /// The names of a component's own coupling's parts.
 fn parts(component: &str) -> [String; 4] {
-    ["magnitude", "phase", "re", "im"].map(|key| format!("{component}.{key}"))
+    crate::model::COUPLING_PARTS.map(|key| format!("{component}.{key}"))
 }
 
 fn component_names(model: &Model) -> Vec<String> {
