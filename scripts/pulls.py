@@ -30,7 +30,8 @@ DATA, MC, PURITY = 4000, 60_000, 0.8
 RUN = 250
 PAIRS = ROOT / "examples/pairs"
 TAGS = {
-    "Kpi": ('{"r":0.0586,"coherence":1,"phase":3.33}', 6000),
+    "Kenu": ('{"r":0,"coherence":1,"phase":0}', 12_000),
+    "Kpi": ('{"r":0.0586,"coherence":1,"phase":3.33}', 12_000),
     "KK": ('{"cp_even_fraction":1}', 3000),
     "KSpi0": ('{"cp_even_fraction":0}', 3000),
 }
@@ -113,7 +114,7 @@ def two_data_sets(bench: Bench) -> str:
 
 
 def tags(bench: Bench) -> str:
-    """D0 -> KS pi pi against a flavour and both CP eigenstates, with the flavour tag's phase free."""
+    """D0 -> KS pi pi against two flavour tags and both CP eigenstates, with the hadronic tag's phase free."""
     shutil.copytree(PAIRS, bench.folder, dirs_exist_ok=True)
     for name, (tag, events) in TAGS.items():
         bench.write(f"{name}.parquet", bench.events(f"KSpipi.json --tag {tag}", events))

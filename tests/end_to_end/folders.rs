@@ -87,16 +87,18 @@ fn the_demo_runs_twice_and_its_folder_can_move() {
 fn help_lists_every_command_and_each_has_examples() {
     let workspace = Workspace::new();
     let overview = workspace.run("--help").stdout;
-    for command in
-        ["demo", "models", "check", "generate", "evaluate", "fit", "fractions", "project", "lineshape"]
-    {
-        assert!(
-            overview.contains(&format!("\n  {command} "))
-                && workspace
-                    .run(&format!("{command} --help"))
-                    .stdout
-                    .contains(&format!("\n  argand {command}"))
-        );
+    // The completions are made from the parser, and the overview is written by hand.
+    let completions = workspace.run("completions fish").stdout;
+    let commands: Vec<&str> = completions
+        .lines()
+        .filter_map(|line| line.split_once(r#"needs_command" -f -a ""#)?.1.split('"').next())
+        .filter(|command| *command != "help")
+        .collect();
+    assert!(commands.contains(&"fit-spectra") && completions.contains("-l mc-model"));
+    for command in commands {
+        let help = workspace.run(&format!("{command} --help")).stdout;
+        assert!(overview.contains(&format!("\n  {command} ")), "{command}");
+        assert!(help.split_once("Examples:").unwrap().1.contains(&format!("argand {command}")), "{command}");
     }
     assert_eq!(
         workspace.json("models")["models"].as_array().unwrap().len(),

@@ -12,14 +12,8 @@ fn cp(fraction: f64) -> String {
     format!(r#"'{{"cp_even_fraction": {fraction}}}'"#)
 }
 
-/// With the files of `examples/pairs`.
 fn examples() -> Workspace {
-    let work = Workspace::new();
-    for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/pairs")).unwrap().flatten()
-    {
-        std::fs::copy(entry.path(), work.path(entry.file_name().to_str().unwrap())).unwrap();
-    }
-    work
+    Workspace::with_files("examples/pairs")
 }
 
 impl Workspace {
@@ -135,7 +129,8 @@ fn a_cp_tag_removes_the_waves_of_its_own_cp() {
 fn all_tags_fit_together_with_unit_pulls_and_without_them_the_suppressed_wave_is_biased() {
     let work = examples();
     work.make("KSpipi.json --flat", 150_000, 1, "flat");
-    work.make(&format!("KSpipi.json --tag {KPI}"), 6000, 2, "Kpi");
+    work.make("KSpipi.json", 12_000, 5, "Kenu");
+    work.make(&format!("KSpipi.json --tag {KPI}"), 12_000, 2, "Kpi");
     work.make(&format!("KSpipi.json --tag {}", cp(1.0)), 3000, 3, "KK");
     work.make(&format!("KSpipi.json --tag {}", cp(0.0)), 3000, 4, "KSpi0");
     let result = work.json("fit tags.json --out fit");
@@ -158,7 +153,7 @@ fn all_tags_fit_together_with_unit_pulls_and_without_them_the_suppressed_wave_is
     // The matrix is the linear form of the errors that the draws give.
     let variance = number(&study["strong_phases"][0]["covariance"][17][17]);
     assert_close(&[variance.sqrt()], &[number(&named(&study["derived"], "c_2")["error"])], 0.1);
-    assert!(work.read("fit/studies/derived_1.svg").contains("<circle"));
+    assert!(work.read("fit/studies/derived_1.svg").contains(">8</tspan>"));
 
     let ignored = work.fit("KSpipi.json --data Kpi.parquet --mc flat.parquet --draws 0");
     assert!(pull(&ignored, "c_suppressed.magnitude", 0.1).abs() > 5.0);
@@ -167,10 +162,14 @@ fn all_tags_fit_together_with_unit_pulls_and_without_them_the_suppressed_wave_is
 #[test]
 fn pairs_of_modelled_decays_are_generated_read_and_fitted() {
     let (work, tag) = (examples(), r#"--tag '{"model": "KSpipi.json"}'"#);
-    work.make(&format!("KSpipi.json {tag}"), 3000, 1, "data");
-    work.make(&format!("KSpipi.json {tag} --flat"), 200_000, 2, "mc");
-    let result =
-        work.json(&format!("fit KSpipi.json {tag} --data data.parquet --mc mc.parquet --out fit --draws 0"));
+    work.make(&format!("KSpipi.json {tag}"), 3000, 1, "both");
+    work.make(&format!("KSpipi.json {tag} --flat"), 200_000, 2, "both_flat");
+    // Adding a multiple of Ā to A changes nothing but the scale of these events' density.
+    work.try_fit(&format!("KSpipi.json {tag} --data both.parquet --mc both_flat.parquet --draws 0"))
+        .says(3, &["flat direction"]);
+    work.make("KSpipi.json", 500, 3, "Kenu");
+    work.make("KSpipi.json --flat", 20_000, 4, "flat");
+    let result = work.json("fit both.json --out fit --force --draws 0");
     assert_eq!(result["parameters"].as_array().unwrap().len(), 6);
     for (name, truth) in [("c_suppressed.magnitude", 0.1), ("c_rho.phase", -2.4), ("c_sigma.magnitude", 0.9)]
     {

@@ -100,6 +100,8 @@ fn the_lattice_gives_the_published_form_factor_and_closes_on_synthetic_correlato
     assert!(workspace.path("published/plots/continuum.svg").exists());
 
     let made = workspace.json("lattice --synthesise --configurations 30 --out made");
+    // The manifest is the stored one, which must keep opening.
+    workspace.write("made/ensembles.json", include_str!("../stored/1/ensembles.json"));
     let found = &serde_json::from_str::<serde_json::Value>(&workspace.run("lattice made --json").stdout)
         .unwrap()["v_eff_0"];
     assert!(

@@ -1,1 +1,61 @@
+//! The files in `tests/stored` open whole, and mean what they meant when they were written.
 
+use crate::workspace::*;
+
+fn first_formats() -> Workspace {
+    let work = Workspace::with_files("tests/stored/1");
+    let here = serde_json::to_string(&work.path("").components().as_path()).unwrap();
+    work.write(
+        "fit/result.json",
+        work.read("fit/result.json").replace("\"/analysis", here.trim_end_matches('"')),
+    );
+    work
+}
+
+#[test]
+fn a_stored_analysis_with_its_model_samples_and_shape_gives_the_stored_result() {
+    let work = first_formats();
+    let stored = work.read_json("fit/result.json");
+    for data in ["data.parquet", "data.root"] {
+        let found = work.json(&format!("fit analysis.json --data {data} --out again --force --no-report"));
+        assert_close(&[number(&found["nll"])], &[number(&stored["nll"])], 1e-8);
+        for key in ["value", "error", "error_mc"] {
+            assert_close(&column(&found["parameters"], key), &column(&stored["parameters"], key), 1e-3);
+        }
+    }
+}
+
+#[test]
+fn a_stored_fit_keeps_its_numbers_histograms_and_studies_and_takes_new_ones() {
+    let work = first_formats();
+    let stored = work.read_json("fit/result.json");
+    assert_eq!(serde_json::json!(argand::Fit::open(work.path("fit")).unwrap().result()), stored);
+    assert_close(
+        &column(&work.json("fractions fit")["fractions"], "value"),
+        &column(&stored["fractions"], "value"),
+        1e-3,
+    );
+
+    let derived = work.json("derive fit --generated 2000 --yields yields.json");
+    let [branching, efficiency] =
+        ["branching_fraction", "efficiency"].map(|name| number(&named(&derived["derived"], name)["value"]));
+    assert_close(&[branching], &[285.0 / 15_000.0 / efficiency], 1e-9);
+    // The report is made again from the stored histograms and the stored study.
+    let report = work.read("fit/report.html");
+    assert!(report.contains("Events / ") && report.contains("Radius"));
+    assert!(work.run("tables fit").stdout.contains("Radius"));
+    assert!(
+        work.json("systematics fit --variations variations.json")["sources"].to_string().contains("Tracking")
+    );
+}
+
+#[test]
+fn stored_tables_and_binnings_open() {
+    let work = first_formats();
+    let phases = work.json("derive babar_D0_KSpipi --binning grid.json");
+    assert_eq!(phases["strong_phases"][0]["names"][2], "K_3");
+    let modes = work.json("two-body two_body.json --starts 20 --draws 0");
+    assert!(number(&modes["chi2"]) < 1e-6 && modes["parameters"].as_array().unwrap().len() == 3);
+    let spectra = work.json("fit-spectra de4_Dp_Kpienu spectra.json --starts 1");
+    assert_close(&[number(&spectra["chi2"])], &[18.86], 0.01);
+}

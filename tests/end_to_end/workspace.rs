@@ -1,6 +1,6 @@
 //! A scratch folder in which the program is run.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -46,9 +46,27 @@ fn words(line: &str) -> Vec<&str> {
         .collect()
 }
 
+fn copy(from: &Path, to: &Path) {
+    std::fs::create_dir_all(to).unwrap();
+    for entry in std::fs::read_dir(from).unwrap().flatten() {
+        if entry.path().is_dir() {
+            copy(&entry.path(), &to.join(entry.file_name()));
+        } else {
+            std::fs::copy(entry.path(), to.join(entry.file_name())).unwrap();
+        }
+    }
+}
+
 impl Workspace {
     pub(crate) fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
+    }
+
+    /// With a copy of one of the repository's folders.
+    pub(crate) fn with_files(folder: &str) -> Self {
+        let this = Self::new();
+        copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join(folder), &this.path(""));
+        this
     }
 
     /// With `data.parquet` from the model and a flat `mc.parquet`.

@@ -156,6 +156,10 @@ pub(crate) fn minima_fraction_table(result: &FitResult) -> Option<Table> {
 }
 
 pub(crate) fn derived_table(derived: &[Derived]) -> Table {
+    if derived.iter().all(|own| own.error.is_none()) {
+        let rows = derived.iter().map(|own| vec![own.name.clone(), fixed(own.value, 5)]);
+        return Table::of_numbers(["Quantity", "Value"], rows);
+    }
     let row = |own: &Derived| {
         let shown = |value: Option<f64>| {
             value.map_or("none".into(), |value| fixed(value, decimals_for(own.error, 5)))

@@ -18,7 +18,7 @@ use crate::panels::{self, NODES, Panels, Row};
 const MAX_GRIDS: usize = 16;
 
 /// Beyond this sum of [`panels::errors`] the shapes have moved too far from those that the panels were made for.
-const COARSEST: f64 = 6e-4;
+const COARSEST: f64 = 3e-4;
 
 /// The real and the imaginary part.
 type Rows = [Row; 2];

@@ -75,8 +75,12 @@ impl<'a> Normalisation<'a> {
         self.source.basis().floats.contains(&true)
     }
 
+    pub(crate) fn has_moments(&self) -> bool {
+        self.moments.is_some()
+    }
+
     pub(crate) fn without_moments(&self) -> Option<Self> {
-        self.moments.is_some().then(|| Self { moments: None, ..self.clone() })
+        self.has_moments().then(|| Self { moments: None, ..self.clone() })
     }
 
     /// The same over an evenly spread part of a large sample, if steps cost something in its size.

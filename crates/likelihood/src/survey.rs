@@ -23,6 +23,8 @@ pub struct Survey {
     pub expected: Vec<[f64; 2]>,
     /// The direct sum for the normalisation, over the value that the fit had. Only moments can make it differ from 1.
     pub normalisation: f64,
+    /// What the direct sum adds to the objective.
+    pub correction: f64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -136,7 +138,7 @@ pub(crate) fn survey<'a>(
             sets.iter().map(|set| set.normalisation.reading.binning.map_or(0, |binning| binning.bins()));
         Sums(
             Products::zeros(moved.len()),
-            bins.map(|bins| Survey { expected: vec![[0.0; 2]; bins], normalisation: 0.0 }).collect(),
+            bins.map(|bins| Survey { expected: vec![[0.0; 2]; bins], ..Survey::default() }).collect(),
         )
     };
     let add = |Sums(products, surveys): &mut Sums, blocks: Vec<&CachedBlock>| {
@@ -147,7 +149,7 @@ pub(crate) fn survey<'a>(
         products.add(&paired(&shifts), &Column::ONE);
     };
     let mc = &sets[0].normalisation.mc;
-    let Sums(products, surveys) = match sets
+    let Sums(products, mut surveys) = match sets
         .iter()
         .map(|set| set.normalisation.kept.as_deref())
         .collect::<Option<Vec<_>>>()
@@ -167,5 +169,10 @@ pub(crate) fn survey<'a>(
             Ok(())
         })?,
     };
+    for (lever, survey) in
+        levers.iter().zip(&mut surveys).filter(|(own, _)| own.set.normalisation.has_moments())
+    {
+        survey.correction = lever.of_slope * lever.sum * survey.normalisation.ln();
+    }
     Ok((products.scattered(&moved, jets.variables()), surveys))
 }

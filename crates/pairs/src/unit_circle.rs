@@ -13,6 +13,7 @@ pub fn unit_circle(title: &str, bins: &[([f64; 2], [[f64; 2]; 2])]) -> String {
     let circle = (0..=180).map(|step| (TAU * f64::from(step) / 180.0).sin_cos().into());
     let points =
         (1..).zip(bins).map(|(number, (at, covariance))| (format!("{number}").into(), *at, *covariance));
+    let title = Text::of_label(&Label { name: title.replace("->", "→"), latex: None, caption: None });
     let mut chart = Chart::new(title, symbol("c_i"), symbol("s_i"));
     chart.guide_at_x(0.0).guide_at_y(0.0).curve("", circle).ellipses("", points).to_svg()
 }

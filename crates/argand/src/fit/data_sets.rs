@@ -77,7 +77,8 @@ impl Finished<'_> {
                 mc_events: set.mc.kept(),
                 sum_of_weights: likelihood.data_weight(),
                 alpha: likelihood.alpha(),
-                nll: likelihood.evaluate(&self.joint.coordinates.values(minimum), Order::Value)?.value,
+                nll: likelihood.evaluate(&self.joint.coordinates.values(minimum), Order::Value)?.value
+                    + self.estimate.surveys.get(index).map_or(0.0, |own| own.correction),
                 purity,
                 backgrounds: backgrounds.collect(),
                 signal_mc,

@@ -85,9 +85,12 @@ impl Estimate {
             .filter(|(slip, events)| *slip > 1e-8 && slip * events > 0.01)
             .map(|(slip, _)| slip)
             .reduce(f64::max);
-        warnings.extend(slip.map(|slip| format!(
-"the normalisation from the MC's moments differs from the direct sum by {slip:.1e} of itself; fit again, starting from the fitted `model.json`"
-)));
+        if let Some(slip) = slip {
+            warnings.push(format!(
+                "the normalisation from the MC's moments differs from the direct sum by {slip:.1e} of itself; \
+                 fit again, starting from the fitted `model.json`"
+            ));
+        }
         let rotated =
             [&covariance, &covariance_mc].map(|own| reported.jacobian.dot(own).dot(&reported.jacobian.t()));
         let is_valid = |i: usize| {

@@ -173,7 +173,7 @@ impl Analysis {
             format: FORMAT,
             status: estimate.status,
             warnings,
-            nll: best.value,
+            nll: estimate.surveys.iter().fold(best.value, |nll, own| nll + own.correction),
             edm: best.distance,
             steps: best.steps,
             parameters: estimate.parameters,

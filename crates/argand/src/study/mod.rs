@@ -219,7 +219,10 @@ impl Fit {
         let analysis = self.analysis()?;
         analysis.prepare_backgrounds(options)?;
         let lowest = analysis.lowest(&Options { starts: 1, division: Division::Whole, ..options.clone() })?;
-        if lowest.is_none_or(|(nll, _)| (nll - self.result.nll).abs() > 1e-3) {
+        // The fit reported the direct sum, from which moments differ a little for each event.
+        let allowed =
+            self.result.datasets.iter().fold(1e-3, |allowed, set| allowed + 1e-7 * set.events as f64);
+        if lowest.is_none_or(|(nll, _)| (nll - self.result.nll).abs() > allowed) {
             return Err(Error::file(
                 place,
                 "the samples no longer give this fit's likelihood, so one of them has changed since the fit; put it back, or fit again",
