@@ -81,7 +81,7 @@ impl<'a> EventLikelihood<'a> {
         if self.normalisation.totals().events <= 3 * self.totals.events {
             return Ok(None);
         }
-        Ok(self.normalisation.thinned(start)?.map(|normalisation| self.normalised_by(normalisation)))
+        Ok(self.normalisation.rough(start)?.map(|normalisation| self.normalised_by(normalisation)))
     }
 
     fn normalised_by(&self, normalisation: Normalisation<'a>) -> Self {

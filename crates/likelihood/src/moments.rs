@@ -18,7 +18,10 @@ use crate::panels::{self, NODES, Panels, Row};
 const MAX_GRIDS: usize = 16;
 
 /// Beyond this sum of [`panels::errors`] the shapes have moved too far from those that the panels were made for.
-const COARSEST: f64 = 3e-4;
+pub(crate) const EXACT: f64 = 1.5e-5;
+
+/// The same for the first steps of a fit, which need only come near the minimum.
+pub(crate) const ROUGH: f64 = 1e-2;
 
 /// The real and the imaginary part.
 type Rows = [Row; 2];
@@ -301,6 +304,7 @@ impl Moments {
         couplings: &[ComplexJet],
         fixed: &Gram,
         point: &Point,
+        coarsest: f64,
     ) -> Option<Jet> {
         let (parts, point, products) = (source.separable()?, source.own_point(point), &self.layout.products);
         let at_nodes = |(variable, nodes): (usize, &Vec<Column>)| {
@@ -313,7 +317,7 @@ impl Moments {
             let own = (0..products.len()).filter(|product| products[*product].variable == Some(variable));
             for (position, product) in own.enumerate() {
                 shapes[product] = blocks.iter().map(|block| &block[position]).collect();
-                (panels::errors(&shapes[product], &masses[position]).iter().sum::<f64>() < COARSEST)
+                (panels::errors(&shapes[product], &masses[position]).iter().sum::<f64>() < coarsest)
                     .then_some(())?;
             }
         }

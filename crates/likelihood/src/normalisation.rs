@@ -11,7 +11,7 @@ use crate::cache::{CachedBlock, Kept, Totals, sum_kept};
 use crate::error::{LikelihoodError, SampleRole};
 use crate::first_reading::{Fixed, Reading, read};
 use crate::gram::Gram;
-use crate::moments::Moments;
+use crate::moments::{self, Moments};
 use crate::pass::{Pass, Summand, Sums};
 use crate::picked::Picked;
 
@@ -36,6 +36,8 @@ pub struct Normalisation<'a> {
     pub(crate) kept: Option<Arc<Kept>>,
     fixed: Fixed,
     moments: Option<Arc<Moments>>,
+    /// The error estimate beyond which the direct sum is taken.
+    coarsest: f64,
     /// The last point at which ln N was found with its Hessian. The errors ask for the minimum again.
     last: Mutex<Option<(Vec<f64>, Evaluation)>>,
 }
@@ -68,7 +70,17 @@ impl<'a> Normalisation<'a> {
             return Err(LikelihoodError::UnnormalisedBackground { index });
         }
         let (kept, moments) = (fixed.is_kept.then(|| kept.into()), moments.map(Arc::new));
-        Ok(Self { source, picks: None, mc, reading, kept, fixed, moments, last: Mutex::default() })
+        Ok(Self {
+            source,
+            picks: None,
+            mc,
+            reading,
+            kept,
+            fixed,
+            moments,
+            coarsest: moments::EXACT,
+            last: Mutex::default(),
+        })
     }
 
     fn floats(&self) -> bool {
@@ -83,12 +95,14 @@ impl<'a> Normalisation<'a> {
         self.has_moments().then(|| Self { moments: None, ..self.clone() })
     }
 
-    /// The same over an evenly spread part of a large sample, if steps cost something in its size.
-    pub(crate) fn thinned(&self, start: &Point) -> Result<Option<Self>, StreamError> {
+    /// One that is cheaper far from the start, if steps can cost something in the sample's size: the moments however
+    /// far the shapes have moved, or else an evenly spread part of a large sample.
+    pub(crate) fn rough(&self, start: &Point) -> Result<Option<Self>, StreamError> {
+        if self.has_moments() {
+            return Ok(Some(Self { coarsest: moments::ROUGH, ..self.clone() }));
+        }
         let stride = (self.mc.batches() * BATCH / FEWEST_THINNED).min(MAX_THINNING);
-        let Some(kept) =
-            self.kept.as_ref().filter(|_| self.floats() && self.moments.is_none() && stride >= 4)
-        else {
+        let Some(kept) = self.kept.as_ref().filter(|_| self.floats() && stride >= 4) else {
             return Ok(None);
         };
         let thin = |(position, blocks): &(usize, Vec<CachedBlock>)| {
@@ -151,8 +165,10 @@ impl<'a> Normalisation<'a> {
         point: &Point,
         order: Order,
     ) -> Result<Evaluation, StreamError> {
-        if let Some(total) =
-            self.moments.as_ref().and_then(|own| own.total(self.source, couplings, &self.fixed.gram, point))
+        if let Some(total) = self
+            .moments
+            .as_ref()
+            .and_then(|own| own.total(self.source, couplings, &self.fixed.gram, point, self.coarsest))
         {
             return Ok(Evaluation::from_jet(&total, point.variables()));
         }

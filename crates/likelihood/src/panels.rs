@@ -33,7 +33,7 @@ pub(crate) fn weights(moments: &Row) -> Row {
     std::array::from_fn(|node| (0..NODES).map(|power| INVERSE[(node, power)] * moments[power]).sum())
 }
 
-/// The sizes of the last two Chebyshev coefficients, which are 10⁵ times what the polynomial misses on average.
+/// The sizes of the last two Chebyshev coefficients, which are about a thousand times what the polynomial misses on average.
 fn tail(values: impl Fn(usize) -> Complex64) -> f64 {
     static COSINES: LazyLock<[Row; 2]> = LazyLock::new(|| {
         [NODES - 2, NODES - 1]
