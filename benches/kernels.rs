@@ -18,7 +18,8 @@ const SHAPES: &str = r#"{"extends": "besiii_Ds_KKpi", "isobar": {"resonances": {
     "phi(1020)": {"lineshape": {"breit_wigner": {"mass": {"free": true}, "width": {"free": true}}}}}}}"#;
 
 fn main() {
-    divan::main();
+    // A fit runs on a thread of the pool too, which saves waking one for each pass.
+    rayon::scope(|_| divan::main());
 }
 
 fn analysis(model: &Model, data: u64, mc: u64) -> Analysis {

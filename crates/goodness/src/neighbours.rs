@@ -77,12 +77,27 @@ fn unweighted(
     Ok(candidates.events.into_iter().map(|event| event.0).collect())
 }
 
-/// The squared distances and the positions of the events that are nearest to `own`, which stands at `index`.
+/// The squared distances and the positions of the events that are nearest to `own`, which stands at `index`. The first
+/// axis is sorted, so the search goes outwards along it, until that distance alone is too large.
 #[inline(always)]
 fn nearest(axes: &[Vec<f32>; 5], own: &Place, index: usize) -> [(f32, usize); NEIGHBOURS] {
     const GROUP: usize = 64;
     let mut nearest = [(f32::INFINITY, 0); NEIGHBOURS];
-    for first in (0..axes[0].len()).step_by(GROUP) {
+    let mut searched = index / GROUP * GROUP..index / GROUP * GROUP;
+    loop {
+        let gap =
+            |position: usize| axes[0].get(position).map_or(f32::INFINITY, |value| (value - own[0]).powi(2));
+        let [below, above] = [searched.start.wrapping_sub(1), searched.end].map(gap);
+        let first =
+            if searched.is_empty() || above <= below.min(nearest[NEIGHBOURS - 1].0) && above.is_finite() {
+                searched.end += GROUP;
+                searched.end - GROUP
+            } else if below < nearest[NEIGHBOURS - 1].0 {
+                searched.start -= GROUP;
+                searched.start
+            } else {
+                return nearest;
+            };
         let (mut distances, count) = ([0.0; GROUP], GROUP.min(axes[0].len() - first));
         for (axis, own) in axes.iter().zip(own) {
             match axis[first..].first_chunk::<GROUP>() {
@@ -104,7 +119,6 @@ fn nearest(axes: &[Vec<f32>; 5], own: &Place, index: usize) -> [(f32, usize); NE
             }
         }
     }
-    nearest
 }
 
 /// Mixes the data with the MC events that `weight` accepts. `None` if too few of either are left.
@@ -118,10 +132,13 @@ pub fn mixed_sample_test(
         unweighted(space, data, &|events| events.weight.clone(), seed, MOST[0])?,
         unweighted(space, mc, weight, !seed, MOST[1])?,
     ];
-    let (events, mut all) = (samples.each_ref().map(Vec::len), samples.concat());
+    let events = samples.each_ref().map(Vec::len);
     if events[0].min(events[1]) < FEWEST {
         return Ok(None);
     }
+    let mut marked = Vec::from_iter(samples.concat().into_iter().zip((0..).map(|index| index < events[0])));
+    marked.sort_by(|a, b| a.0[0].total_cmp(&b.0[0]));
+    let (mut all, is_data): (Vec<Place>, Vec<bool>) = marked.into_iter().unzip();
     let count = all.len() as f64;
     for axis in 0..space.observables.len() {
         let mean = all.iter().map(|place| f64::from(place[axis])).sum::<f64>() / count;
@@ -135,7 +152,7 @@ pub fn mixed_sample_test(
             #[inline(always)]
             || nearest(&axes, own, index),
         );
-        nearest.iter().filter(|(_, other)| (*other < events[0]) == (index < events[0])).count()
+        nearest.iter().filter(|(_, other)| is_data[*other] == is_data[index]).count()
     };
     let share = all.par_iter().enumerate().map(alike).sum::<usize>() as f64 / (count * NEIGHBOURS as f64);
     let [a, b] = events.map(|events| events as f64);
@@ -143,4 +160,24 @@ pub fn mixed_sample_test(
         ((a * (a - 1.0) + b * (b - 1.0)) / (count * (count - 1.0)), a * b / (count * count));
     let pull = (share - chance) / ((mixed + 4.0 * mixed * mixed) / (count * NEIGHBOURS as f64)).sqrt();
     Ok(Some(Neighbours { events, pull, p_value: normal_tail(pull) }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_search_outwards_finds_what_comparing_every_pair_does() {
+        let mut generator = stream(1, Purpose::Neighbours, 0);
+        let mut all: Vec<Place> = (0..700).map(|_| std::array::from_fn(|_| generator.random())).collect();
+        all.sort_by(|a, b| a[0].total_cmp(&b[0]));
+        let axes = std::array::from_fn(|axis| all.iter().map(|place| place[axis]).collect());
+        for (index, own) in all.iter().enumerate() {
+            let distance =
+                |other: &usize| own.iter().zip(all[*other]).map(|(a, b)| (a - b).powi(2)).sum::<f32>();
+            let mut others = Vec::from_iter((0..all.len()).filter(|other| *other != index));
+            others.sort_by(|a, b| distance(a).total_cmp(&distance(b)));
+            assert_eq!(nearest(&axes, own, index).map(|(_, other)| other), others[..NEIGHBOURS]);
+        }
+    }
 }

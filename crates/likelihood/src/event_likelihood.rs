@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use argand_core::{
-    AmplitudeSource, BLOCK, Column, ComplexJet, Evaluation, EventStream, Jet, Objective, Order, Partial,
-    Point, StreamError, combined,
+    AmplitudeSource, BATCH, BLOCK, Column, ComplexJet, Evaluation, EventStream, Jet, Objective, Order,
+    Partial, Point, StreamError, combined, tree_reduce,
 };
 use ndarray::{Array1, Array2, Axis};
 
@@ -187,23 +187,34 @@ impl<'a> EventLikelihood<'a> {
         point: &Point,
         weight: impl Fn(&Column) -> Column + Sync,
     ) -> Result<Sums, StreamError> {
-        let add = |sums: &mut Sums, index: usize| {
-            for block in &part.batches[index].1 {
+        let of_blocks = |blocks: &[CachedBlock]| {
+            let mut sums = pass.empty();
+            for block in blocks {
                 let weight = weight(&block.weight);
                 match &block.held {
                     Held::Packed(packed) if pass.takes_packed() && self.normalisation.picks.is_none() => {
-                        pass.add_packed(sums, packed, &block.backgrounds, &weight)
+                        pass.add_packed(&mut sums, packed, &block.backgrounds, &weight)
                     }
                     _ => pass.add(
-                        sums,
+                        &mut sums,
                         &self.normalisation.amplitudes(block, point),
                         &block.backgrounds,
                         &weight,
                     ),
                 }
             }
+            sums
         };
-        sum_kept(&part.batches, part.team.as_deref(), || pass.empty(), add)
+        let merge = |mut sums: Sums, later| {
+            sums.absorb(later);
+            sums
+        };
+        // A small sample has too few batches to keep every thread busy, so each is halved.
+        let run = BATCH / BLOCK / 2;
+        let of_batch = |sums: &mut Sums, index: usize| {
+            *sums = tree_reduce(&part.batches[index].1, run, &of_blocks, &merge)
+        };
+        sum_kept(&part.batches, part.team.as_deref(), || pass.empty(), of_batch)
     }
 
     /// The objective, with the logarithms of the normalisations as variables of their own.
