@@ -198,7 +198,9 @@ fn a_second_model_is_stored_with_the_fit_and_gives_the_coherence_factor() {
     let (work, flags) = (examples(), format!("--conjugate-model Kpipi0_conjugate.json --tag {KPI}"));
     work.make(&format!("Kpipi0.json {flags}"), 2000, 1, "data");
     work.make("Kpipi0.json --flat", 40_000, 2, "mc");
-    work.json(&format!("fit Kpipi0.json {flags} --data data.parquet --mc mc.parquet --out fit"));
+    let result = work.json(&format!("fit Kpipi0.json {flags} --data data.parquet --mc mc.parquet --out fit"));
+    assert!(pull(&result, "K*(892)- pi+.phase", 2.8).abs() < 4.0);
+    assert_eq!(named(&result["fractions"], "1.conjugate.rho(770)+ K-")["model"], "1.conjugate");
     let (study, truth) =
         (work.json("derive fit"), work.json("derive Kpipi0.json --conjugate-model Kpipi0_conjugate.json"));
     for name in ["r", "coherence_factor", "strong_phase"] {

@@ -51,7 +51,7 @@ impl CachedBlock {
     }
 
     /// In the form to keep, given its `amplitudes`.
-    pub(crate) fn to_keep(mut self, amplitudes: &[ComplexJet], source: &dyn AmplitudeSource) -> Self {
+    pub(crate) fn into_kept(mut self, amplitudes: &[ComplexJet], source: &dyn AmplitudeSource) -> Self {
         if !source.basis().floats.contains(&true) && !amplitudes.is_empty() {
             self.held = Held::Packed(Packed::new(&Vec::from_iter(amplitudes.iter().map(Pair::values))));
         }

@@ -110,7 +110,7 @@ impl Part {
             let [constant, signal] =
                 [purity.map(f64::ln), purity].map(|column| column.product(1.0, &events.weight).sum());
             Ok((
-                block.to_keep(&amplitudes, source),
+                block.into_kept(&amplitudes, source),
                 PartSums { totals: Totals::of(&events.weight), constant, signal },
             ))
         };

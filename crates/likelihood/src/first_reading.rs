@@ -139,7 +139,7 @@ pub(crate) fn read(
             fixed.is_kept = block.bytes(source) * rows <= reading.cache_bytes;
             if fixed.is_kept {
                 block.places = reading.binning.map(|binning| binning.places(&events));
-                blocks.push(block.to_keep(&amplitudes, source));
+                blocks.push(block.into_kept(&amplitudes, source));
             } else if runs.is_some() {
                 blocks.push(block);
             }

@@ -27,9 +27,14 @@ pub(crate) struct Merged {
     pub(crate) shared: Vec<String>,
 }
 
-/// `name` as results show it: with its channel's in front if another channel has one like it.
+/// `name` as results show it: with its channel's in front if another channel has one like it. A data set's
+/// model keeps the plain name beside its own second model and its tag's.
 fn qualified(channels: &[Channel], channel: usize, name: &str, has: impl Fn(&Model) -> bool) -> String {
-    let clashes = channels.iter().enumerate().any(|(index, other)| index != channel && has(&other.model));
+    let companions = super::channel_names(&channels[channel].name);
+    let is_rival = |(index, other): (usize, &Channel)| {
+        index != channel && !companions.contains(&other.name) && has(&other.model)
+    };
+    let clashes = channels.iter().enumerate().any(is_rival);
     if clashes { format!("{}.{name}", channels[channel].name) } else { name.into() }
 }
 
