@@ -184,12 +184,12 @@ impl Graph {
             (Recorder::new(), vec![Vec::new(); known.len()], Vec::new(), Vec::new());
         for id in &stage.taped {
             for input in &self.nodes[*id].inputs {
-                for part in values[*input].len()..known[*input].len() {
+                for (part, own) in known[*input].iter().enumerate().skip(values[*input].len()) {
                     values[*input].push(if self.reads_events[*input] {
                         inputs.push((*input, part));
                         tape.input(inputs.len() - 1)
                     } else {
-                        Value::constant(known[*input][part].number())
+                        Value::constant(own.number())
                     });
                 }
             }
