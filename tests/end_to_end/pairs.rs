@@ -141,6 +141,15 @@ fn all_tags_fit_together_with_unit_pulls_and_without_them_the_suppressed_wave_is
     assert!(number(&named(&result["parameters"], "Kpi.tag.phase")["value"]).cos() < -0.7);
     assert!(number(&result["goodness_of_fit"]["p_value"]) > 1e-3);
 
+    // The phase is reported in (−π, π], and its range may lie a turn away.
+    let scan = &work.json("scan fit --parameter Kpi.tag.phase --range 2.4,4.2 --points 19")["parameters"][0];
+    assert_close(
+        &[number(&scan["error_low"]), number(&scan["error_high"])],
+        &[number(&scan["error"]); 2],
+        0.1,
+    );
+    work.run("evaluate fit --data KK.parquet --out x.parquet").says(0, &["untagged", "--tag"]);
+
     let toys = work.json("toys fit --toys 200");
     assert!(
         column(&toys["parameters"], "pull_width").iter().all(|width| (0.85..1.15).contains(width)),
@@ -188,6 +197,14 @@ fn pairs_of_modelled_decays_are_generated_read_and_fitted() {
     assert!(
         work.evaluate(&format!("KSpipi.json {tag}"), &twice)["intensity"].iter().all(|value| *value < 1e-18)
     );
+    let line = format!("KSpipi.json {tag} --data twice.parquet");
+    work.put("twice", &twice.swapped("tag_K0", "tag_pip"));
+    work.run(&format!("evaluate {line} --out x.parquet")).says(2, &["`tag_K0`", "swapped"]);
+    work.json(&format!("convert {line} --map tag_K0=tag_pip --map tag_pip=tag_K0 --out mended.parquet"));
+    assert_eq!(work.table("mended.parquet")["tag_K0_px"], events["K0_px"]);
+    work.run(&format!("convert {line} --map tag_k=tag_pip --out x.parquet"))
+        .says(2, &["`tag_k`", "other meson"]);
+    work.run("convert KSpipi.json --data twice.parquet --out one.parquet").says(0, &["left out", "--tag"]);
     work.put("single", &events);
     work.run(&format!("evaluate KSpipi.json {tag} --data single.parquet --out x.parquet"))
         .says(2, &["single.parquet", "tag_K0_px"]);
@@ -207,7 +224,9 @@ fn a_second_model_is_stored_with_the_fit_and_gives_the_coherence_factor() {
         assert!(derived_pull(&study, name, derived(&truth, name)).abs() < 4.0, "{name}");
     }
     work.json("project fit --var 'm(Km,pip)'");
-    assert_eq!(work.json("systematics fit")["failed"], 0);
+    let systematics = work.json("systematics fit");
+    let fixed = named(&systematics["fractions"], "1.conjugate.rho(770)+ K-");
+    assert!(systematics["failed"] == 0 && fixed["error"] == 0.0 && fixed["total_in_errors"].is_null());
 
     let same = work.read("Kpipi0.json");
     work.write("same.json", same);
@@ -228,6 +247,7 @@ fn a_grid_and_an_expression_give_the_same_bins() {
         json!(["K_1", "K_2", "K_-1", "K_-2", "c_1", "c_2", "s_1", "s_2"])
     );
     work.run("derive KSpipi.json --binning 's(K0,pip)' --bins 3").says(2, &["--binning", "whole number"]);
+    work.run("derive KSpipi.json --binning 1 --bins 2").says(0, &["`K_2`", "not defined", "sum to 2.00"]);
     work.run("derive KSpipi.json --bins 65").says(2, &["--bins", "64"]);
 }
 
@@ -280,6 +300,7 @@ fn an_asymmetry_is_recovered_split_by_charge_and_can_be_blinded() {
     work.write("blind.json", work.read("KKpi_cp.json").replace("0.0414", r#"{"value": 0, "blind": "key"}"#));
     let blind = work.fit("blind.json --draws 0");
     assert!(blind.get("cp_test").is_none() && (derived(&blind, name) - derived(&result, name)).abs() > 0.05);
+    assert_eq!(work.json("derive fit/model.json")["blinded"], json!(["phi(1020) pi+.cp.re"]));
     work.json("project fit");
 }
 
@@ -349,6 +370,8 @@ fn impossible_tags_and_asymmetries_are_refused_by_name() {
     work.run("evaluate KKpi_cp.json --data data.parquet --out x.parquet").says(2, &["`charge`"]);
     work.put("charged", &work.table("data.parquet").with("charge", |row| [1.0, -1.0][row % 2]));
     work.try_fit("KKpi_cp.json --data charged.parquet").says(2, &["mc.parquet", "`charge`"]);
+    work.run("check KKpi_cp.json --data data.parquet").says(2, &["`charge`"]);
+    work.try_fit("KKpi_cp.json --charge 1").says(2, &["data.parquet", "`charge` -1", "only_charge"]);
     let all: Value = embedded(KKPI)["isobar"]["components"]
         .as_array()
         .unwrap()
@@ -357,4 +380,19 @@ fn impossible_tags_and_asymmetries_are_refused_by_name() {
         .collect();
     work.write("all.json", json!({"extends": KKPI, "isobar": {"components": all}}));
     work.run("check all.json").says(2, &["cp", "reference"]);
+}
+
+#[test]
+fn signal_mc_that_follows_a_tag_needs_its_density() {
+    let (work, tagged) = (examples(), format!("KSpipi.json --tag {KPI}").replace("0.0586", "0.5"));
+    work.make(&tagged, 3000, 1, "data");
+    work.make(&tagged, 30_000, 2, "signal");
+    work.try_fit(&format!("{tagged} --mc signal.parquet --mc-model KSpipi.json --draws 0"))
+        .says(0, &["`mc_density`"]);
+    work.json(&format!("evaluate {tagged} --data signal.parquet --keep --out mc.parquet"));
+    let result = work.fit(&format!("{tagged} --mc-density intensity --draws 0"));
+    assert!(
+        pull(&result, "c_rho.phase", -2.4).abs() < 3.5
+            && !result["warnings"].to_string().contains("lies far")
+    );
 }

@@ -86,6 +86,7 @@ impl Fit {
         if !result.derived.is_empty() {
             page.heading("Derived quantities");
             add_table(&mut page, derived_table(&result.derived), |name| name.into());
+            result.blinding_remark().iter().for_each(|remark| page.paragraph(remark));
         }
         if let Some(table) = data_set_table(result) {
             page.heading("Data sets");

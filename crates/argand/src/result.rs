@@ -351,19 +351,19 @@ impl FitResult {
 
     /// Names the parameters whose values are hidden, if there are any.
     pub(crate) fn blinding_remark(&self) -> Option<String> {
-        let names: Vec<String> = self
-            .parameters
-            .iter()
-            .chain(&self.tied)
-            .filter(|own| own.blinded)
-            .map(|own| format!("`{}`", own.name))
-            .collect();
-        (!names.is_empty())
-            .then(|| format!("Blinded, and so is every expression in them: {}.", names.join(", ")))
+        let blinded = self.parameters.iter().chain(&self.tied).filter(|own| own.blinded);
+        blinding_remark(&Vec::from_iter(blinded.map(|own| own.name.as_str())))
     }
 
     /// The text of `result.json`.
     pub fn to_json(&self) -> String {
         crate::json::pretty(self)
     }
+}
+
+/// What is said beside numbers that may follow from the blinded parameters of these names.
+pub(crate) fn blinding_remark(names: &[&str]) -> Option<String> {
+    (!names.is_empty()).then(|| {
+        format!("Blinded, and so is every expression and CP asymmetry in them: `{}`.", names.join("`, `"))
+    })
 }

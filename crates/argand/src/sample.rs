@@ -122,8 +122,8 @@ impl Sample {
             Events::File(file) => file.has_charge(),
             Events::Generated(events) => matches!(events, Generation::Charges(_)),
         };
-        has_charge.then_some(()).ok_or_else(|| self.error(
-"`cp` parameters and `only_charge` need each event's charge, but this sample has no `charge`; add a column of 1 and -1, or name one with `--charge`"))
+        has_charge.then_some(()).ok_or_else(|| self.error("`cp` parameters and `only_charge` need each event's charge, but this sample has no `charge`; \
+                 add a column of 1 and -1, or name one with `--charge`"))
     }
 
     /// Its events of one charge.

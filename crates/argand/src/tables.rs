@@ -296,6 +296,7 @@ impl fmt::Display for FitResult {
         minima_fraction_table(self).iter().try_for_each(|table| writeln!(f, "{table}"))?;
         if !self.derived.is_empty() {
             writeln!(f, "{}", derived_table(&self.derived))?;
+            self.blinding_remark().iter().try_for_each(|remark| writeln!(f, "{remark}\n"))?;
         }
         cp_line(self).iter().chain(&goodness_line(self)).try_for_each(|line| writeln!(f, "{line}"))?;
         writeln!(f, "{}", verdict(self))

@@ -72,7 +72,12 @@ impl Distribution {
         (draws.len() > 1).then_some(())?;
         draws.sort_by(f64::total_cmp);
         let count = draws.len() as f64;
-        let mean = draws.iter().sum::<f64>() / count;
+        let lowest = draws[0];
+        // What no parameter moves has no error, whatever rounding does.
+        if draws[draws.len() - 1] - lowest <= 1e-12 * lowest.abs() {
+            draws.fill(lowest);
+        }
+        let mean = lowest + draws.iter().map(|x| x - lowest).sum::<f64>() / count;
         let moment = |power: i32| draws.iter().map(|x| (x - mean).powi(power)).sum::<f64>() / count;
         let sigma = (moment(2) * count / (count - 1.0)).sqrt();
         let [mode, sigma_low, sigma_high] = split_normal(&draws, mean);
@@ -80,7 +85,7 @@ impl Distribution {
             [ONE_SIGMA_TAIL, 0.5, 1.0 - ONE_SIGMA_TAIL].map(|p| quantile(&draws, p));
 
         // Each limit is what matters in practice, or three standard errors where the draws are few.
-        let skewness = if sigma > 1e-12 * mean.abs() { moment(3).abs() / sigma.powi(3) } else { 0.0 };
+        let skewness = if sigma > 0.0 { moment(3).abs() / sigma.powi(3) } else { 0.0 };
         let noise = 3.0 * (6.0 / count).sqrt();
         let has_gaussian_core =
             sigma == 0.0 || (1.0 - (quantile_84 - quantile_16) / (2.0 * sigma)).abs() < noise.max(0.15);

@@ -1,7 +1,7 @@
 //! From a file's numbers to blocks of selected events on their mass shells.
 
 use argand_core::kinematics::{dot, on_shell};
-use argand_core::{BLOCK, Column, Decay, EventBlock, FinalParticle, FourVector, Lanes};
+use argand_core::{BLOCK, Column, Decay, EventBlock, FourVector, Lanes};
 
 use crate::dalitz::{self, Invariant};
 use crate::error::Problem;
@@ -198,10 +198,11 @@ impl Decoder<'_> {
             events.generated = Some(Box::new(generated));
         }
         if let Some((decay, columns)) = &layout.partner {
-            let momentum = |(space, particle): (&[usize; 3], &FinalParticle)| {
-                on_shell(space.map(|axis| self.in_gev(axis)), particle.mass)
-            };
-            events.partner = columns.iter().zip(&decay.finals).map(momentum).collect();
+            events.partner = columns
+                .iter()
+                .zip(&decay.finals)
+                .map(|(stored, particle)| self.particle(stored, particle.mass).1)
+                .collect();
             events.generated.iter_mut().for_each(|generated| generated.partner = events.partner.clone());
             faults.push((
                 Fault::Partner,
@@ -282,7 +283,12 @@ impl Decoder<'_> {
                 .iter()
                 .flat_map(|stored| stored.components(self.convention.order).1)
                 .collect(),
-            Fault::Partner => layout.partner.iter().flat_map(|(_, columns)| columns.concat()).collect(),
+            Fault::Partner => layout
+                .partner
+                .iter()
+                .flat_map(|(_, momenta)| momenta)
+                .flat_map(|stored| stored.components(self.convention.order).1)
+                .collect(),
             Fault::Extra => layout.extras.clone(),
             _ => layout.kinematic_elements(),
         };

@@ -47,8 +47,8 @@ pub(crate) struct Layout {
     pub(crate) extras: Vec<usize>,
     /// Empty if they are not read.
     pub(crate) generated: Vec<Stored<usize>>,
-    /// The other meson's decay, and its three-momenta.
-    pub(crate) partner: Option<(Decay, Vec<[usize; 3]>)>,
+    /// The other meson's decay, with its labels as the columns have them, and its momenta.
+    pub(crate) partner: Option<(Decay, Vec<Stored<usize>>)>,
     /// Laura++'s `iExpt`, unless a cut deals with it.
     pub(crate) experiment: Option<usize>,
     /// What the file holds that is not used, but changes what its events mean.
@@ -85,6 +85,8 @@ impl Layout {
             momenta.into_iter().map(|stored| stored.map(|element| compiler.register(element))).collect()
         };
         let generated = register_all(if extras.generated { finder.generated()? } else { Vec::new() });
+        let partner = extras.partner.as_ref().map(|decay| finder.partner(decay)).transpose()?;
+        let partner = partner.map(|(decay, momenta)| (decay, register_all(momenta)));
         let kinematics = match kinematics {
             Kinematics::Momenta(momenta) => Kinematics::Momenta(register_all(momenta)),
             Kinematics::Invariants(invariants) => Kinematics::Invariants(invariants.map(|invariant| {
@@ -103,29 +105,6 @@ impl Layout {
             let text = reading.charge.clone().unwrap_or_else(|| format!("'{}'", formula.text));
             cuts.extend(compiler.cuts(&[format!("({text}) != ({})", -wanted)], &[])?);
         }
-        let mut partner_columns = |label: &str| {
-            let names = ["px", "py", "pz"].map(|axis| format!("{PARTNER}{label}_{axis}"));
-            let [x, y, z] =
-                names.map(|name| catalogue.element(&name).map(|element| compiler.register(element)));
-            Ok([x?, y?, z?])
-        };
-        let partner = extras
-            .partner
-            .clone()
-            .map(|decay| {
-                let columns =
-                    decay.labels().into_iter().map(&mut partner_columns).collect::<Result<_, Problem>>();
-                let explained = |problem| {
-                    Problem::of_key(
-                        "tag",
-                        format!(
-                            "both mesons are modelled, so each event needs the other one's momenta: {problem}"
-                        ),
-                    )
-                };
-                Ok::<_, Problem>((decay, columns.map_err(explained)?))
-            })
-            .transpose()?;
         let extras = extras
             .columns
             .iter()
@@ -152,8 +131,15 @@ impl Layout {
                 "H1, H2 and so on need not be sorted by charge; cut on `H1_Charge` and the like so that each is its label's particle",
             ),
         ];
-        let notes =
+        let mut notes: Vec<String> =
             notes.into_iter().filter(|(column, _)| is_unused(column)).map(|(_, note)| note.into()).collect();
+        let is_partners = |name: &str| name.starts_with(PARTNER) && name.ends_with("_px") && is_unused(name);
+        if catalogue.leaves.iter().any(|leaf| is_partners(&leaf.name)) {
+            notes.push(
+                r#"the other meson's momenta are left out; to use them, give `--tag '{"model": MODEL}'`"#
+                    .into(),
+            );
+        }
         let mut table_columns: Vec<usize> = elements.iter().map(|element| element.leaf.column).collect();
         table_columns.sort_unstable();
         table_columns.dedup();

@@ -256,7 +256,18 @@ pub(crate) fn settle(
     let mut fitting = allowed.iter().filter(|trial| trial.verdict().is_ok());
     let key = |a: Convention, b: Convention| if a.units == b.units { "order" } else { "units" };
     match (fitting.next(), fitting.next(), excluded.iter().find(|trial| trial.verdict().is_ok())) {
-        (Some(only), None, _) => Ok((only.convention, only.masses())),
+        (Some(only), None, _) => {
+            if let Some((decay, momenta)) = &layout.partner {
+                // Cuts are written in the first meson's labels.
+                let own = Layout {
+                    kinematics: Kinematics::Momenta(momenta.clone()),
+                    cuts: Vec::new(),
+                    ..layout.clone()
+                };
+                Trial::new(numbers, &own, decay, only.convention).verdict()?;
+            }
+            Ok((only.convention, only.masses()))
+        }
         (Some(first), Some(second), _) => {
             let [a, b] = [first.convention, second.convention];
             let [first, second] =

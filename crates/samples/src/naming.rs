@@ -5,6 +5,7 @@ use argand_core::{Decay, FinalParticle, hint};
 use crate::columns::{Catalogue, Element, Leaf, split_indices};
 use crate::dalitz::{self, Invariant};
 use crate::error::Problem;
+use crate::layout::PARTNER;
 use crate::reading::{ComponentOrder, Reading};
 use crate::table::Table;
 
@@ -224,7 +225,12 @@ impl Finder<'_> {
         let is_known = |key: &str| {
             labels.contains(&key) || key.strip_suffix("_true").is_some_and(|label| labels.contains(&label))
         };
-        match self.reading.map.keys().find(|key| !is_known(key) && !dalitz::is_invariant(key)) {
+        match self
+            .reading
+            .map
+            .keys()
+            .find(|key| !is_known(key) && !dalitz::is_invariant(key) && !key.starts_with(PARTNER))
+        {
             Some(key) => Err(Problem::of_key(
                 "map",
                 format!("`{key}` is not a label of this decay; {}", hint(key, &labels)),
@@ -290,6 +296,34 @@ impl Finder<'_> {
         let missing = names.filter(|name| matches!(self.catalogue.find(name), Ok(None))).collect();
         let present = |leaf: &Leaf| leaf.name.clone() + &leaf.axes();
         Problem::MissingColumns { missing, present: self.catalogue.leaves.iter().map(present).collect() }
+    }
+
+    /// The other meson's decay with [`PARTNER`] before its labels, and its momenta.
+    pub(crate) fn partner(&self, decay: &Decay) -> Result<(Decay, Vec<Stored<Element>>), Problem> {
+        let mut decay = decay.clone();
+        decay.finals.iter_mut().for_each(|particle| particle.label.insert_str(0, PARTNER));
+        let (labels, mut found) = (decay.labels(), Vec::new());
+        let is_stray = |key: &&String| {
+            key.starts_with(PARTNER) && !labels.contains(&key.as_str()) && self.decay.position(key).is_none()
+        };
+        if let Some(key) = self.reading.map.keys().find(is_stray) {
+            return Err(Problem::of_key(
+                "map",
+                format!("`{key}` is not a label of the other meson; {}", hint(key, &labels)),
+            ));
+        }
+        for label in &labels {
+            found.extend(self.mapped(label)?.map_or_else(|| self.by_stem(label), |found| Ok(Some(found)))?);
+        }
+        if found.len() < labels.len() {
+            let unmapped = labels.iter().filter(|label| !self.reading.map.contains_key(**label));
+            let missing = self.missing(unmapped.map(|label| (*label).into()), &COMPONENTS[1..]);
+            return Err(Problem::of_key(
+                "tag",
+                format!("both mesons are modelled, so each event needs the other one's momenta: {missing}"),
+            ));
+        }
+        Ok((decay, self.describe(found)?.0))
     }
 
     /// The generated momenta, which are none if the file has none.

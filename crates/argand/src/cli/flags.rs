@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::Failure;
+use super::{Context, Failure};
 use crate::shards::{Division, Shard};
-use crate::{Inputs, Model, Result};
+use crate::{FitResult, Inputs, Model, Result};
 
 #[derive(Args, Clone, Copy, Default)]
 #[command(next_help_heading = "On a batch system")]
@@ -68,7 +68,18 @@ pub(super) struct Pairing {
 }
 
 impl Pairing {
-    pub(super) fn applied_to(&self, model: Model) -> Result<Model> {
+    pub(super) fn load(&self, args: &ModelArgs, context: &Context) -> Result<Model> {
+        let model = args.load()?;
+        let has_tag = |result: FitResult| {
+            result.provenance.analysis["datasets"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .any(|set| set.get("tag").is_some())
+        };
+        if self.tag.is_none() && FitResult::read(&args.path).is_ok_and(has_tag) {
+            context.terminal.warn(["this fit's tags are no part of its model, so the decay is taken untagged; give `--tag` for one of them"]);
+        }
         let model = self.conjugate_model.iter().try_fold(model, |model, path| model.with_conjugate(path))?;
         self.tag.iter().try_fold(model, |model, tag| model.with_tag(tag))
     }

@@ -148,6 +148,9 @@ pub(super) fn check(args: &Check, context: &Context) -> Result<(), Failure> {
         (json["data"], json["mc"], warnings) = (json!(set.data), json!(set.mc), summary.warnings);
     } else if let Some((role, paths)) = samples.first() {
         let sample = Sample::open_all(paths, &model, &args.reading.inputs())?;
+        if !model.violations().is_empty() {
+            sample.require_charge()?;
+        }
         let audit = sample.audit(&context.options())?;
         let _ = writeln!(text, "\n{audit}");
         json[role] = json!(audit);
@@ -181,7 +184,7 @@ pub(super) struct Generate {
 }
 
 pub(super) fn generate(args: &Generate, context: &Context) -> Result<(), Failure> {
-    let (model, mut options) = (args.pairing.applied_to(args.model.load()?)?, context.options());
+    let (model, mut options) = (args.pairing.load(&args.model, context)?, context.options());
     Sample::check_destination(&args.out, context.common.existing())?;
     // Two jobs that forget the seed must not make the same events.
     options.seed = context.common.seed.unwrap_or_else(|| rand::random::<u32>().into());
@@ -225,7 +228,7 @@ pub(super) struct Evaluate {
 }
 
 pub(super) fn evaluate(args: &Evaluate, context: &Context) -> Result<(), Failure> {
-    let model = args.pairing.applied_to(args.model.load()?)?;
+    let model = args.pairing.load(&args.model, context)?;
     let sample = Sample::open_all(&args.data, &model, &args.reading.inputs())?;
     let input = if args.keep { InputColumns::Keep } else { InputColumns::Omit };
     let (existing, options, generated) =
@@ -256,10 +259,13 @@ pub(super) struct Convert {
     out: PathBuf,
     #[command(flatten)]
     reading: Reading,
+    #[command(flatten)]
+    pairing: Pairing,
 }
 
 pub(super) fn convert(args: &Convert, context: &Context) -> Result<(), Failure> {
-    let sample = Sample::open_all(&args.data, &args.model.load()?, &args.reading.inputs())?;
+    let sample =
+        Sample::open_all(&args.data, &args.pairing.load(&args.model, context)?, &args.reading.inputs())?;
     let (events, out) = (
         sample.write(&args.out, context.common.existing(), &context.options())?,
         args.out.display().to_string(),
@@ -300,6 +306,7 @@ pub(super) fn schema(args: &Schema, context: &Context) -> Result<(), Failure> {
 
 #[derive(Args)]
 pub(super) struct Completions {
+    #[arg(ignore_case = true)]
     shell: clap_complete::Shell,
 }
 

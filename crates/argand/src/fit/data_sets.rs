@@ -119,8 +119,14 @@ impl Finished<'_> {
         let &SignalMcResult { chi2, ndf, corrected, ref pulls } = result.signal_mc.as_ref()?;
         // χ² counts in the errors of pure signal and endless MC, so it must not be the only sign.
         let is_far = chi2 * result.purity > ndf as f64 + 6.0 * (2.0 * ndf.max(1) as f64).sqrt()
-            && (pulls.len() < ndf || pulls.iter().any(|own| own.pull.abs() > 3.0));
-        let again = "generate the MC again from the fitted model.json, and fit again";
+            && (pulls.len() < ndf
+                || set.origin.tag.is_some()
+                || pulls.iter().any(|own| own.pull.abs() > 3.0));
+        let again = if set.origin.tag.is_some() {
+            "`mc_model` is taken without a tag, so for MC that follows the tag write its `intensity` with `evaluate --tag … --keep`, and name that as `mc_density`"
+        } else {
+            "generate the MC again from the fitted model.json, and fit again"
+        };
         if corrected && matches!(set.generating, Some(Generating::Model(_))) {
             let sizes = self
                 .estimate

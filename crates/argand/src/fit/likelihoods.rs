@@ -118,9 +118,17 @@ pub(crate) fn likelihoods<'a>(
                 Composition::Mixed { signal: mixture.signal, backgrounds: mixture.backgrounds.clone() }
             }
         };
-        let blame = |error: LikelihoodError| match (error.sample(), error) {
+        let blame = |error: LikelihoodError| {
+            match (error.sample(), error) {
             (_, LikelihoodError::Read(error)) => Error::from_stream(error),
+            (Some(role), LikelihoodError::NoWeight { sum: 0.0, .. }) if let Some(charge) = set.charge => {
+                set.sample_in(role).error(format!(
+                    "none of its events has `charge` {}, and `cp` parameters need both charges; check that column and the cuts, or give the data set `only_charge`",
+                    if charge == argand_pairs::Charge::Plus { 1 } else { -1 }
+                ))
+            }
             (role, other) => set.sample_in(role.unwrap_or(SampleRole::Data)).error(other),
+        }
         };
         let reading = Reading {
             backgrounds: composition.densities(),

@@ -96,7 +96,12 @@ fn summarised((name, series): (String, Series)) -> Derived {
 }
 
 /// The first so many are the user's `expressions`.
-fn study(found: Vec<(String, Series)>, expressions: usize) -> Result<Study> {
+fn study(
+    draws: &Draws<'_>,
+    found: Vec<(String, Series)>,
+    expressions: usize,
+    doubts: Vec<String>,
+) -> Result<Study> {
     let derived = &found.into_iter().map(summarised).collect::<Vec<_>>();
     let is_clashing = |own: &&Derived| {
         own.name.is_empty() || derived.iter().filter(|other| other.name == own.name).count() > 1
@@ -116,13 +121,22 @@ fn study(found: Vec<(String, Series)>, expressions: usize) -> Result<Study> {
     let undefined = derived.iter().filter(|own| !own.value.is_finite()).map(|own| {
         format!("`{}` is not a finite number; check its expression for a division by zero", own.name)
     });
-    let warnings = undefined.chain(impossible).chain(
+    let warnings = undefined.chain(impossible).chain(doubts).chain(
         derived
             .is_empty()
             .then(|| "there is nothing to derive; give `--expression`, or for a fit `--generated`".into()),
     );
-    Ok(Study::new("derived", "Derived quantities", json!({"derived": derived}), warnings.collect())
-        .table(derived_table(derived)))
+    let parameters = draws.coordinates.parameters().iter();
+    let blinded =
+        Vec::from_iter(parameters.filter(|(_, own)| own.offset != 0.0).map(|(_, own)| own.name.as_str()));
+    Ok(Study::new(
+        "derived",
+        "Derived quantities",
+        json!({"derived": derived, "blinded": blinded}),
+        warnings.collect(),
+    )
+    .table(derived_table(derived))
+    .paragraph_if(crate::result::blinding_remark(&blinded)))
 }
 
 impl Model {
@@ -160,7 +174,7 @@ impl Model {
         let phases =
             draws.strong_phases(how, &|channel| paired.origin().side.conjugate.filter(|_| channel == 0))?;
         let found = [expressions, draws.polarisations()?, draws.cp_asymmetries()?, phases.series].concat();
-        Ok(study(found, how.expressions.len())?.with_strong_phases(phases.binned))
+        Ok(study(&draws, found, how.expressions.len(), phases.warnings)?.with_strong_phases(phases.binned))
     }
 }
 
@@ -229,6 +243,14 @@ impl Fit {
                 .concat(),
         );
         if !how.generated.is_empty() || how.yields.is_some() {
+            let (analysis, slopes, mut efficiencies) =
+                (self.baseline(options)?, draws.coordinates.slopes(&draws.coordinates.start()), Vec::new());
+            if analysis.datasets.iter().any(|set| set.origin.tag.is_some() || set.charge.is_some()) {
+                return Err(Error::option(
+                    "--generated",
+                    "an efficiency is taken for the plain model; fit one data set without `tag` and `cp` for it",
+                ));
+            }
             if how.generated.len() != self.result.datasets.len() {
                 return Err(Error::option(
                     "--generated",
@@ -236,14 +258,6 @@ impl Fit {
                         "give it once for each of the {} data sets: the events that were generated for its MC",
                         self.result.datasets.len()
                     ),
-                ));
-            }
-            let (analysis, slopes, mut efficiencies) =
-                (self.baseline(options)?, draws.coordinates.slopes(&draws.coordinates.start()), Vec::new());
-            if analysis.datasets.iter().any(|set| set.origin.tag.is_some() || set.charge.is_some()) {
-                return Err(Error::option(
-                    "--generated",
-                    "an efficiency is taken for the plain model; fit one data set without `tag` and `cp` for it",
                 ));
             }
             let sources = Sources::new(&self.channels, &self.merged.views, &slopes).plain;
@@ -276,12 +290,11 @@ impl Fit {
                     .flatten(),
             );
         }
-        Ok(study(found, named)?
-            .with_strong_phases(phases.binned)
-            .paragraph_if(self.result.blinding_remark())
-            .paragraph(format!(
+        Ok(study(&draws, found, named, phases.warnings)?.with_strong_phases(phases.binned).paragraph(
+            format!(
                 "Errors come from {} pseudoexperiments, and include the finite MC.",
                 draws.points.len() - 1
-            )))
+            ),
+        ))
     }
 }

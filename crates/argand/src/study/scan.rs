@@ -1,5 +1,6 @@
 //! Profile likelihoods in one or two parameters.
 
+use std::f64::consts::TAU;
 use std::ops::ControlFlow;
 
 use argand_core::hint;
@@ -96,6 +97,10 @@ impl Fit {
                 })?;
             let values =
                 (0..points).map(|step| low + (high - low) * step as f64 / (points - 1) as f64).collect();
+            // A phase is measured from its turn that lies nearest to the range.
+            let is_periodic = coordinates.parameters()[coordinates.free()[variable]].periodic;
+            let best =
+                if is_periodic { best + TAU * (((low + high) / 2.0 - best) / TAU).round() } else { best };
             Ok(Axis { name: name.clone(), variable, offset, best, error: fitted.error, values })
         };
         let axes: Vec<Axis> = names.iter().enumerate().map(axis).collect::<Result<_>>()?;

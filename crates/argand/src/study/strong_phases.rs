@@ -27,6 +27,20 @@ pub(super) struct Binned {
 pub(super) struct Predictions {
     pub(super) series: Vec<(String, Series)>,
     pub(super) binned: Vec<Binned>,
+    pub(super) warnings: Vec<String>,
+}
+
+/// About bins that are empty, or that meet their own mirror images.
+fn doubts(phases: &StrongPhases, prefix: &str) -> impl Iterator<Item = String> {
+    let empty = (1..).zip(&phases.bins).filter(|(_, bin)| bin.k.number() == 0.0);
+    let empty = Vec::from_iter(empty.map(|(number, _): (usize, _)| format!("`{prefix}K_{number}`")));
+    let covered: f64 = phases.bins.iter().map(|bin| bin.k.number() + bin.k_minus.number()).sum();
+    [
+        (!empty.is_empty()).then(|| format!("no part of phase space enters {}, so c and s are not defined there and are written as 0; check the binning", empty.join(", "))),
+        (phases.has_halves && covered > 1.01).then(|| format!("the bins and their mirror images overlap, so that the K sum to {covered:.2}; give bin 0 to one half of phase space")),
+    ]
+    .into_iter()
+    .flatten()
 }
 
 impl Binned {
@@ -131,6 +145,7 @@ impl Draws<'_> {
                 .series
                 .extend(whole.into_iter().map(|(name, jet)| (format!("{prefix}{name}"), self.linear(jet))));
             found.series.extend(jets.into_iter().map(|(name, jet)| (name, self.linear(&jet))));
+            found.warnings.extend(doubts(&phases, &prefix));
             found.binned.push(binned);
         }
         Ok(found)
