@@ -371,7 +371,7 @@ fn impossible_tags_and_asymmetries_are_refused_by_name() {
     work.put("charged", &work.table("data.parquet").with("charge", |row| [1.0, -1.0][row % 2]));
     work.try_fit("KKpi_cp.json --data charged.parquet").says(2, &["mc.parquet", "`charge`"]);
     work.run("check KKpi_cp.json --data data.parquet").says(2, &["`charge`"]);
-    work.try_fit("KKpi_cp.json --charge 1").says(2, &["data.parquet", "`charge` -1", "only_charge"]);
+    work.try_fit("KKpi_cp.json --charge 1").says(2, &["mc.parquet", "`charge` -1", "only_charge"]);
     let all: Value = embedded(KKPI)["isobar"]["components"]
         .as_array()
         .unwrap()

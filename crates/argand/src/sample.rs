@@ -247,6 +247,7 @@ impl Sample {
             .then(|| file.layout())
             .into_iter()
             .chain(cut)
+            .chain(file.notes().iter().cloned())
             .map(|note| self.error(note).to_string())
             .collect()
     }

@@ -158,6 +158,11 @@ impl SampleFile {
         count.map_or(String::new(), |count| format!("{count} files, ")) + &lines.join("; also ")
     }
 
+    /// What it holds that is not used, but changes what its events mean.
+    pub fn notes(&self) -> &[String] {
+        &self.members[0].layout.notes
+    }
+
     /// Whether every file is Parquet in GeV with the standard names, of which there is nothing to say.
     pub fn is_standard(&self) -> bool {
         let names: Vec<String> = self

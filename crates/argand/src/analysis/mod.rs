@@ -148,8 +148,14 @@ impl Analysis {
     /// The choices that were made for the user: in its models, and in reading its samples.
     pub fn notes(&self) -> Vec<String> {
         let samples = self.datasets.iter().flat_map(DataSet::samples).flat_map(|(_, sample)| sample.notes());
+        let is_ambiguous =
+            |set: &DataSet| set.origin.tag.is_some() && matches!(set.generating, Some(Generating::Model(_)));
+        let untagged = self.datasets.iter().any(is_ambiguous).then(|| {
+            "`mc_model` is taken without a tag; for MC that was generated with one, write its `intensity` with \
+             `evaluate --tag … --keep`, and name that column as `mc_density`".into()
+        });
         let notes: indexmap::IndexSet<String> =
-            self.of_each_model(Model::notes).into_iter().chain(samples).collect();
+            self.of_each_model(Model::notes).into_iter().chain(samples).chain(untagged).collect();
         notes.into_iter().collect()
     }
 

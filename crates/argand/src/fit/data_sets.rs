@@ -123,7 +123,7 @@ impl Finished<'_> {
                 || set.origin.tag.is_some()
                 || pulls.iter().any(|own| own.pull.abs() > 3.0));
         let again = if set.origin.tag.is_some() {
-            "`mc_model` is taken without a tag, so for MC that follows the tag write its `intensity` with `evaluate --tag … --keep`, and name that as `mc_density`"
+            "generate the MC again from the fitted model.json with the tag, and give its `mc_density`"
         } else {
             "generate the MC again from the fitted model.json, and fit again"
         };
