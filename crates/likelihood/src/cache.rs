@@ -20,6 +20,8 @@ pub(crate) enum Held {
     Prepared(Prepared),
     /// For a block that is kept, of a source in which nothing floats.
     Packed(Packed),
+    /// The same, if passes take only a few of the amplitudes.
+    Apart(Vec<ComplexJet>),
 }
 
 /// A prepared block, with its events' weights and the densities of any backgrounds.
@@ -58,6 +60,12 @@ impl CachedBlock {
         self
     }
 
+    pub(crate) fn unpack(&mut self, source: &dyn AmplitudeSource, point: &Point) {
+        if matches!(self.held, Held::Packed(_)) {
+            self.held = Held::Apart(self.amplitudes(source, point));
+        }
+    }
+
     pub(crate) fn prepared(&self) -> Option<&Prepared> {
         if let Held::Prepared(prepared) = &self.held { Some(prepared) } else { None }
     }
@@ -75,6 +83,8 @@ impl CachedBlock {
     ) -> Vec<ComplexJet> {
         let rows = match (&self.held, picks) {
             (Held::Prepared(prepared), _) => return source.amplitudes(prepared, point),
+            (Held::Apart(all), Some(picks)) => return picks.iter().map(|pick| all[*pick].clone()).collect(),
+            (Held::Apart(all), None) => return all.clone(),
             (Held::Packed(packed), Some(picks)) => packed.rows(picks),
             (Held::Packed(packed), None) => packed.rows(&Vec::from_iter(0..packed.amplitudes())),
         };

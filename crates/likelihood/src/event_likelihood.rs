@@ -98,6 +98,17 @@ impl<'a> EventLikelihood<'a> {
         Some(self.normalised_by(self.normalisation.without_moments()?))
     }
 
+    /// Lays the data out for many likelihoods that are [picked](Self::picked) from it.
+    pub fn unpack(&mut self, point: &Point) {
+        let source = self.source();
+        for part in Arc::get_mut(&mut self.parts).into_iter().flatten() {
+            part.batches
+                .iter_mut()
+                .flat_map(|(_, blocks)| blocks)
+                .for_each(|block| block.unpack(source, point));
+        }
+    }
+
     /// The likelihood of some of its components, on the same cached events.
     pub fn picked(&self, source: &'a Picked<'a>) -> Self {
         self.normalised_by(self.normalisation.picked(source))

@@ -373,7 +373,8 @@ impl Fit {
             (whole.joint()?, Journal::open(self, "search", &json!([chains, options.seed]))?);
         let mut staged = whole.staged(&joint, options)?;
         staged.iter_mut().for_each(|own| own.mc_cache = MC_CACHE);
-        let (likelihoods, free) = (likelihoods(&whole, &joint, &staged)?, joint.free_names());
+        let (mut likelihoods, free) = (likelihoods(&whole, &joint, &staged)?, joint.free_names());
+        likelihoods.iter_mut().for_each(|own| own.unpack(&joint.start()));
         let variables = names
             .iter()
             .map(|own| {
