@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 /// The name and the text, JSON with comments, of each table that the program carries.
 pub const EMBEDDED_TABLES: [(&str, &str); 2] = [
-    ("two_body_pp", include_str!("../../../models/two_body_pp.json")),
-    ("two_body_pv", include_str!("../../../models/two_body_pv.json")),
+    ("two_body_pp", include_str!("../tables/two_body_pp.json")),
+    ("two_body_pv", include_str!("../tables/two_body_pv.json")),
 ];
 
 /// Modes, their decompositions into amplitudes, and what is measured of them.
