@@ -70,10 +70,9 @@ impl Generation {
         match self {
             Self::Plain(events) => vec![(1.0, events)],
             Self::Pairs(events) => vec![(1.0, events)],
-            Self::Charges(parts) => parts
-                .iter()
-                .map(|(charge, events)| (if *charge == Charge::Plus { 1.0 } else { -1.0 }, events as _))
-                .collect(),
+            Self::Charges(parts) => {
+                parts.iter().map(|(charge, events)| (f64::from(charge.sign()), events as _)).collect()
+            }
         }
     }
 }

@@ -133,10 +133,9 @@ impl Sample {
             Events::Generated(events) => {
                 Ok(Self { events: Arc::new(Events::Generated(events.of_charge(charge))), ..self.clone() })
             }
-            Events::File(_) => self.reopened(Extras {
-                only_charge: Some(if charge == Charge::Plus { 1 } else { -1 }),
-                ..self.extras.clone()
-            }),
+            Events::File(_) => {
+                self.reopened(Extras { only_charge: Some(charge.sign()), ..self.extras.clone() })
+            }
         }
     }
 

@@ -28,9 +28,14 @@ pub struct Violation {
 }
 
 impl Charge {
+    /// As a sample's `charge` column has it.
+    pub fn sign(self) -> i8 {
+        if self == Self::Plus { 1 } else { -1 }
+    }
+
     /// 1 ± ε, or 1 for a component that has no ε.
     fn factor(self, violations: &[Violation], component: usize, point: &Point) -> ComplexJet {
-        let sign = if self == Self::Plus { 1.0 } else { -1.0 };
+        let sign = f64::from(self.sign());
         let own = violations.iter().find(|own| own.component == component);
         own.map_or_else(ComplexJet::one, |own| {
             ComplexJet::new(1.0 + sign * &point[own.re], sign * &point[own.im])

@@ -263,7 +263,7 @@ impl DataSet {
             "model": models[self.channel],
             "conjugate_model": self.origin.side.conjugate.map(|own| &models[own]),
             "tag": self.origin.tag.as_ref().map(|tag| tag.to_json(models)),
-            "only_charge": self.charge.filter(|_| self.half_of.is_none()).map(|own| if own == Charge::Plus { 1 } else { -1 }),
+            "only_charge": self.charge.filter(|_| self.half_of.is_none()).map(Charge::sign),
             "data": self.data.to_json(),
             "mc": self.mc.to_json(),
             "mc_model": mc_model,

@@ -94,6 +94,20 @@ impl DataSet {
             SampleRole::Subtracted(index) => self.backgrounds[index].density.sample().unwrap_or(&self.data),
         }
     }
+
+    /// The error, under the name of the sample that caused it.
+    fn blame(&self, error: LikelihoodError) -> Error {
+        let sample = self.sample_in(error.sample().unwrap_or(SampleRole::Data));
+        match (error, self.charge) {
+            (LikelihoodError::Read(error), _) => Error::from_stream(error),
+            (LikelihoodError::NoWeight { sum: 0.0, .. }, Some(charge)) => sample.error(format!(
+                "none of its events has `charge` {}, and `cp` parameters need both charges; \
+                 check that column and the cuts, or give the data set `only_charge`",
+                charge.sign()
+            )),
+            (other, _) => sample.error(other),
+        }
+    }
 }
 
 /// Reads every sample, and caches what no step changes.
@@ -118,18 +132,7 @@ pub(crate) fn likelihoods<'a>(
                 Composition::Mixed { signal: mixture.signal, backgrounds: mixture.backgrounds.clone() }
             }
         };
-        let blame = |error: LikelihoodError| {
-            match (error.sample(), error) {
-            (_, LikelihoodError::Read(error)) => Error::from_stream(error),
-            (Some(role), LikelihoodError::NoWeight { sum: 0.0, .. }) if let Some(charge) = set.charge => {
-                set.sample_in(role).error(format!(
-                    "none of its events has `charge` {}, and `cp` parameters need both charges; check that column and the cuts, or give the data set `only_charge`",
-                    if charge == argand_pairs::Charge::Plus { 1 } else { -1 }
-                ))
-            }
-            (role, other) => set.sample_in(role.unwrap_or(SampleRole::Data)).error(other),
-        }
-        };
+        let blame = |error| set.blame(error);
         let reading = Reading {
             backgrounds: composition.densities(),
             cache_bytes: own.mc_cache / staged.len() as u64,

@@ -1,4 +1,4 @@
-//! Branching fractions from yields and efficiencies.
+//! Efficiencies, and the branching fractions that they give with yields.
 
 use argand_core::hint;
 use indexmap::IndexMap;
@@ -6,8 +6,12 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::draws::{Draws, Measured, Series};
-use crate::error::Result;
+use super::{Derivation, observables};
+use crate::analysis::Sources;
+use crate::error::{Error, Result};
+use crate::fit::Fit;
 use crate::json::{JsonFile, Place};
+use crate::options::Options;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -22,13 +26,53 @@ struct Yields {
     sub_decays: IndexMap<String, Measured>,
 }
 
+impl Fit {
+    /// Each data set's efficiency, and with yields the branching fractions.
+    pub(super) fn efficiencies(
+        &self,
+        draws: &Draws<'_>,
+        how: &Derivation,
+        options: &Options,
+    ) -> Result<Vec<(String, Series)>> {
+        let (analysis, refused) =
+            (self.analysis()?, |message: &str| Err(Error::option("--generated", message)));
+        let count = analysis.datasets.len();
+        if analysis.datasets.iter().any(|set| set.origin.tag.is_some() || set.charge.is_some()) {
+            return refused(
+                "an efficiency is taken for the plain model; fit one data set without `tag` and `cp` for it",
+            );
+        }
+        if how.generated.len() != count {
+            return refused(&format!(
+                "give it once for each of the {count} data sets: the events that were generated for its MC"
+            ));
+        }
+        let yields = how.yields.as_deref().map(JsonFile::read).transpose()?;
+        let (analysis, slopes) =
+            (self.baseline(options)?, draws.coordinates.slopes(&draws.coordinates.start()));
+        let (sources, mut found) =
+            (Sources::new(&self.channels, &self.merged.views, &slopes).plain, Vec::new());
+        for (index, (set, generated)) in (0..).zip(analysis.datasets.iter().zip(&how.generated)) {
+            let model = (analysis.model_of(set), &*sources[set.channel]);
+            let (efficiency, error) =
+                observables::efficiency(set, model, [&draws.points[0], &slopes], *generated, options)?;
+            let name = if count > 1 { format!("{}.efficiency", set.name) } else { "efficiency".into() };
+            found.push((
+                name,
+                draws.linear(&efficiency) + draws.independent(Measured { value: 0.0, error }, index),
+            ));
+        }
+        if let Some(yields) = yields {
+            let efficiencies = Vec::from_iter(found.iter().map(|(_, series)| series.clone()));
+            found.extend(draws.branching_fractions(&yields, &efficiencies)?);
+        }
+        Ok(found)
+    }
+}
+
 impl Draws<'_> {
     /// B = N_signal / (Σ N_tag ε · B_daughters), and each component's.
-    pub(super) fn branching_fractions(
-        &self,
-        file: &JsonFile,
-        efficiencies: &[Series],
-    ) -> Result<Vec<(String, Series)>> {
+    fn branching_fractions(&self, file: &JsonFile, efficiencies: &[Series]) -> Result<Vec<(String, Series)>> {
         file.require_format(1)?;
         let (yields, fault): (Yields, _) =
             (file.typed()?, |key: &str, message: String| file.error(Place::of(&[key]).fault(message)));

@@ -10,12 +10,12 @@ use ndarray::Array2;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::draws::{Draws, Measured, Series, neighbourhoods};
+use super::draws::{Draws, Series, neighbourhoods};
 use super::{Study, observables};
-use crate::analysis::{Merged, Sources};
+use crate::analysis::Merged;
 use crate::error::{Error, Result};
 use crate::fit::Fit;
-use crate::json::JsonFile;
+
 use crate::model::Model;
 use crate::options::Options;
 use crate::result::Derived;
@@ -243,52 +243,7 @@ impl Fit {
                 .concat(),
         );
         if !how.generated.is_empty() || how.yields.is_some() {
-            let (analysis, slopes, mut efficiencies) =
-                (self.baseline(options)?, draws.coordinates.slopes(&draws.coordinates.start()), Vec::new());
-            if analysis.datasets.iter().any(|set| set.origin.tag.is_some() || set.charge.is_some()) {
-                return Err(Error::option(
-                    "--generated",
-                    "an efficiency is taken for the plain model; fit one data set without `tag` and `cp` for it",
-                ));
-            }
-            if how.generated.len() != self.result.datasets.len() {
-                return Err(Error::option(
-                    "--generated",
-                    format!(
-                        "give it once for each of the {} data sets: the events that were generated for its MC",
-                        self.result.datasets.len()
-                    ),
-                ));
-            }
-            let sources = Sources::new(&self.channels, &self.merged.views, &slopes).plain;
-            for (index, (set, generated)) in (0..).zip(analysis.datasets.iter().zip(&how.generated)) {
-                let (efficiency, error) = observables::efficiency(
-                    set,
-                    (analysis.model_of(set), &*sources[set.channel]),
-                    [&draws.points[0], &slopes],
-                    *generated,
-                    options,
-                )?;
-                let series =
-                    draws.linear(&efficiency) + draws.independent(Measured { value: 0.0, error }, index);
-                found.push((
-                    if how.generated.len() > 1 {
-                        format!("{}.efficiency", set.name)
-                    } else {
-                        "efficiency".into()
-                    },
-                    series.clone(),
-                ));
-                efficiencies.push(series);
-            }
-            found.extend(
-                how.yields
-                    .as_ref()
-                    .map(|path| draws.branching_fractions(&JsonFile::read(path)?, &efficiencies))
-                    .transpose()?
-                    .into_iter()
-                    .flatten(),
-            );
+            found.extend(self.efficiencies(&draws, how, options)?);
         }
         Ok(study(&draws, found, named, phases.warnings)?.with_strong_phases(phases.binned).paragraph(
             format!(

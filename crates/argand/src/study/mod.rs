@@ -219,9 +219,10 @@ impl Fit {
         let analysis = self.analysis()?;
         analysis.prepare_backgrounds(options)?;
         let lowest = analysis.lowest(&Options { starts: 1, division: Division::Whole, ..options.clone() })?;
-        // The fit reported the direct sum, from which moments differ a little for each event.
-        let allowed =
-            self.result.datasets.iter().fold(1e-3, |allowed, set| allowed + 1e-7 * set.events as f64);
+        // Where shapes float the fit reported the direct sum, from which moments differ a little for each event.
+        let floats = self.models().any(|(_, model)| model.source().basis().floats.contains(&true));
+        let events: u64 = self.result.datasets.iter().map(|set| set.events).sum();
+        let allowed = 1e-3 + if floats { 1e-7 * events as f64 } else { 0.0 };
         if lowest.is_none_or(|(nll, _)| (nll - self.result.nll).abs() > allowed) {
             return Err(Error::file(
                 place,
