@@ -1,7 +1,7 @@
 //! What one step of the graph computes: on jets, or as arithmetic on a tape.
 
 use argand_core::kinematics::open_breakups_squared;
-use argand_core::{ComplexJet, FourVector, Jet, ParameterId, Point};
+use argand_core::{ComplexJet, FourVector, Jet, ParameterId, Point, Subset};
 use argand_propagators::{BarrierForm, Vertex};
 use num_complex::Complex64;
 
@@ -49,8 +49,8 @@ pub(crate) enum Operation {
     Root,
     /// `[p, q]`
     Dot,
-    /// `[p, frame]`
-    InRestFrame,
+    /// `[every particle's momentum…]`: the sum of some, in the parent's rest frame and along the axes that the first two set.
+    InRestFrame(Subset),
     /// `[mass]`
     AtRest,
     /// `[p, p²]`: p/p².
@@ -110,7 +110,7 @@ impl Node {
                 | Product
                 | Root
                 | Dot
-                | InRestFrame
+                | InRestFrame(_)
                 | AtRest
                 | Dual
                 | TransverseMetric
@@ -137,7 +137,13 @@ impl Node {
             },
             Operation::Root => vec![tape.root(input(0)[0])],
             Operation::Dot => vec![tape.dot(input(0), input(1))],
-            Operation::InRestFrame => tape.in_rest_frame(input(0), input(1)),
+            Operation::InRestFrame(subset) => {
+                let given = Vec::from_iter((0..self.inputs.len()).map(|position| (1.0, input(position))));
+                let parent = tape.weighted_sum(&given);
+                let momenta = given.iter().map(|(_, p)| tape.in_rest_frame(p, &parent)).collect();
+                let momenta = tape.aligned(momenta);
+                tape.total(&momenta, *subset)
+            }
             Operation::AtRest => vec![input(0)[0], Value::default(), Value::default(), Value::default()],
             Operation::Dual => {
                 let inverse = tape.inverse(input(1)[0]);

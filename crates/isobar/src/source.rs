@@ -29,6 +29,8 @@ pub struct Isobar {
     graph: Graph,
     /// Gives each amplitude's [`Compiled::scale`].
     scales: Graph,
+    /// Its fixed part.
+    prepared_scales: Prepared,
     /// Empty if there is none.
     separation: Separation,
     basis: Basis,
@@ -158,7 +160,8 @@ impl Isobar {
         };
         let graph = compiler.graph.graph(outputs, &[&separation.variables[..], &separation.factors].concat());
         let scales = compiler.graph.graph(scales, &[]);
-        Self { graph, scales, separation, definition, fixed: point, basis, signatures }
+        let prepared_scales = scales.prepare(&definition, &[], &point);
+        Self { graph, scales, prepared_scales, separation, definition, fixed: point, basis, signatures }
     }
 
     pub fn definition(&self) -> &Definition {
@@ -257,11 +260,7 @@ impl AmplitudeSource for Isobar {
             .iter()
             .map(|resonance| resonance.lineshape.coefficients(point))
             .collect();
-        let scales = self.scales.outputs(
-            &self.definition,
-            &self.scales.prepare(&self.definition, &[], &self.fixed),
-            point,
-        );
+        let scales = self.scales.outputs(&self.definition, &self.prepared_scales, point);
         let mut couplings = Vec::new();
         for (definition, component) in self.definition.components.iter().zip(&self.basis.components) {
             let own = Self::component_coupling(definition, point);

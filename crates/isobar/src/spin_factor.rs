@@ -2,7 +2,8 @@
 //!
 //! Four-body factors follow the general L-S rule: a particle has φ = 1, and at each vertex
 //! φ = {t⁽ᴸ⁾, {φ₁, φ₂}_S}_J, where {,} couples two tensors and projects in the vertex's frame.
-//! They are worked out in the parent's rest frame, where the root's tensors have no time components.
+//! They are worked out in the parent's rest frame, where the root's tensors have no time components,
+//! with the first particle along z and the second in the xz plane.
 
 use argand_core::Subset;
 
@@ -58,14 +59,9 @@ impl Compiler<'_> {
             let mass = self.mass(all);
             return self.graph.add(Operation::AtRest, &[mass]);
         }
-        let given: Vec<(f64, NodeId)> =
-            all.members().map(|member| (1.0, self.graph.add(Operation::Momentum(member), &[]))).collect();
-        let parent = self.sum(&given);
-        let terms: Vec<_> = subset
-            .members()
-            .map(|member| (1.0, self.graph.add(Operation::InRestFrame, &[given[member].1, parent])))
-            .collect();
-        self.sum(&terms)
+        let given: Vec<NodeId> =
+            all.members().map(|member| self.graph.add(Operation::Momentum(member), &[])).collect();
+        self.graph.add(Operation::InRestFrame(subset), &given)
     }
 
     /// p and p/p².

@@ -121,8 +121,29 @@ impl Recorder {
         self.add(1.0, Instruction::Root(a.quantity, Bits::of(a.scale)))
     }
 
+    /// Writes each sum that only one other adds into that other. Storing a quantity costs more than its arithmetic.
+    fn merge_sums(&mut self) {
+        let mut uses = vec![0; self.instructions.len()];
+        for (position, instruction) in self.instructions.iter_mut().enumerate().rev() {
+            if uses[position] > 0 || matches!(instruction, Instruction::Output(..)) {
+                instruction.operands().into_iter().for_each(|operand| uses[*operand] += 1);
+            }
+        }
+        for position in (0..uses.len()).filter(|position| uses[*position] > 0) {
+            let Instruction::Sum(terms) = &self.instructions[position] else { continue };
+            let expanded = |&([a, b], outer): &([usize; 2], Bits)| match &self.instructions[b] {
+                Instruction::Sum(inner) if a == UNIT && uses[b] == 1 => {
+                    inner.iter().map(|(factors, own)| (*factors, Bits::of(outer.get() * own.get()))).collect()
+                }
+                _ => vec![([a, b], outer)],
+            };
+            self.instructions[position] = Instruction::Sum(terms.iter().flat_map(expanded).collect());
+        }
+    }
+
     /// Drops what no output needs, and gives each quantity a register that another has finished with.
     pub(crate) fn finish(mut self) -> Tape {
+        self.merge_sums();
         let mut last_uses = vec![None; self.instructions.len()];
         for (position, instruction) in self.instructions.iter_mut().enumerate().rev() {
             if last_uses[position].is_some() || matches!(instruction, Instruction::Output(..)) {

@@ -6,6 +6,8 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
+use argand_core::Subset;
+
 use crate::tape::{Recorder, Value};
 
 const SIZES: [usize; 4] = [1, 4, 10, 20];
@@ -145,6 +147,43 @@ impl Recorder {
             .collect()
     }
 
+    /// The momenta, turned so that the first lies along z and the second in the xz plane. Their zeros
+    /// spare a third of a spin factor's products.
+    pub(crate) fn aligned(&mut self, mut momenta: Vec<Vec<Value>>) -> Vec<Vec<Value>> {
+        /// It gives a direction to a momentum that has none, and changes no other.
+        const NUDGE: f64 = 1e-150;
+        for (guide, kept, cleared) in [(0, 1, 2), (0, 3, 1), (1, 1, 2)] {
+            let along =
+                self.sum([momenta[guide][kept], Value::constant(NUDGE)].map(|part| (1.0, part, Value::ONE)));
+            let sides = [along, momenta[guide][cleared]];
+            let squared = self.sum(sides.map(|side| (1.0, side, side)));
+            let length = self.root(squared);
+            let inverse = self.inverse(length);
+            let [cosine, sine] = sides.map(|side| self.product(side, inverse));
+            for p in &mut momenta[guide + 1..] {
+                let [a, b] = [p[kept], p[cleared]];
+                p[kept] = self.sum([(1.0, cosine, a), (1.0, sine, b)]);
+                p[cleared] = self.sum([(1.0, cosine, b), (-1.0, sine, a)]);
+            }
+            (momenta[guide][kept], momenta[guide][cleared]) = (length, Value::default());
+        }
+        momenta
+    }
+
+    /// The sum of some of the `momenta`, which add up to rest. The last one's zeros are seen only through the others.
+    pub(crate) fn total(&mut self, momenta: &[Vec<Value>], subset: Subset) -> Vec<Value> {
+        let is_member = |index: &usize| subset.members().any(|member| member == *index);
+        let has_last = is_member(&(momenta.len() - 1));
+        let energy = self.sum(subset.members().map(|member| (1.0, momenta[member][0], Value::ONE)));
+        let (sign, terms) = (
+            if has_last { -1.0 } else { 1.0 },
+            (0..momenta.len()).filter(|index| is_member(index) != has_last),
+        );
+        let space =
+            (1..4).map(|axis| self.sum(terms.clone().map(|index| (sign, momenta[index][axis], Value::ONE))));
+        std::iter::once(energy).chain(space).collect()
+    }
+
     /// Applies g̃ = g − pp/p² to every index. `dual` is p/p².
     pub(crate) fn transverse(&mut self, tensor: &[Value], p: &[Value], dual: &[Value]) -> Vec<Value> {
         let rank = rank(tensor);
@@ -195,6 +234,28 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig { cases: 64, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        /// Most components are 0 or ±1, so momenta often vanish, lie along an axis or are collinear.
+        #[test]
+        fn aligning_keeps_lengths_angles_and_handedness(
+            spaces in prop::array::uniform3(prop::array::uniform3(prop_oneof![3 => Just(0.0), 1 => Just(1.0), 1 => Just(-1.0), 2 => -1.0..1.0f64])),
+        ) {
+            let inputs = Vec::from_iter(spaces.as_flattened().iter().copied().map(Column::Uniform));
+            let mut tape = Recorder::new();
+            let momenta = [0, 3, 6].map(|first| vec![Value::ONE, tape.input(first), tape.input(first + 1), tape.input(first + 2)]);
+            tape.aligned(momenta.into()).iter().flat_map(|p| &p[1..]).for_each(|value| tape.output(*value));
+            let turned = Vec::from_iter(tape.finish().run(&Vec::from_iter(&inputs)).iter().map(|column| column.get(0)));
+            let invariants = |all: &[f64]| {
+                let dot = |a: usize, b: usize| (0..3).map(|axis| all[3 * a + axis] * all[3 * b + axis]).sum::<f64>();
+                let volume = (0..3).map(|i| all[i] * (all[3 + (i + 1) % 3] * all[6 + (i + 2) % 3] - all[3 + (i + 2) % 3] * all[6 + (i + 1) % 3]));
+                [dot(0, 0), dot(1, 1), dot(2, 2), dot(0, 1), dot(0, 2), dot(1, 2), volume.sum()]
+            };
+
+            prop_assert_eq!([turned[0], turned[1], turned[4]], [0.0; 3]);
+            for (before, after) in invariants(spaces.as_flattened()).into_iter().zip(invariants(&turned)) {
+                prop_assert!((before - after).abs() < 1e-14);
+            }
+        }
 
         #[test]
         fn orbital_tensors_are_transverse_traceless_and_of_known_length(
