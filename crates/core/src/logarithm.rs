@@ -34,20 +34,26 @@ fn is_ordinary(x: f64) -> bool {
 /// Σ ln x over a block, by one logarithm: mantissas are multiplied and exponents added, so nothing
 /// overflows. NaN unless every x is a positive, normal number.
 pub fn sum_of_logarithms(values: &[f64; BLOCK]) -> f64 {
-    let (mut mantissas, mut exponents) = ([1.0; 8], [0u64; 8]);
-    vectorised(
+    const LANES: usize = 16;
+    let (mantissas, exponents, highest) = vectorised(
         #[inline(always)]
         || {
-            for chunk in values.as_chunks::<8>().0 {
-                for lane in 0..8 {
-                    let bits = chunk[lane].to_bits();
-                    let mantissa = f64::from_bits(bits & MANTISSA | 1f64.to_bits());
-                    mantissas[lane] *= if is_ordinary(chunk[lane]) { mantissa } else { f64::NAN };
-                    exponents[lane] += bits >> MANTISSA_BITS;
+            let (mut mantissas, mut exponents, mut highest) = ([1.0; LANES], [0u64; LANES], [0u64; LANES]);
+            for chunk in values.as_chunks::<LANES>().0 {
+                for lane in 0..LANES {
+                    let (bits, exponent) = (chunk[lane].to_bits(), chunk[lane].to_bits() >> MANTISSA_BITS);
+                    mantissas[lane] *= f64::from_bits(bits & MANTISSA | 1f64.to_bits());
+                    exponents[lane] += exponent;
+                    // With the sign, only the exponents from 1 to 2046 leave the higher bits of both clear.
+                    highest[lane] |= exponent.wrapping_sub(1) | (exponent + 1);
                 }
             }
+            (mantissas, exponents, highest)
         },
     );
+    if highest.iter().fold(0, |all, bits| all | bits) >= 2048 {
+        return f64::NAN;
+    }
     let exponent = exponents.iter().sum::<u64>() as f64 - BIAS * BLOCK as f64;
     ln(mantissas.iter().product()) + exponent * LN_2
 }
@@ -73,8 +79,15 @@ mod tests {
     }
 
     #[test]
+    fn the_least_and_the_largest_normal_numbers_have_logarithms() {
+        for x in [f64::MIN_POSITIVE, f64::MAX] {
+            assert!((sum_of_logarithms(&[x; BLOCK]) / (BLOCK as f64 * x.ln()) - 1.0).abs() < 1e-14);
+        }
+    }
+
+    #[test]
     fn one_impossible_value_spoils_the_sum() {
-        for bad in [0.0, -1.0, f64::INFINITY, f64::NAN] {
+        for bad in [0.0, -0.0, 1e-310, -1.0, f64::INFINITY, f64::NAN] {
             let mut values = [2.0; BLOCK];
             values[77] = bad;
             assert!(sum_of_logarithms(&values).is_nan() && ln(bad).is_nan());

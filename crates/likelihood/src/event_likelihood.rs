@@ -206,6 +206,9 @@ impl<'a> EventLikelihood<'a> {
                     Held::Packed(packed) if pass.takes_packed() && self.normalisation.picks.is_none() => {
                         pass.add_packed(&mut sums, packed, &block.backgrounds, &weight)
                     }
+                    Held::Packed(packed) if pass.takes_scores() && self.normalisation.picks.is_none() => {
+                        pass.add_scores(&mut sums, packed, &weight)
+                    }
                     _ => pass.add(
                         &mut sums,
                         &self.normalisation.amplitudes(block, point),

@@ -61,9 +61,10 @@ impl Gram {
     /// Adds a block.
     pub fn add_block(&mut self, basis: &Basis, amplitudes: &[ComplexJet], weight: &Column, entries: Entries) {
         let rows: Vec<Pair> = amplitudes.iter().map(Pair::values).collect();
+        let terms: Vec<usize> = (0..rows.len()).map(|n| basis.term_of(n)).collect();
         let is_wanted = |floats: bool| entries == Entries::All || floats == (entries == Entries::Floating);
         self.add_rows(&rows, weight, |n, m| {
-            is_wanted(basis.floats[n] || basis.floats[m]) && basis.term_of(n) == basis.term_of(m)
+            is_wanted(basis.floats[n] || basis.floats[m]) && terms[n] == terms[m]
         });
     }
 

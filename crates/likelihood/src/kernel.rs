@@ -12,6 +12,7 @@ fn chunks(lanes: &Lanes) -> &[Chunk] {
     lanes.as_chunks().0
 }
 
+#[inline(always)]
 pub(crate) fn total(s: Chunk) -> f64 {
     ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]))
 }
@@ -32,6 +33,26 @@ impl Pair {
     #[inline(always)]
     pub(crate) fn arrays(&self) -> [&[f64; BLOCK]; 2] {
         [&self.0[0], &self.0[1]]
+    }
+
+    /// Both rows in one loop.
+    #[inline(always)]
+    fn from_fn(value: impl Fn(usize) -> [f64; 2]) -> Self {
+        let (mut re, mut im) = (Lanes::scratch(), Lanes::scratch());
+        let (out_re, out_im) = (re.as_chunks_mut::<WIDTH>().0, im.as_chunks_mut::<WIDTH>().0);
+        vectorised(
+            #[inline(always)]
+            || {
+                for chunk in 0..BLOCK / WIDTH {
+                    let [mut re, mut im] = [[0.0; WIDTH]; 2];
+                    for lane in 0..WIDTH {
+                        [re[lane], im[lane]] = value(chunk * WIDTH + lane);
+                    }
+                    (out_re[chunk], out_im[chunk]) = (re, im);
+                }
+            },
+        );
+        Self([re, im])
     }
 
     /// Σₙ cₙ rowₙ.
@@ -67,21 +88,22 @@ impl Pair {
         if matches!(factor, Column::Uniform(1.0)) {
             return self.clone();
         }
-        Self(self.0.each_ref().map(|row| Column::Varying(row.clone()).product(1.0, factor).lanes()))
+        let (factor, [re, im]) = (factor.lanes(), self.arrays());
+        let factor: &[f64; BLOCK] = &factor;
+        Self::from_fn(|lane| [re[lane] * factor[lane], im[lane] * factor[lane]])
     }
 
     /// conj(self) · other, event by event.
     pub(crate) fn conjugate_times(&self, other: &Self) -> Self {
         let [a, b, c, d]: [&[f64; BLOCK]; 4] = [&self.0[0], &self.0[1], &other.0[0], &other.0[1]];
-        Self([
-            Lanes::from_fn(|lane| a[lane] * c[lane] + b[lane] * d[lane]),
-            Lanes::from_fn(|lane| a[lane] * d[lane] - b[lane] * c[lane]),
-        ])
+        Self::from_fn(|lane| [a[lane] * c[lane] + b[lane] * d[lane], a[lane] * d[lane] - b[lane] * c[lane]])
     }
 
     /// The four sums of products of a row of this pair with a row of the other.
+    #[inline]
     pub(crate) fn products(&self, other: &Self) -> [[f64; 2]; 2] {
-        let (left, right) = (self.0.each_ref().map(chunks), other.0.each_ref().map(chunks));
+        let (left, right) =
+            ([chunks(&self.0[0]), chunks(&self.0[1])], [chunks(&other.0[0]), chunks(&other.0[1])]);
         let mut sums = [[[0.0; WIDTH]; 2]; 2];
         vectorised(
             #[inline(always)]
@@ -98,7 +120,7 @@ impl Pair {
                 sums = local;
             },
         );
-        sums.map(|row| row.map(total))
+        [[total(sums[0][0]), total(sums[0][1])], [total(sums[1][0]), total(sums[1][1])]]
     }
 
     /// Σ conj(self) · other.

@@ -6,10 +6,15 @@ use num_complex::Complex64;
 
 use crate::kernel::{Pair, WIDTH, total};
 
+/// The events in a cell: several vectors, so that their sums do not wait for each other.
+const CELL: usize = 4 * WIDTH;
+
+type Parts = [[f64; CELL]; 2];
+
 /// The real and the imaginary part of one amplitude in a few events.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 #[repr(align(64))]
-struct Cell([[f64; WIDTH]; 2]);
+struct Cell(Parts);
 
 /// Every amplitude of the first few events, then of the next few, and so on. A pass then reads one stream
 /// of memory, which the processor fetches ahead.
@@ -18,10 +23,10 @@ pub(crate) struct Packed(Vec<Cell>);
 
 /// Σ c A.
 #[inline(always)]
-fn combination(couplings: &[Complex64], cells: &[Cell]) -> [[f64; WIDTH]; 2] {
-    let [mut re, mut im] = [[0.0; WIDTH]; 2];
+fn combination(couplings: &[Complex64], cells: &[Cell]) -> Parts {
+    let [mut re, mut im] = [[0.0; CELL]; 2];
     for (c, Cell([a, b])) in couplings.iter().zip(cells) {
-        for lane in 0..WIDTH {
+        for lane in 0..CELL {
             re[lane] += c.re * a[lane] - c.im * b[lane];
             im[lane] += c.re * b[lane] + c.im * a[lane];
         }
@@ -29,15 +34,23 @@ fn combination(couplings: &[Complex64], cells: &[Cell]) -> [[f64; WIDTH]; 2] {
     [re, im]
 }
 
+fn scratch_rows(count: usize) -> Vec<Pair> {
+    (0..count).map(|_| Pair([Lanes::scratch(), Lanes::scratch()])).collect()
+}
+
+fn in_cells(rows: &mut [Pair]) -> Vec<[&mut [[f64; CELL]]; 2]> {
+    rows.iter_mut().map(|Pair([re, im])| [re.as_chunks_mut().0, im.as_chunks_mut().0]).collect()
+}
+
 impl Packed {
     pub(crate) fn new(rows: &[Pair]) -> Self {
         let rows: Vec<_> =
-            rows.iter().map(|row| row.arrays().map(|part| part.as_chunks::<WIDTH>().0)).collect();
-        let mut cells = Vec::with_capacity(rows.len() * BLOCK / WIDTH);
+            rows.iter().map(|row| row.arrays().map(|part| part.as_chunks::<CELL>().0)).collect();
+        let mut cells = Vec::with_capacity(rows.len() * BLOCK / CELL);
         vectorised(
             #[inline(always)]
             || {
-                for chunk in 0..BLOCK / WIDTH {
+                for chunk in 0..BLOCK / CELL {
                     for [re, im] in &rows {
                         cells.push(Cell([re[chunk], im[chunk]]));
                     }
@@ -48,14 +61,13 @@ impl Packed {
     }
 
     pub(crate) fn amplitudes(&self) -> usize {
-        self.0.len() * WIDTH / BLOCK
+        self.0.len() * CELL / BLOCK
     }
 
     /// The `wanted` amplitudes as rows.
     pub(crate) fn rows(&self, wanted: &[usize]) -> Vec<Pair> {
-        let mut rows: Vec<Pair> = wanted.iter().map(|_| Pair([Lanes::scratch(), Lanes::scratch()])).collect();
-        let mut parts: Vec<_> =
-            rows.iter_mut().map(|row| row.0.each_mut().map(|part| part.as_chunks_mut::<WIDTH>().0)).collect();
+        let mut rows = scratch_rows(wanted.len());
+        let mut parts = in_cells(&mut rows);
         vectorised(
             #[inline(always)]
             || {
@@ -71,31 +83,24 @@ impl Packed {
 
     /// |M|² with M = Σ c A, and each A* M.
     pub(crate) fn intensity_and_scores(&self, couplings: &[Complex64]) -> (Column, Vec<Pair>) {
-        let (mut intensity, mut scores) = (
-            Lanes::scratch(),
-            Vec::from_iter(couplings.iter().map(|_| Pair([Lanes::scratch(), Lanes::scratch()]))),
-        );
-        let mut parts: Vec<_> = scores
-            .iter_mut()
-            .map(|row| row.0.each_mut().map(|part| part.as_chunks_mut::<WIDTH>().0))
-            .collect();
-        let squares = intensity.as_chunks_mut::<WIDTH>().0;
+        let (mut intensity, mut scores) = (Lanes::scratch(), scratch_rows(couplings.len()));
+        let (mut parts, squares) = (in_cells(&mut scores), intensity.as_chunks_mut::<CELL>().0);
         vectorised(
             #[inline(always)]
             || {
                 for (chunk, cells) in self.0.chunks_exact(couplings.len()).enumerate() {
-                    let ([re, im], mut square) = (combination(couplings, cells), [0.0; WIDTH]);
-                    for lane in 0..WIDTH {
+                    let ([re, im], mut square) = (combination(couplings, cells), [0.0; CELL]);
+                    for lane in 0..CELL {
                         square[lane] = re[lane] * re[lane] + im[lane] * im[lane];
                     }
                     squares[chunk] = square;
                     for ([out_re, out_im], Cell([a, b])) in parts.iter_mut().zip(cells) {
-                        let mut score = [[0.0; WIDTH]; 2];
-                        for lane in 0..WIDTH {
-                            score[0][lane] = a[lane] * re[lane] + b[lane] * im[lane];
-                            score[1][lane] = a[lane] * im[lane] - b[lane] * re[lane];
+                        let [mut score_re, mut score_im] = [[0.0; CELL]; 2];
+                        for lane in 0..CELL {
+                            score_re[lane] = a[lane] * re[lane] + b[lane] * im[lane];
+                            score_im[lane] = a[lane] * im[lane] - b[lane] * re[lane];
                         }
-                        [out_re[chunk], out_im[chunk]] = score;
+                        (out_re[chunk], out_im[chunk]) = (score_re, score_im);
                     }
                 }
             },
@@ -111,46 +116,34 @@ impl Packed {
         weight: &Column,
         overlaps: &mut [Complex64],
     ) -> Column {
-        /// Cells of each amplitude that are taken together, so that fewer sums are stored.
-        const DEPTH: usize = 4;
-        let (size, mut sums, mut totals) =
-            (couplings.len(), vec![Cell::default(); couplings.len()], Lanes::scratch());
+        #[derive(Clone, Copy, Default)]
+        #[repr(align(64))]
+        struct Sum([[f64; WIDTH]; 2]);
+
+        let (mut sums, mut totals) = (vec![Sum::default(); couplings.len()], Lanes::scratch());
         let (rest, weight) = (rest.lanes(), weight.lanes());
-        let (rest, weight, out): (&[f64; BLOCK], &[f64; BLOCK], &mut [f64; BLOCK]) =
-            (&rest, &weight, &mut totals);
+        let (rest, weight) = (rest.as_chunks::<CELL>().0, weight.as_chunks::<CELL>().0);
+        let out = totals.as_chunks_mut::<CELL>().0;
         vectorised(
             #[inline(always)]
             || {
-                for (cells, first) in self.0.chunks_exact(DEPTH * size).zip((0..BLOCK).step_by(DEPTH * WIDTH))
-                {
-                    let cells = [
-                        &cells[..size],
-                        &cells[size..][..size],
-                        &cells[2 * size..][..size],
-                        &cells[3 * size..][..size],
-                    ];
-                    let mut probes = [[[0.0; WIDTH]; 2]; DEPTH];
-                    for (depth, probe) in probes.iter_mut().enumerate() {
-                        let ([mut re, mut im], first) =
-                            (combination(couplings, cells[depth]), first + depth * WIDTH);
-                        let (rest, weight, mut own) =
-                            (&rest[first..][..WIDTH], &weight[first..][..WIDTH], [0.0; WIDTH]);
-                        for lane in 0..WIDTH {
-                            let sum = re[lane] * re[lane] + im[lane] * im[lane] + rest[lane];
-                            own[lane] = if weight[lane] == 0.0 { 1.0 } else { sum };
-                            let slope = weight[lane] / own[lane];
-                            (re[lane], im[lane]) = (re[lane] * slope, im[lane] * slope);
-                        }
-                        out[first..][..WIDTH].copy_from_slice(&own);
-                        *probe = [re, im];
+                for (chunk, cells) in self.0.chunks_exact(couplings.len()).enumerate() {
+                    let ([mut re, mut im], mut own) = (combination(couplings, cells), [0.0; CELL]);
+                    let (rest, weight) = (&rest[chunk], &weight[chunk]);
+                    for lane in 0..CELL {
+                        let sum = re[lane] * re[lane] + im[lane] * im[lane] + rest[lane];
+                        own[lane] = if weight[lane] == 0.0 { 1.0 } else { sum };
+                        let slope = weight[lane] / own[lane];
+                        (re[lane], im[lane]) = (re[lane] * slope, im[lane] * slope);
                     }
-                    for (n, sum) in sums[..size].iter_mut().enumerate() {
+                    out[chunk] = own;
+                    for (sum, Cell([a, b])) in sums.iter_mut().zip(cells) {
                         let [mut sum_re, mut sum_im] = sum.0;
-                        for depth in 0..DEPTH {
-                            let ([re, im], [a, b]) = (&probes[depth], &cells[depth][n].0);
-                            for lane in 0..WIDTH {
-                                sum_re[lane] += re[lane] * a[lane] + im[lane] * b[lane];
-                                sum_im[lane] += re[lane] * b[lane] - im[lane] * a[lane];
+                        for first in 0..CELL / WIDTH {
+                            for own in 0..WIDTH {
+                                let lane = first * WIDTH + own;
+                                sum_re[own] += re[lane] * a[lane] + im[lane] * b[lane];
+                                sum_im[own] += re[lane] * b[lane] - im[lane] * a[lane];
                             }
                         }
                         sum.0 = [sum_re, sum_im];
@@ -161,7 +154,7 @@ impl Packed {
         overlaps
             .iter_mut()
             .zip(sums)
-            .for_each(|(overlap, Cell([re, im]))| *overlap += Complex64::new(total(re), total(im)));
+            .for_each(|(overlap, Sum([re, im]))| *overlap += Complex64::new(total(re), total(im)));
         Column::Varying(totals)
     }
 }

@@ -3,7 +3,6 @@
 use std::f64::consts::PI;
 use std::sync::LazyLock;
 
-use argand_core::simd::vectorised;
 use argand_core::{BLOCK, Column, ComplexJet, Lanes};
 use nalgebra::SMatrix;
 use num_complex::Complex64;
@@ -12,6 +11,9 @@ use num_complex::Complex64;
 pub(crate) const NODES: usize = 8;
 
 const MAX_PANELS: usize = 3 * BLOCK / NODES;
+
+/// So many that few hold more than one panel.
+const CELLS: usize = 4096;
 
 /// Panels are halved until each one's part of [`errors`] is below this.
 const FINE: f64 = 4e-7;
@@ -72,6 +74,8 @@ pub(crate) struct Panels {
     edges: Vec<f64>,
     /// Each one's middle, and one over half its width.
     maps: Vec<[f64; 2]>,
+    /// For each of [`CELLS`] equal parts of the whole range, the panel in which it starts.
+    firsts: Vec<u8>,
 }
 
 impl Panels {
@@ -83,6 +87,7 @@ impl Panels {
         let mut this = Self {
             edges: (0..=8).map(|edge| low + (high - low) * f64::from(edge) / 8.0).collect(),
             maps: Vec::new(),
+            firsts: Vec::new(),
         };
         while this.count() <= MAX_PANELS {
             let values: Vec<Vec<ComplexJet>> = this.nodes(|panel| panel).iter().map(&shapes).collect();
@@ -98,7 +103,12 @@ impl Panels {
                     .windows(2)
                     .map(|ends| [(ends[0] + ends[1]) / 2.0, 2.0 / (ends[1] - ends[0])])
                     .collect();
-                return Some(Self { maps, ..this });
+                let inner = &this.edges[1..this.count()];
+                let first = |cell: usize| {
+                    inner.partition_point(|edge| *edge <= low + (high - low) * cell as f64 / CELLS as f64)
+                        as u8
+                };
+                return Some(Self { maps, firsts: (0..CELLS).map(first).collect(), ..this });
             }
             this.edges.extend(middles);
             this.edges.sort_by(f64::total_cmp);
@@ -122,27 +132,17 @@ impl Panels {
 
     /// Each event's panel, and its coordinate there, from −1 to 1.
     pub(crate) fn locate(&self, s: &Column) -> ([u8; BLOCK], Lanes) {
-        // Comparing each event with every edge is quicker in vectors than a search is without.
-        const GROUP: usize = 32;
         let (s, mut panels, mut places) = (s.lanes(), [0u8; BLOCK], Lanes::scratch());
-        let (groups, out) = (s.as_chunks::<GROUP>().0, places.as_chunks_mut::<GROUP>().0);
-        vectorised(
-            #[inline(always)]
-            || {
-                for ((s, panels), out) in groups.iter().zip(panels.as_chunks_mut::<GROUP>().0).zip(out) {
-                    let mut counts = [0u64; GROUP];
-                    for edge in &self.edges[1..self.count()] {
-                        for lane in 0..GROUP {
-                            counts[lane] += u64::from(s[lane] >= *edge);
-                        }
-                    }
-                    for lane in 0..GROUP {
-                        let [middle, scale] = self.maps[counts[lane] as usize];
-                        (panels[lane], out[lane]) = (counts[lane] as u8, (s[lane] - middle) * scale);
-                    }
-                }
-            },
-        );
+        let (low, last) = (self.edges[0], self.count() - 1);
+        let per_cell = CELLS as f64 / (self.edges[last + 1] - low);
+        for ((s, own), place) in s.iter().zip(&mut panels).zip(places.iter_mut()) {
+            let mut panel = usize::from(self.firsts[(((s - low) * per_cell) as u32 as usize).min(CELLS - 1)]);
+            while panel < last && *s >= self.edges[panel + 1] {
+                panel += 1;
+            }
+            let [middle, scale] = self.maps[panel];
+            (*own, *place) = (panel as u8, (s - middle) * scale);
+        }
         (panels, places)
     }
 }

@@ -125,6 +125,23 @@ impl<'a> Pass<'a> {
             && matches!(self.summand, Summand::Logarithm(_))
     }
 
+    /// Whether T is one |M|². The scores are then the rows times M*, so their products hold the rows' Gram matrix too.
+    pub(crate) fn takes_scores(&self) -> bool {
+        self.order == Order::Hessian
+            && self.rows.basis.terms.len() == 1
+            && matches!(self.summand, Summand::Logarithm([]))
+            && self.fewer.is_none()
+    }
+
+    /// As [`Self::add`], if it [takes scores](Self::takes_scores) and no amplitude floats.
+    pub(crate) fn add_scores(&self, sums: &mut Sums, amplitudes: &Packed, weight: &Column) {
+        let (intensity, scores) = amplitudes.intensity_and_scores(&self.rows.values);
+        let (total, slope) = add_logarithms(sums, intensity, weight);
+        let real = Pair::new([&slope, &Column::ZERO]);
+        sums.overlaps.iter_mut().zip(&scores).for_each(|(overlap, score)| *overlap += score.dot(&real));
+        sums.scores.add(&scores, &curvature(&slope, &total));
+    }
+
     /// As [`Self::add`], in one loop over the amplitudes.
     pub(crate) fn add_packed(
         &self,
@@ -166,24 +183,12 @@ impl<'a> Pass<'a> {
             .zip(backgrounds)
             .for_each(|(k, density)| total.add_scaled(k.number(), density));
 
-        let slope = match (self.summand, weight) {
-            (Summand::Intensity(_), _) => {
+        let (total, slope) = match self.summand {
+            Summand::Intensity(_) => {
                 sums.value += total.product(1.0, weight).sum();
-                weight.clone()
+                (total, weight.clone())
             }
-            (Summand::Logarithm(_), &Column::Uniform(own)) => {
-                sums.value += weighted_logarithms(&total, weight);
-                total.map(|total| own / total)
-            }
-            (Summand::Logarithm(_), Column::Varying(_)) => {
-                // An event without weight may lie on a zero of the model.
-                total = Column::combine(
-                    [&total, weight],
-                    |[total, weight]| if weight == 0.0 { 1.0 } else { total },
-                );
-                sums.value += weighted_logarithms(&total, weight);
-                Column::combine([weight, &total], |[weight, total]| weight / total)
-            }
+            Summand::Logarithm(_) => add_logarithms(sums, total, weight),
         };
         if self.order == Order::Value {
             return;
@@ -203,17 +208,18 @@ impl<'a> Pass<'a> {
             return;
         }
         self.rows.add_shape_rows(&mut block, amplitudes);
-        sums.gram.add_rows(&block.rows, &slope, |n, m| {
-            self.rows.terms[n] == self.rows.terms[m] && self.known_overlap(n, m).is_none()
-        });
+        if !self.takes_scores() {
+            sums.gram.add_rows(&block.rows, &slope, |n, m| {
+                self.rows.terms[n] == self.rows.terms[m] && self.known_overlap(n, m).is_none()
+            });
+        }
         if matches!(self.summand, Summand::Logarithm(_)) {
             let mut scores = self.rows.scores(&block);
             scores.extend(fitted().map(|index| Pair::new([&backgrounds[index]; 2])));
             if let Some((_, directions)) = &self.fewer {
                 scores = paired(&along(directions.view(), scores, 1.0));
             }
-            sums.scores
-                .add(&scores, &Column::combine([&slope, &total], |[slope, total]| 4.0 * slope / total));
+            sums.scores.add(&scores, &curvature(&slope, &total));
         }
     }
 
@@ -253,7 +259,8 @@ impl<'a> Pass<'a> {
         if self.order == Order::Hessian {
             let (rows, directions) = (self.rows.terms.len(), &self.rows.directions);
             for (n, m) in (0..rows).flat_map(|m| (0..=m).map(move |n| (n, m))) {
-                if let Some(known) = self.known_overlap(n, m) {
+                let from_scores = self.takes_scores().then(|| sums.scores.hermitian(n, m).conj() / 4.0);
+                if let Some(known) = self.known_overlap(n, m).or(from_scores) {
                     sums.gram.set(n, m, known);
                 }
             }
@@ -268,6 +275,21 @@ impl<'a> Pass<'a> {
         }
         result
     }
+}
+
+/// Adds Σ w ln T, and gives T and φ′ = w/T. An event without weight may lie on a zero of the model, so its T becomes 1.
+fn add_logarithms(sums: &mut Sums, mut total: Column, weight: &Column) -> (Column, Column) {
+    if matches!(weight, Column::Varying(_)) {
+        total = Column::combine([&total, weight], |[total, weight]| if weight == 0.0 { 1.0 } else { total });
+    }
+    sums.value += weighted_logarithms(&total, weight);
+    let slope = Column::combine([weight, &total], |[weight, total]| weight / total);
+    (total, slope)
+}
+
+/// −4φ″.
+fn curvature(slope: &Column, total: &Column) -> Column {
+    Column::combine([slope, total], |[slope, total]| 4.0 * slope / total)
 }
 
 /// Σ w ln T.

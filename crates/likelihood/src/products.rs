@@ -4,6 +4,7 @@ use std::ops::AddAssign;
 
 use argand_core::Column;
 use ndarray::Array2;
+use num_complex::Complex64;
 
 use crate::kernel::Pair;
 
@@ -31,6 +32,12 @@ impl Products {
                 }
             }
         }
+    }
+
+    /// Σ w sₙ* sₘ for n ≤ m, where each pair is a complex number.
+    pub(crate) fn hermitian(&self, n: usize, m: usize) -> Complex64 {
+        let at = |a: usize, b: usize| self.0[[2 * n + a, 2 * m + b]];
+        Complex64::new(at(0, 0) + at(1, 1), if n == m { 0.0 } else { at(0, 1) - at(1, 0) })
     }
 
     /// The symmetric matrix of the first `size` quantities.
