@@ -15,7 +15,6 @@ use super::{Study, observables};
 use crate::analysis::Merged;
 use crate::error::{Error, Result};
 use crate::fit::Fit;
-
 use crate::model::Model;
 use crate::options::Options;
 use crate::result::Derived;
