@@ -124,4 +124,7 @@ fn toys_without_a_wave_look_for_it_at_every_mass() {
     let wave = workspace.json("significance fit --component X --toys 16")["components"][0].clone();
     // The data's gain is the best near one mass. Thirty widths offer a larger one in nearly every toy.
     assert!(number(&wave["toys"]["as_large"]) >= 13.0, "{wave}");
+    // Without toys, σ allows for the 60 steps of half a width in that range, and is then no larger than the toys say.
+    assert_eq!(wave["trials"], 64);
+    assert!(number(&wave["sigma"]) < 0.25, "{wave}");
 }

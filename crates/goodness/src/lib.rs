@@ -10,4 +10,4 @@ pub use bins::{BinCounts, Bins, pulls};
 pub use holes::{Expectation, Hole, HoleSearch, Holes, Interval};
 pub use neighbours::{MixedSampleTest, mixed_sample_test};
 pub use space::DecayVariables;
-pub use tails::{chi2_tail, sigmas};
+pub use tails::{chi2_tail, sigmas, sigmas_among};

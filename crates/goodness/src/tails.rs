@@ -16,14 +16,20 @@ pub(crate) fn normal_tail(z: f64) -> f64 {
 
 /// Returns the two-sided standard deviations of a Gaussian that are as unlikely as this χ².
 pub fn sigmas(chi2: f64, ndf: f64) -> f64 {
+    sigmas_among(chi2, ndf, 1.0)
+}
+
+/// Returns the [`sigmas`] of a χ² that is the largest of so many independent `trials`.
+pub fn sigmas_among(chi2: f64, ndf: f64, trials: f64) -> f64 {
     let probability = chi2_tail(chi2, ndf);
     if probability > 1e-200 {
-        return SQRT_2 * erfc_inv(probability).abs();
+        let in_any_trial = -(trials * (-probability).ln_1p()).exp_m1();
+        return SQRT_2 * erfc_inv(in_any_trial).abs();
     }
     // Further out the leading terms of both tails are matched, in logarithms.
     let a = ndf / 2.0;
     let x = chi2 / 2.0;
-    let logarithm = (a - 1.0) * x.ln() - x - ln_gamma(a) - (1.0 - (a - 1.0) / x).ln();
+    let logarithm = trials.ln() + (a - 1.0) * x.ln() - x - ln_gamma(a) - (1.0 - (a - 1.0) / x).ln();
     (0..5).fold(chi2.sqrt(), |z, _| {
         (-2.0 * (logarithm + (z * (PI / 2.0).sqrt() * (1.0 + 1.0 / (z * z))).ln())).sqrt()
     })
@@ -40,5 +46,14 @@ mod tests {
         }
         assert!((chi2_tail(9.0, 2.0) - (-4.5f64).exp()).abs() < 1e-14);
         assert!((sigmas(28.743_702, 2.0) - 5.0).abs() < 1e-5);
+    }
+
+    #[test]
+    fn trials_multiply_a_small_probability() {
+        // With two degrees of freedom, 100 trials take 2 ln 100 off the χ².
+        for chi2 in [60.0, 2000.0] {
+            assert!((sigmas_among(chi2, 2.0, 100.0) - sigmas(chi2 - 2.0 * 100f64.ln(), 2.0)).abs() < 1e-6);
+        }
+        assert_eq!(sigmas_among(0.0, 2.0, 100.0), 0.0);
     }
 }

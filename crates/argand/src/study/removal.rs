@@ -46,21 +46,33 @@ impl Removal<'_> {
         calibration.scale(&gauge.presence(self.component, &self.lost))
     }
 
-    /// Of a mass that floats, and means nothing without the component.
-    fn mass_grid(&self) -> Option<MassGrid> {
+    /// Lays a grid over each mass that floats, and means nothing without the component.
+    fn mass_grids(&self) -> Vec<MassGrid> {
         let coordinates = &self.joint.coordinates;
         let source = &self.whole.sources(self.joint)[self.channel];
         let x = coordinates.start();
-        let peaks = floating_peaks(&**source, coordinates, &x);
-        let floating =
-            peaks.into_iter().find(|peak| peak.moves_mass && self.lost.contains(&peak.variable))?;
-        let [least, most] = coordinates.bounds()[floating.variable];
-        let offset = x[floating.variable] - floating.peak.mass;
-        let [low, high] =
-            source.decay().mass_range(floating.subset).map(|limit| (limit + offset).clamp(least, most));
-        let count = ((2.0 * (high - low) / floating.peak.width).ceil() as usize).clamp(1, MOST_MASSES);
-        let masses = (0..count).map(|step| low + (high - low) * (step as f64 + 0.5) / count as f64);
-        Some(MassGrid { variable: floating.variable, masses: masses.collect() })
+        let mut grids = Vec::<MassGrid>::new();
+        for floating in floating_peaks(&**source, coordinates, &x) {
+            let is_new = grids.iter().all(|grid| grid.variable != floating.variable);
+            if !(floating.moves_mass && self.lost.contains(&floating.variable) && is_new) {
+                continue;
+            }
+            let [least, most] = coordinates.bounds()[floating.variable];
+            let offset = x[floating.variable] - floating.peak.mass;
+            let [low, high] =
+                source.decay().mass_range(floating.subset).map(|limit| (limit + offset).clamp(least, most));
+            let count = ((2.0 * (high - low) / floating.peak.width).ceil() as usize).clamp(1, MOST_MASSES);
+            let masses = (0..count).map(|step| low + (high - low) * (step as f64 + 0.5) / count as f64);
+            grids.push(MassGrid { variable: floating.variable, masses: masses.collect() });
+        }
+        grids
+    }
+
+    /// Counts the places at which the component could have fitted a fluctuation, because its masses float. Each count
+    /// is rounded up to a power of two, so that it gives no blinded width away.
+    pub(super) fn trials(&self) -> u64 {
+        let counts = self.mass_grids().into_iter().map(|grid| grid.masses.len().next_power_of_two() as u64);
+        counts.fold(1, u64::saturating_mul)
     }
 
     /// The points with the lowest objective over the grid, each with its couplings fitted and the shapes held.
@@ -116,7 +128,8 @@ impl<'a> NullToys<'a> {
         let maker = ToyMaker::new(reduced, &reduced_joint, &staged[1], &truth, options.seed)?;
         drop(truth);
         let options = Options { starts: options.fixed_starts().unwrap_or(1), ..options.clone() };
-        Ok(Self { removal, reduced, reduced_joint, staged, maker, grid: removal.mass_grid(), options })
+        let grid = removal.mass_grids().into_iter().next();
+Ok(Self { removal, reduced, reduced_joint, staged, maker, grid, options })
     }
 
     fn fitted(

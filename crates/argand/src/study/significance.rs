@@ -1,7 +1,7 @@
 //! What each component adds to the likelihood.
 
 use argand_core::hint;
-use argand_goodness::sigmas;
+use argand_goodness::sigmas_among;
 use argand_report::Table;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,8 @@ use crate::fit::{Fit, likelihoods, minimised};
 use crate::sample::options::Options;
 
 pub(super) const HEADING: &str = "Significance";
+const ABOUT_TRIALS: &str = "Where a mass floats, σ allows for every place in its range at which the peak could have been found. \
+    That errs on the low side: bound the mass to narrow the range, or count toys with `--toys`.";
 
 /// What [`Fit::significance`] does. Start from the default and set the fields that matter.
 #[derive(Clone, Debug, Default)]
@@ -48,6 +50,9 @@ pub(super) struct ComponentTest {
     sigma: Option<f64>,
     /// What 2ΔNLL was divided by, for the finite MC, the backgrounds' samples and any weights.
     mc_factor: f64,
+    /// If its mass floats, σ allows for so many places at which it could have been found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trials: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) toys: Option<ToyCount>,
     #[serde(skip)]
@@ -71,6 +76,7 @@ impl ComponentTest {
             ndf: 0,
             sigma: None,
             mc_factor: 1.0,
+trials: None,
             toys: None,
             warning: Some(warning),
         }
@@ -113,6 +119,7 @@ pub(super) fn study(removed: &[ComponentTest], warnings: Vec<String>) -> Study {
     Study::new("significance", HEADING, SignificanceResult { components: removed, failed }, warnings)
         .table(Table::of_numbers(header, removed.iter().map(|removed| removed.row(has_toys))))
         .paragraph("σ is two-sided, from 2ΔNLL divided by the factor by which the finite MC, the background's sample and any weights inflate it.")
+        .paragraph_if(removed.iter().any(|removed| removed.trials.is_some()).then(|| ABOUT_TRIALS.to_owned()))
 }
 
 /// The objective at a minimum, and the free parameters there.
@@ -127,6 +134,16 @@ fn lowest(reduced: &Analysis, joint: &FitParameters, options: &Options) -> Resul
     };
     let best = minimised(joint, &terms, options).map_err(Error::from_stream)?.map(|found| found.best);
     Ok(best.filter(|best| best.converged).map(|best| (best.value, joint.values_at(&best.x))))
+}
+
+/// Warns of a gain that cannot be turned into a σ.
+fn doubt(name: &str, gain: f64, ndf: usize) -> Option<String> {
+    if gain < -1e-3 {
+        return Some(format!(
+            "the fit without `{name}` is better than the fit with it, which is therefore a local minimum; fit again with more `--starts`"
+        ));
+    }
+    (ndf == 0).then(|| format!("`{name}` has no free parameter, so its gain has no χ² distribution; use `--toys`"))
 }
 
 /// Removes components from one fit.
@@ -150,25 +167,6 @@ impl Remover<'_> {
         };
         let names = self.joint.free_names();
         (0..names.len()).filter(|variable| !left.iter().any(|left| is_same(names[*variable], left))).collect()
-    }
-
-    fn doubt(&self, name: &str, gain: f64, ndf: usize, lost: &[usize]) -> Option<String> {
-        let names = self.joint.free_names();
-        if gain < -1e-3 {
-            return Some(format!(
-                "the fit without `{name}` is better than the fit with it, which is therefore a local minimum; fit again with more `--starts`"
-            ));
-        }
-        if ndf == 0 {
-            return Some(format!(
-                "`{name}` has no free parameter, so its gain has no χ² distribution; use `--toys`"
-            ));
-        }
-        let shape =
-            lost.iter().map(|variable| names[*variable]).find(|name| !self.joint.is_coupling(name))?;
-        Some(format!(
-            "`{shape}` floats, and means nothing without `{name}`, so that component's σ is not valid; use `--toys`"
-        ))
     }
 
     /// How many toys without the component gain at least `chi2` from it.
@@ -232,6 +230,7 @@ impl Remover<'_> {
         let gain = nll - self.whole.minimum.value;
         let scale = removal.scale(&self.whole.minimum.x, &self.whole.calibration);
         let chi2 = 2.0 * gain * scale;
+let trials = removal.trials();
         let toys =
             (self.toys > 0).then(|| self.count_toys(name, &removal, &reduced.with_values(values)?, chi2));
         Ok(ComponentTest {
@@ -239,10 +238,11 @@ impl Remover<'_> {
             from_all_models,
             delta_nll: Some(gain),
             ndf,
-            sigma: (ndf > 0).then(|| sigmas(chi2, ndf as f64)),
+            sigma: (ndf > 0).then(|| sigmas_among(chi2, ndf as f64, trials as f64)),
+trials: (trials > 1).then_some(trials),
             mc_factor: scale.recip(),
             toys: toys.transpose()?,
-            warning: self.doubt(name, gain, ndf, &removal.lost),
+            warning: doubt(name, gain, ndf),
         })
     }
 }
