@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from programs import BENCHES, PEERS, ROOT, Bench, Fit, output_of
-from workloads import CASCADE, COMPARED, DALITZ, FOUR_BODY_MODEL, SHAPES, THREE_BODY_MODEL
+from workloads import BARYONS, CASCADE, COMPARED, DALITZ, FOUR_BODY_MODEL, SHAPES, THREE_BODY_MODEL
 
 NLL_TOLERANCE = 0.01
 STAGES = ["prepare", "minimise", "errors"]
@@ -98,9 +98,9 @@ def scaling(bench: Bench) -> Table:
 
 
 def stages(bench: Bench) -> Table:
-    """The share of each stage in argand's time, also for the workload that no peer fits."""
+    """The share of each stage in argand's time, also for the workloads that no peer fits."""
     yield ["Workload", "Time [s]", *(f"`{stage}` [%]" for stage in STAGES), "The rest [%]"]
-    for workload in [*COMPARED, CASCADE]:
+    for workload in [*COMPARED, CASCADE, BARYONS]:
         fit = fastest(bench.argand_fit(workload) for _ in range(bench.repeats))
         shares = [100 * fit.result["timing_s"][stage] / fit.seconds for stage in STAGES]
         yield [f"`{workload.name}`", f"{fit.seconds:.3g}", *(f"{share:.0f}" for share in (*shares, 100 - sum(shares)))]

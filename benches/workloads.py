@@ -23,12 +23,14 @@ class Workload:
         """Move each free coupling by 15 to 25% in magnitude and 0.2 to 0.4 rad in phase, and free the shapes."""
         model = json.loads(true_model)
         generator = random.Random(START_SEED)
-        for component in model["isobar"]["components"]:
-            if not component.get("fixed"):
-                component["magnitude"] *= 1 + generator.choice([-1, 1]) * generator.uniform(0.15, 0.25)
-                component["phase"] += generator.choice([-1, 1]) * generator.uniform(0.2, 0.4)
+        section = model.get("isobar") or model["helicity"]
+        waves = [wave for vertex in section.get("vertices", {}).values() for wave in vertex["waves"].values()]
+        for coupling in section["components"] + waves:
+            if not coupling.get("fixed"):
+                coupling["magnitude"] *= 1 + generator.choice([-1, 1]) * generator.uniform(0.15, 0.25)
+                coupling["phase"] += generator.choice([-1, 1]) * generator.uniform(0.2, 0.4)
         for resonance, starts in self.free_shapes.items():
-            (lineshape,) = model["isobar"]["resonances"][resonance]["lineshape"].values()
+            (lineshape,) = section["resonances"][resonance]["lineshape"].values()
             lineshape.update({key: {"value": start, "free": True} for key, start in starts.items()})
         return json.dumps(model, indent=1) + "\n"
 
@@ -57,6 +59,7 @@ CASCADE = Workload(
         "K1(1270)": {"mass": 1.275, "width": 0.095},
     },
 )
+BARYONS = Workload("baryons", "jpsi_ppbar_eta", data_events=20_000, mc_events=300_000)
 
-# The peers fit these. They have no code for the floating four-body shapes of `cascade`.
+# The peers fit these. They have no code for the floating four-body shapes of `cascade`, nor for spin.
 COMPARED = [DALITZ, SHAPES, FOURBODY]

@@ -1,18 +1,21 @@
-"""Write the built-in table of light resonances from the Particle Data Group's values.
+"""Write the built-in table of resonances from the Particle Data Group's values.
 
-pip install particle==1.1.2
+pip install particle==1.1.2 pdg==2026.0
 python scripts/resonance_table.py
 """
 
 import json
+import re
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+import pdg
 from particle import Particle
 
 Json = dict[str, Any]
 
-TARGET = Path(__file__).resolve().parents[1] / "crates/isobar/src/section/resonances.json"
+TARGET = Path(__file__).resolve().parents[1] / "crates/chains/src/table/resonances.json"
 PDG = "PDG 2026"
 
 # The PDG's number of each neutral state.
@@ -29,6 +32,42 @@ STATES = {
     "K1(1270)": 10313, "K1(1400)": 20313, "K2*(1430)": 315, "K3*(1780)": 317,
 }  # fmt: skip
 ALIASES = {"rho(770)": "rho", "omega(782)": "omega", "phi(1020)": "phi", "f0(500)": "sigma", "K0*(700)": "kappa"}
+
+# Most heavier states have no such number, and are found by their identifier in the PDG's listings.
+LISTED = {
+    "f2(1565)": "M123", "f2(1640)": "M117", "f2(1810)": "M038", "f2(1950)": "M135", "f2(2010)": "M106",
+    "f2(2150)": "M042", "f2(2300)": "M107", "f2(2340)": "M108", "f4(2050)": "M016", "f1(1510)": "M084",
+    "f0(2020)": "M156", "f0(2100)": "M168", "f0(2200)": "M112", "f0(2470)": "M266",
+    "a0(1710)": "M263", "a0(1950)": "M227", "a4(1970)": "M017", "h1(1595)": "M166",
+    "eta(1760)": "M114", "eta(2225)": "M115", "X(1835)": "M085", "X(2370)": "M247",
+    "eta1(1855)": "M267", "eta2(1645)": "M154", "eta2(1870)": "M101",
+    "pi(1800)": "M075", "pi1(1600)": "M164", "pi2(1880)": "M185",
+    "omega3(1670)": "M045", "omega(2220)": "M270", "phi3(1850)": "M054", "phi(2170)": "M103",
+    "K1(1650)": "M099", "K2(1770)": "M023", "K2(1820)": "M146", "K2*(1980)": "M104", "K4*(2045)": "M035",
+    "eta": "S014", "eta'": "M002",
+    "eta_c": "M026", "J/psi": "M070", "chi_c0": "M056", "chi_c1": "M055", "h_c": "M144", "chi_c2": "M057",
+    "eta_c(2S)": "M059", "psi(2S)": "M071", "psi(3770)": "M053", "chi_c1(3872)": "M176", "chi_c2(3930)": "M050",
+    "psi(4040)": "M072", "psi(4160)": "M025", "psi(4230)": "M074", "psi(4415)": "M073", "Zc(3900)": "M210",
+    "N(1440)": "B061", "N(1520)": "B062", "N(1535)": "B063", "N(1650)": "B066", "N(1675)": "B064", "N(1680)": "B065",
+    "N(1700)": "B018", "N(1710)": "B014", "N(1720)": "B015", "N(1875)": "B016", "N(1880)": "B087", "N(1895)": "B004",
+    "N(1900)": "B144", "N(2060)": "B005", "N(2100)": "B132", "N(2120)": "B024", "N(2190)": "B071",
+    "Delta(1232)": "B033", "Delta(1600)": "B019", "Delta(1620)": "B082", "Delta(1700)": "B010", "Delta(1900)": "B030",
+    "Delta(1905)": "B011", "Delta(1910)": "B012", "Delta(1920)": "B117", "Delta(1930)": "B013", "Delta(1950)": "B083",
+    "Lambda(1405)": "B037", "Lambda(1520)": "B038", "Lambda(1600)": "B101", "Lambda(1670)": "B040",
+    "Lambda(1690)": "B055", "Lambda(1800)": "B036", "Lambda(1810)": "B077", "Lambda(1820)": "B039",
+    "Lambda(1830)": "B056", "Lambda(1890)": "B060", "Lambda(2100)": "B041", "Lambda(2110)": "B035",
+    "Sigma(1385)": "B043", "Sigma(1660)": "B079", "Sigma(1670)": "B044", "Sigma(1750)": "B057", "Sigma(1775)": "B045",
+    "Sigma(1910)": "B098", "Sigma(1915)": "B046", "Sigma(2030)": "B047", "Xi(1530)": "B049", "Xi(1820)": "B050",
+}  # fmt: skip
+# The listings give each charge of these its own values.
+BY_CHARGE = {
+    "Sigma(1385)": {"neutral": "0", "charged": "+", "negative": "-"},
+    "Xi(1530)": {"neutral": "0", "charged": "-"},
+}
+# These values do not stand under the usual identifier.
+UNUSUAL = {("B037", "M"): "B037M1", ("B037", "W"): "B037W1"}
+STRANGENESS = {"K": 1, "Lambda": -1, "Sigma": -1, "Xi": -2}
+GEV_IN = {"MeV": 1e-3, "keV": 1e-6}
 
 # The relative error of a Flatte coupling, by the particles of its channel: BES's for the f0(980), BESIII's from
 # chi_c1 -> eta pi pi for the a0(980), and CLEO's from D+ -> K- K+ pi+ for the K0*(1430).
@@ -118,6 +157,8 @@ def entry(name: str, number: int) -> Json:
         "jp": f"{round(state.J or 0)}{'+' if state.P == 1 else '-'}",
         "twice_isospin": twice_isospin,
         "g_parity": None if twice_isospin == 1 else int(state.G),
+        "baryon_number": 0,
+        "strangeness": int(twice_isospin == 1),
         "mass": gev(state.mass),
         "width": gev(state.width),
         "mass_error": gev(state.mass_upper),
@@ -132,5 +173,50 @@ def entry(name: str, number: int) -> Json:
     }
 
 
+def listed_value(listing: Any, kind: str, charge: str) -> Json:
+    """The PDG's estimate of a mass (kind M) or a width (kind W), or else its fit or its average, in GeV."""
+    chosen = listing.api.get(UNUSUAL.get((listing.baseid, kind), listing.baseid + kind + charge))
+    summary = min(chosen.summary_values(), key=lambda each: not each.in_summary_table)
+    if summary.value is None:
+        low, value, high = map(float, summary.value_text.lower().split(" to "))
+        error = (high - low) / 2
+    else:
+        value, error = summary.value, (summary.error_positive + summary.error_negative) / 2
+    unit = GEV_IN[summary.units]
+    return {"value": float(f"{value * unit:.7g}"), "uncertainty": float(f"{error * unit:.2g}")}
+
+
+def listed_entry(name: str, listing: Any) -> Json:
+    state = next(iter(listing))
+    is_baryon = listing.baseid.startswith("B")
+    charges = BY_CHARGE.get(name, {"neutral": ""})
+    poles = {
+        key: {"mass": listed_value(listing, "M", charge), "width": listed_value(listing, "W", charge)}
+        for key, charge in charges.items()
+    }
+    mass, width = poles["neutral"]["mass"], poles["neutral"]["width"]
+    # No one two-body channel gives these states their width.
+    is_constant = name in ("eta", "eta'", "Lambda(1405)") or mass["value"] > 2.9
+    return {
+        "name": name,
+        "alias": None,
+        "jp": state.quantum_J + state.quantum_P,
+        "twice_isospin": int(2 * Fraction(state.quantum_I)),
+        "g_parity": {"+": 1, "-": -1}.get(state.quantum_G),
+        "baryon_number": int(is_baryon),
+        "strangeness": STRANGENESS.get(re.split("[^A-Za-z]", name)[0], 0),
+        "mass": mass["value"],
+        "width": width["value"],
+        "mass_error": mass["uncertainty"],
+        "width_error": width["uncertainty"],
+        "coupling_errors": [],
+        **{key: {"constant_width" if is_constant else "breit_wigner": pole} for key, pole in poles.items()},
+        "source": PDG,
+    }
+
+
 if __name__ == "__main__":
-    TARGET.write_text("[\n" + ",\n".join(json.dumps(entry(*item)) for item in STATES.items()) + "\n]\n")
+    listings = pdg.connect()
+    entries = [entry(name, number) for name, number in STATES.items()]
+    entries += [listed_entry(name, listings.get(identifier)) for name, identifier in LISTED.items()]
+    TARGET.write_text("[\n" + ",\n".join(map(json.dumps, entries)) + "\n]\n")

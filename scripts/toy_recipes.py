@@ -24,6 +24,7 @@ from toy_samples import (
 )
 
 DS, FOUR_WAVES = "besiii_Ds_KKpi", "four_waves.json"
+RADIATIVE = "jpsi_gamma_pi0pi0"
 FLAT = f"{DS} --flat"
 SAMPLES = "--data data.parquet --mc mc.parquet"
 DATA, MC, PURITY = 4000, 60_000, 0.8
@@ -97,6 +98,12 @@ def narrow_peak(events: Events) -> Reals:
     return np.asarray((1 + 15 / (1 + ((mass(events, "Km", "Kp") - 1.25) / 0.004) ** 2)) / 16)
 
 
+def forward_photons(events: Events) -> Reals:
+    """A background whose photons run along the beams, and whose pions have a light pair."""
+    along_beams = (events["g_pz"] / events["g_E"]) ** 2
+    return np.asarray((0.3 + 0.7 * along_beams) * np.exp(-mass(events, "pi01", "pi02") / 2))
+
+
 def deep_dip(events: Events) -> Reals:
     """An efficiency that falls to a tenth under the absent wave."""
     return np.asarray(1 - 0.9 * np.exp(-(((mass(events, "Km", "Kp") - 1.25) / 0.04) ** 4)))
@@ -141,11 +148,12 @@ def learned(
     purity: float = PURITY,
     density: Density = steep_with_kstar,
     model: str = FOUR_WAVES,
+    mc: int = 30_000,
 ) -> Toy:
     background = flat_background(bench, model, density)
     bench.write("data.parquet", mixed(bench, model, background, events, purity)[0])
     bench.write("sideband.parquet", background(sideband))
-    bench.write("mc.parquet", bench.events(f"{model} --flat", 30_000))
+    bench.write("mc.parquet", bench.events(f"{model} --flat", mc))
     return Toy(f"{model} {SAMPLES} --background sideband.parquet --purity {purity}", model)
 
 
@@ -316,6 +324,9 @@ PULLS: dict[str, Recipe] = {
     "sidebands_shared": learned_twice,
     "sideband_signal_mc": learned_on_signal_mc,
     "sideband_tags": partial(tags, purity=0.85),
+    "sideband_spin": partial(
+        learned, sideband=2000, events=10_000, purity=0.9, density=forward_photons, model=RADIATIVE, mc=MC
+    ),
     "signal_mc": signal_mc,
     "smeared_flat_mc": smeared_flat_mc,
     "two_data_sets": two_data_sets,

@@ -34,6 +34,7 @@ mod shapes;
 mod shards;
 mod sidebands;
 mod sources;
+mod spin;
 mod stale;
 mod stored;
 mod studies;

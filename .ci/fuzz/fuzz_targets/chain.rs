@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use argand_isobar::ChainText;
+use argand_chains::ChainText;
 
 libfuzzer_sys::fuzz_target!(|text: &str| if let Ok(chain) = text.parse::<ChainText>() {
     let printed = chain.to_string();

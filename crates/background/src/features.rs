@@ -1,29 +1,31 @@
 //! What the trees are shown of an event.
 
-use argand_core::{Column, Decay, EventBlock, Observable};
+use argand_core::{Column, Decay, EventBlock, Observable, Twins};
 
 /// Kinematic variables, in the single precision that trees compare in.
 #[derive(Clone, Debug)]
 pub(crate) struct Features {
     pub(crate) observables: Vec<Observable>,
-    twins: Vec<[usize; 2]>,
+    twins: Vec<Twins>,
 }
 
 impl Features {
-    /// Returns every sub-system's mass, every pair's helicity angle, and the angles between decay planes. A
-    /// momentum in the parent's frame falls as the others' mass rises, so it would offer a tree no new cut.
+    /// Returns every sub-system's mass, every pair's helicity angle, the angles between decay planes, and those of
+    /// narrow decays and of production. A momentum in the parent's frame falls as the others' mass rises, so it would
+    /// offer a tree no new cut.
     pub(crate) fn standard(decay: &Decay) -> Vec<Observable> {
         let all = decay.all();
-        let parts = || all.subsets().into_iter().filter(|subset| (2..all.size()).contains(&subset.size()));
-        let mut observables: Vec<Observable> = parts().map(Observable::Mass).collect();
-        for pair in parts().filter(|subset| subset.size() == 2) {
-            let order: Vec<usize> = pair.members().chain(all.without(pair).members()).collect();
-            observables.push(Observable::CosHelicity { a: order[0], b: order[1], mother: all });
-            if let &[0, b, c, d] = order.as_slice() {
-                observables.push(Observable::PlaneAngle([0, b, c, d]));
+        let mut observables: Vec<Observable> = decay.subsystems().into_iter().map(Observable::Mass).collect();
+        for pair in decay.subsystems() {
+            let [a, b] = decay.parts(pair)[..] else { continue };
+            observables.push(Observable::CosHelicity { a, b, mother: all });
+            match decay.parts(all.without(pair))[..] {
+                [c, d] if a == decay.prompt()[0] => observables.push(Observable::PlaneAngle([a, b, c, d])),
+                [_] if decay.is_oriented() => observables.push(Observable::PhiHelicity([a, b], decay.frame)),
+                _ => {}
             }
         }
-        observables
+        [observables, Observable::narrow_angles(decay), Observable::production_angles(decay)].concat()
     }
 
     /// Makes features of these variables. With `is_symmetric`, identical particles are sorted by energy first, so

@@ -10,7 +10,7 @@ pub struct Peak {
 }
 
 /// One way to sample phase space: a tree of isotropic two-body decays, in which each intermediate squared
-/// mass follows a peak, or is uniform.
+/// mass follows a peak, or is uniform. A narrow particle keeps its own mass.
 #[derive(Clone, Debug, PartialEq)]
 pub enum SamplingChannel {
     /// The final-state particle at this position.
@@ -22,15 +22,28 @@ pub enum SamplingChannel {
 impl SamplingChannel {
     /// Makes a channel without peaks.
     pub fn flat(decay: &Decay) -> Self {
-        (1..decay.finals.len()).fold(Self::Particle(0), |tree, next| Self::Split {
-            peak: None,
-            daughters: Box::new([tree, Self::Particle(next)]),
-        })
+        Self::one_by_one(&decay.prompt(), decay)
     }
 
-    /// Returns how many random numbers fix an event, apart from its orientation.
+    /// Makes the channel of a final particle, or of a narrow one with its decay.
+    pub fn of_particle(particle: Subset, decay: &Decay) -> Self {
+        match decay.narrow_at(particle) {
+            Some(narrow) => Self::one_by_one(&narrow.daughters, decay),
+            None => Self::Particle(particle.members().next().unwrap_or_default()),
+        }
+    }
+
+    fn one_by_one(particles: &[Subset], decay: &Decay) -> Self {
+        let channels = particles.iter().map(|particle| Self::of_particle(*particle, decay));
+        let tree =
+            channels.reduce(|tree, next| Self::Split { peak: None, daughters: Box::new([tree, next]) });
+        tree.unwrap_or(Self::Particle(0))
+    }
+
+    /// Returns how many random numbers fix an event. Its orientation counts only if the decay depends on that.
     pub fn dimensions(decay: &Decay) -> usize {
-        3 * decay.finals.len() - 7
+        let fixed = if decay.is_oriented() { 4 } else { 7 };
+        (3 * decay.finals.len()).saturating_sub(fixed + decay.narrow.len())
     }
 
     /// Returns the final-state particles that the channel ends in.

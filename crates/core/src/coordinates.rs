@@ -7,7 +7,7 @@ use num_complex::Complex64;
 
 use crate::complex::ComplexJet;
 use crate::jet::Jet;
-use crate::parameters::{CouplingForm, CouplingId, ParameterId, ParameterSet, Role, TieLoop};
+use crate::parameters::{Coupling, CouplingForm, CouplingId, ParameterId, ParameterSet, Role, TieLoop};
 use crate::point::Point;
 
 /// The free parameters in the form that the user wrote.
@@ -150,6 +150,24 @@ impl Coordinates {
         reals.iter().map(Jet::number).collect()
     }
 
+    /// Returns the point that has the values which are [shown](Self::shown), for quantities that would give the true
+    /// ones away. A coupling that nothing blinds keeps its value exactly.
+    pub fn blinded(&self, point: &Point) -> Point {
+        let shown = self.shown(point);
+        let coupling = |(index, coupling): (usize, &Coupling)| match (
+            coupling.parts.map(|part| shown[part.0]),
+            coupling.form,
+        ) {
+            (parts, _) if parts == coupling.parts.map(|part| point[part].number()) => {
+                point[CouplingId(index)].clone()
+            }
+            ([magnitude, phase], CouplingForm::Polar) => Complex64::from_polar(magnitude, phase).into(),
+            ([re, im], CouplingForm::Cartesian) => ComplexJet::new(re, im),
+        };
+        let couplings = self.parameters.couplings().iter().enumerate().map(coupling).collect();
+        Point::new(shown.iter().map(|value| (*value).into()).collect(), couplings, point.x().into())
+    }
+
     fn tie(&self, reals: &mut [Jet]) {
         for id in &self.ties {
             if let Role::Tied(expression) = &self.parameters[*id].role {
@@ -203,7 +221,7 @@ impl Coordinates {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Coupling, Expression, Parameter};
+    use crate::{Expression, Parameter};
 
     fn polar(magnitude: f64, phase: f64, max: f64) -> Coordinates {
         let mut set = ParameterSet::default();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::column::{BLOCK, Column, Lanes};
 use crate::communicator::Communicator;
-use crate::decay::Subset;
+use crate::decay::{Subset, Twins};
 use crate::kinematics::dot;
 
 /// A batch, the unit of work that one thread takes, holds this many events.
@@ -82,22 +82,23 @@ impl EventBlock {
 
     /// Returns the momenta alone, with each of the pairs of `twins` in turn put in order of falling energy in the
     /// parent's frame.
-    pub fn sorted(&self, twins: &[[usize; 2]]) -> Self {
+    pub fn sorted(&self, twins: &[Twins]) -> Self {
         let mut sorted = Self::new(self.momenta.clone(), self.first_row, self.rows);
-        for &[front, back] in twins {
+        for Twins { pair, exchanged } in twins {
             let parent = sorted.momentum(Subset::of(0..self.momenta.len()));
-            let [first, second] = [front, back].map(|twin| sorted.momenta[twin].clone());
-            let lead = Column::combine([&dot(&first, &parent), &dot(&second, &parent)], |[first, second]| {
-                first - second
-            });
+            let energies = pair.map(|twin| dot(&sorted.momentum(twin), &parent));
+            let lead = Column::combine(energies.each_ref(), |[first, second]| first - second);
             let pick = |ahead: &Column, behind: &Column| {
                 Column::combine(
                     [&lead, ahead, behind],
                     |[lead, ahead, behind]| if lead >= 0.0 { ahead } else { behind },
                 )
             };
-            sorted.momenta[front] = [0, 1, 2, 3].map(|axis| pick(&first[axis], &second[axis]));
-            sorted.momenta[back] = [0, 1, 2, 3].map(|axis| pick(&second[axis], &first[axis]));
+            let before = sorted.momenta.clone();
+            for member in pair[0].union(pair[1]).members() {
+                sorted.momenta[member] =
+                    [0, 1, 2, 3].map(|axis| pick(&before[member][axis], &before[exchanged[member]][axis]));
+            }
         }
         sorted
     }

@@ -15,6 +15,7 @@ mod coordinates;
 mod decay;
 mod events;
 mod expression;
+mod frame;
 mod fused;
 mod jet;
 pub mod kinematics;
@@ -29,7 +30,10 @@ mod progress;
 pub mod random;
 pub mod simd;
 mod source;
+mod species;
 mod spelling;
+mod spin;
+pub mod tape;
 
 pub use arctangent::atan2;
 pub use blinding::Blinding;
@@ -39,12 +43,13 @@ pub use communicator::{Communicator, Join, combined, run_length, share};
 pub use complex::ComplexJet;
 pub use constraints::{Constraints, CorrelatedConstraint};
 pub use coordinates::{Coordinates, Reported};
-pub use decay::{Decay, FinalParticle, Subset};
+pub use decay::{Decay, FinalParticle, NarrowParticle, Subset, Twins, exchanges};
 pub use events::{
     BATCH, Batch, BlockTransform, EventBlock, EventStream, FourVector, StreamError, TransformedStream,
     Visitor,
 };
 pub use expression::{Expression, ExpressionError, OperandError, Symbol, UnfitOperand};
+pub use frame::{Orientation, ParentFrame};
 pub use jet::{Jet, Term};
 pub use logarithm::sum_of_logarithms;
 pub use objective::{Evaluation, Objective, ObjectiveSum, Order};
@@ -54,8 +59,12 @@ pub use parameters::{
     Constraint, Coupling, CouplingForm, CouplingId, Parameter, ParameterId, ParameterKind, ParameterSet,
     Role, TieLoop,
 };
-pub use particles::{Particle, Spinning, particle, particles, spinning, strong_parity};
+pub use particles::{
+    Conjugate, Particle, Spinning, particle, particles, pseudoscalar, spinning, strong_parity,
+};
 pub use point::{ParameterView, Point, ViewedSource};
 pub use progress::{Progress, Silent};
 pub use source::{AmplitudeSource, Basis, Component, Label, PreparedBlock, Separable, SeparableProduct};
+pub use species::Species;
 pub use spelling::{hint, nearest};
+pub use spin::{BadSpinParity, HalfInteger, SpinParity};

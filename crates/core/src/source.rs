@@ -33,6 +33,9 @@ pub struct Component {
 /// float.
 #[derive(Clone, Debug)]
 pub struct Basis {
+    /// Each amplitude has a value in each of so many states, such as the helicities of the final particles. States do
+    /// not interfere, and share the amplitude's coupling.
+    pub states: usize,
     /// The amplitudes of each incoherent term; the ranges follow each other from 0.
     pub terms: Vec<Range<usize>>,
     /// For each amplitude, whether it depends on a fitted variable.
@@ -41,7 +44,7 @@ pub struct Basis {
     pub shape_variables: Vec<usize>,
     /// The components, which between them hold each amplitude exactly once.
     pub components: Vec<Component>,
-    /// Further sums of amplitudes whose fit fraction is wanted.
+    /// Further sums of amplitudes whose fit fraction is wanted: of several components, or of one wave of a component.
     pub groups: Vec<Component>,
 }
 
@@ -56,12 +59,27 @@ impl Basis {
         self.terms.partition_point(|term| term.end <= amplitude)
     }
 
-    /// Returns the intensity Σₕ |Σₙ cₙ Aₙ|², where h runs over the incoherent terms.
+    /// Whether the intensity is the square of one sum.
+    pub fn is_coherent(&self) -> bool {
+        self.states == 1 && self.terms.len() == 1
+    }
+
+    /// Divides what [`AmplitudeSource::amplitudes`] returns into the amplitudes of each state.
+    pub fn by_state<'a, T>(&self, amplitudes: &'a [T]) -> impl Iterator<Item = &'a [T]> + use<'a, T> {
+        let size = self.size();
+        (0..self.states).map(move |state| &amplitudes[state * size..][..size])
+    }
+
+    /// Returns the intensity Σₕ |Σₙ cₙ Aₙ|², where h runs over the states and the incoherent terms.
     pub fn intensity(&self, couplings: &[ComplexJet], amplitudes: &[ComplexJet]) -> Jet {
-        let square = |term: &Range<usize>| {
-            ComplexJet::dot(&couplings[term.clone()], &amplitudes[term.clone()]).norm_sqr()
-        };
-        self.terms.iter().fold(Jet::default(), |intensity, term| intensity + square(term))
+        let mut intensity = Jet::default();
+        for state in self.by_state(amplitudes) {
+            for term in &self.terms {
+                intensity =
+                    intensity + ComplexJet::dot(&couplings[term.clone()], &state[term.clone()]).norm_sqr();
+            }
+        }
+        intensity
     }
 
     /// Returns the intensity that `component` would have alone.
@@ -71,17 +89,28 @@ impl Basis {
         couplings: &[ComplexJet],
         amplitudes: &[ComplexJet],
     ) -> Jet {
-        self.terms.iter().fold(Jet::default(), |intensity, term| {
-            let members = || component.amplitudes.iter().filter(|amplitude| term.contains(amplitude));
-            intensity
-                + ComplexJet::dot(members().map(|n| &couplings[*n]), members().map(|n| &amplitudes[*n]))
-                    .norm_sqr()
-        })
+        let mut intensity = Jet::default();
+        for state in self.by_state(amplitudes) {
+            for term in &self.terms {
+                let members = || component.amplitudes.iter().filter(|amplitude| term.contains(amplitude));
+                let sum = ComplexJet::dot(members().map(|n| &couplings[*n]), members().map(|n| &state[*n]));
+                intensity = intensity + sum.norm_sqr();
+            }
+        }
+        intensity
     }
 
     /// Lists the components and then the groups.
     pub fn reported(&self) -> impl Iterator<Item = &Component> + Clone {
         self.components.iter().chain(&self.groups)
+    }
+
+    /// Finds the component of which a group is one wave.
+    pub fn owner_of_wave(&self, group: &Component) -> Option<&Component> {
+        self.components.iter().find(|component| {
+            group.amplitudes.len() < component.amplitudes.len()
+                && group.amplitudes.iter().all(|amplitude| component.amplitudes.contains(amplitude))
+        })
     }
 }
 
@@ -113,15 +142,15 @@ pub trait Separable {
     /// Lists the terms of all amplitudes.
     fn products(&self) -> &[SeparableProduct];
 
-    /// Returns a prepared block's squared masses, and each product's S.
+    /// Returns a prepared block's squared masses, and each product's S in one state after another.
     fn factors(&self, prepared: &PreparedBlock) -> (Vec<Column>, Vec<ComplexJet>);
 
     /// Returns the f of each product in one variable, at the values `s` and at the [`AmplitudeSource::own_point`].
     fn shapes(&self, variable: usize, s: &Column, point: &Point) -> Vec<ComplexJet>;
 }
 
-/// A model of the intensity I(p) = Σₕ |Σₙ cₙ Aₙ(p)|², where n runs over the amplitudes of the incoherent
-/// term h. Couplings c and amplitudes A may both depend on parameters; their jets carry the derivatives.
+/// A model of the intensity I(p) = Σₕ |Σₙ cₙ Aₙ(p)|², where h runs over the states and incoherent terms, and n over
+/// the amplitudes of that term. Couplings c and amplitudes A may both depend on parameters; their jets carry the derivatives.
 ///
 /// A source is built for one set of fixed values, and points must differ from it in free parameters only.
 pub trait AmplitudeSource: Debug + Send + Sync {
@@ -137,7 +166,8 @@ pub trait AmplitudeSource: Debug + Send + Sync {
     /// Does the work on a block that a fit need not repeat.
     fn prepare(&self, events: &EventBlock) -> PreparedBlock;
 
-    /// Returns the basis amplitudes of a prepared block. Those that do not float are only handed out again.
+    /// Returns the basis amplitudes of a prepared block, in one state after another. Those that do not float are only
+    /// handed out again.
     fn amplitudes(&self, prepared: &PreparedBlock, point: &Point) -> Vec<ComplexJet>;
 
     /// Lists ways to sample phase space that between them follow the model's peaks.

@@ -148,7 +148,7 @@ impl GeneratedSample {
             .iter()
             .map(|candidate| self.mixture.event(candidate.channel, &candidate.uniform))
             .collect();
-        let events = EventBlock::from_events(&momenta, self.mixture.decay.finals.len(), 0);
+        let events = self.mixture.block(&momenta, 0);
         let weights = intensity(&events).product(1.0, &self.mixture.weight(&events)).lanes();
         if !weights.iter().all(|weight| weight.is_finite()) {
             return Err(SamplingError::NotFinite);
@@ -161,9 +161,13 @@ impl GeneratedSample {
         ))
     }
 
-    /// Returns the momenta of one candidate, turned to a uniformly random orientation.
+    /// Returns the momenta of one candidate, turned to a uniformly random orientation unless it was accepted with its own.
     fn event(&self, index: u64) -> [[f64; 4]; MAX_PARTICLES] {
         let candidate = self.candidate(&mut self.generator_at(index));
+        let momenta = self.mixture.event(candidate.channel, &candidate.uniform);
+        if self.mixture.decay.is_oriented() {
+            return momenta;
+        }
         let [share, first, second] = candidate.orientation;
         let (sin_first, cos_first) = (TAU * first).sin_cos();
         let (sin_second, cos_second) = (TAU * second).sin_cos();
@@ -176,7 +180,7 @@ impl GeneratedSample {
             far * cos_second,
         ))
         .to_rotation_matrix();
-        self.mixture.event(candidate.channel, &candidate.uniform).map(|[energy, x, y, z]| {
+        momenta.map(|[energy, x, y, z]| {
             let turned = rotation * Vector3::new(x, y, z);
             [energy, turned.x, turned.y, turned.z]
         })
@@ -197,7 +201,7 @@ impl EventStream for GeneratedSample {
         let _ = batches.par_bridge().try_for_each(|(position, accepted)| {
             let block = |(first_row, accepted): (usize, &[u64])| {
                 let events: Vec<_> = accepted.iter().map(|index| self.event(*index)).collect();
-                EventBlock::from_events(&events, self.mixture.decay.finals.len(), first_row as u64)
+                self.mixture.block(&events, first_row as u64)
             };
             visitor(
                 position,

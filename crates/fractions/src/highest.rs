@@ -1,10 +1,10 @@
 //! The largest intensity in phase space.
 
 use argand_core::random::{Purpose, stream};
-use argand_core::{AmplitudeSource, BLOCK, EventBlock, Point};
+use argand_core::{AmplitudeSource, BLOCK, EventBlock, Point, SamplingChannel};
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
-use rand_distr::{Open01, StandardNormal};
+use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
 use crate::error::SamplingError;
@@ -18,6 +18,10 @@ const STEPS: i32 = 40;
 /// Each step is shorter than the last by this factor.
 const SHRINKING: f64 = 0.8;
 
+/// The search stays this far from the faces of a cube. A running width inside a cascade vanishes at its threshold, so
+/// the intensity can rise without bound there, in a region too small to hold an event.
+const MARGIN: f64 = 1e-4;
+
 /// A place in a channel's unit cube.
 type CubePoint = [f64; MAX_DIMENSIONS];
 
@@ -28,21 +32,24 @@ pub fn highest(source: &dyn AmplitudeSource, point: &Point) -> Result<f64, Sampl
     let couplings = source.couplings(point);
     let intensity = |events: &EventBlock| source.intensity(events, &couplings, point).value().clone();
     let mixture = ChannelMixture::adapted(source, point, intensity)?;
+    let dimensions = SamplingChannel::dimensions(source.decay());
     let climb = |index: u64| {
         let mut generator = stream(0, Purpose::ModelEvents, index);
         let mut best = (0.0, [0.5; MAX_DIMENSIONS]);
         // The first few rounds look everywhere.
         for step in -8..STEPS {
             let near = |generator: &mut ChaCha8Rng, coordinate: f64| match step {
-                ..0 => generator.sample(Open01),
+                ..0 => generator.random_range(MARGIN..1.0 - MARGIN),
                 _ => (coordinate + 0.2 * SHRINKING.powi(step) * generator.sample::<f64, _>(StandardNormal))
-                    .clamp(1e-9, 1.0 - 1e-9),
+                    .clamp(MARGIN, 1.0 - MARGIN),
             };
-            let places: Vec<CubePoint> =
-                (0..BLOCK).map(|_| best.1.map(|coordinate| near(&mut generator, coordinate))).collect();
+            let mut places: Vec<CubePoint> = vec![best.1; BLOCK];
+            for coordinate in places.iter_mut().flat_map(|place| &mut place[..dimensions]) {
+                *coordinate = near(&mut generator, *coordinate);
+            }
             let momenta: Vec<_> =
                 places.iter().map(|place| mixture.event((index / STARTS) as usize, place)).collect();
-            let values = intensity(&EventBlock::from_events(&momenta, mixture.decay.finals.len(), 0)).lanes();
+            let values = intensity(&mixture.block(&momenta, 0)).lanes();
             for (value, place) in values.iter().zip(places) {
                 if value.is_finite() && *value > best.0 {
                     best = (*value, place);

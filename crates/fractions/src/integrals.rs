@@ -1,8 +1,8 @@
 //! The overlaps of a model's amplitudes over flat phase space, without efficiency.
 
 use argand_core::{
-    AmplitudeSource, BLOCK, Batch, ComplexJet, EventBlock, EventStream, Point, StreamError, fold_batches,
-    tree_reduce,
+    AmplitudeSource, BLOCK, Batch, ComplexJet, EventBlock, EventStream, Point, SamplingChannel, StreamError,
+    fold_batches, tree_reduce,
 };
 use argand_likelihood::{CachedBlock, Gram, GramEntries};
 use num_complex::Complex64;
@@ -28,8 +28,8 @@ pub enum Precision {
     Rough,
     /// About a hundred thousand points are taken, which is enough to compare one minimum with another.
     Moderate,
-    /// Points are added until every fraction's error is under 0.003 percentage points for three bodies, or 0.025
-    /// for four.
+    /// Points are added until every fraction's error is under 0.003 percentage points for three bodies, 0.025
+    /// for four, or 0.1 for more.
     Full,
 }
 
@@ -106,7 +106,11 @@ impl Integrals {
     ) -> Result<Self, SamplingError> {
         let basis = source.basis();
         let points = IntegrationPoints::new(source, point)?;
-        let target = if source.decay().finals.len() == 3 { 3e-5 } else { 2.5e-4 };
+        let target = match SamplingChannel::dimensions(source.decay()) {
+            ..=2 => 3e-5,
+            3..=5 => 2.5e-4,
+            _ => 1e-3,
+        };
         let replicas = if precision == Precision::Rough { 1 } else { REPLICAS };
         let mut integrals = Self { replicas: vec![Gram::zeros(basis.size()); replicas], events: 0 };
         let mut multiples = 0..1;

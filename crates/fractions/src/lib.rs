@@ -23,7 +23,7 @@ pub use generator::{GeneratedSample, GeneratingDensity};
 pub use highest::highest;
 pub use integrals::{Integrals, Precision};
 pub use means::MeanIntensities;
-pub use mixture::ordinary_event;
+pub use mixture::{ordinary_event, probe_events};
 pub use neighbourhood::Neighbourhood;
 pub use region::{FractionInside, RegionIndicator, fractions_inside};
 pub use uncertainty::{Draw, Uncertainty};

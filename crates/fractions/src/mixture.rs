@@ -13,13 +13,14 @@ const MAX_CHANNELS: usize = 96;
 /// The channels' shares are chosen from this many points.
 const PROBES: usize = 8192;
 /// An event has at most this many particles.
-pub(crate) const MAX_PARTICLES: usize = 4;
+pub(crate) const MAX_PARTICLES: usize = 6;
 /// At most this many random numbers fix an event.
-pub(crate) const MAX_DIMENSIONS: usize = 8;
+pub(crate) const MAX_DIMENSIONS: usize = 16;
 
 /// Returns an event that lies on no boundary and has no symmetry.
 pub fn ordinary_event(decay: &Decay) -> Vec<[f64; 4]> {
-    ChannelMixture::flat(decay).event(0, &[0.37, 0.61, 0.23, 0.13, 0.71])[..decay.finals.len()].to_vec()
+    let uniform = [0.37, 0.61, 0.23, 0.13, 0.71, 0.43, 0.83, 0.29, 0.57, 0.19, 0.67, 0.31, 0.79, 0.47];
+    ChannelMixture::flat(decay).event(0, &uniform)[..decay.finals.len()].to_vec()
 }
 
 /// A mixture is a set of sampling channels, with the share of the points that each supplies.
@@ -153,6 +154,18 @@ impl ChannelMixture {
             }
             self.event(channel, &uniform)
         };
-        EventBlock::from_events(&(0..BLOCK).map(event).collect::<Vec<_>>(), self.decay.finals.len(), 0)
+        self.block(&Vec::from_iter((0..BLOCK).map(event)), 0)
     }
+
+    /// Makes a block of events whose parent is at rest in the collision's frame.
+    pub(crate) fn block(&self, events: &[[[f64; 4]; MAX_PARTICLES]], first_row: u64) -> EventBlock {
+        let mut block = EventBlock::from_events(events, self.decay.finals.len(), first_row);
+        block.momenta.iter_mut().for_each(|momentum| *momentum = self.decay.frame.in_laboratory(momentum));
+        block
+    }
+}
+
+/// Returns block number `index` of quasi-random events that follow no peak, for probing a model.
+pub fn probe_events(decay: &Decay, index: usize) -> EventBlock {
+    ChannelMixture::flat(decay).quasi_random_block(0, index, 0)
 }

@@ -32,17 +32,28 @@ pub(crate) struct Sampler {
     range: [f64; 2],
     tangent: Option<Tangent>,
     daughters: Option<Box<[Sampler; 2]>>,
+    /// Whether its mass is drawn. That of a final or a narrow particle is not.
+    has_free_mass: bool,
+    /// Whether the whole event is turned at random.
+    is_oriented: bool,
 }
 
 impl Sampler {
     pub(crate) fn new(channel: &SamplingChannel, decay: &Decay) -> Self {
         let subset = channel.subset();
         let range = decay.mass_range(subset);
+        let is_oriented = decay.is_oriented();
         let SamplingChannel::Split { peak, daughters } = channel else {
-            return Self { subset, range, tangent: None, daughters: None };
+            return Self { subset, range, tangent: None, daughters: None, has_free_mass: false, is_oriented };
         };
-        let daughters = Some(Box::new(daughters.each_ref().map(|daughter| Self::new(daughter, decay))));
-        Self { subset, range, tangent: peak.map(|peak| Tangent::new(peak, range)), daughters }
+        Self {
+            subset,
+            range,
+            tangent: peak.map(|peak| Tangent::new(peak, range)),
+            daughters: Some(Box::new(daughters.each_ref().map(|daughter| Self::new(daughter, decay)))),
+            has_free_mass: decay.narrow_at(subset).is_none(),
+            is_oriented,
+        }
     }
 
     /// Maps [`SamplingChannel::dimensions`] numbers in (0, 1) to momenta in the parent's rest frame.
@@ -56,7 +67,7 @@ impl Sampler {
     }
 
     fn mass(&self, highest: f64, uniform: &mut impl Iterator<Item = f64>) -> f64 {
-        let Some(u) = self.daughters.as_ref().and_then(|_| uniform.next()) else {
+        let Some(u) = self.has_free_mass.then(|| uniform.next()).flatten() else {
             return self.range[0];
         };
         let low = self.range[0] * self.range[0];
@@ -71,7 +82,7 @@ impl Sampler {
     /// Decays a system of this mass and momentum, and its daughters in turn.
     ///
     /// `depth` counts the vertices before this one. The first one's angles and the second's azimuth only
-    /// turn the whole event, so they take no random number.
+    /// turn the whole event, so they take no random number unless the orientation matters.
     fn decay(
         &self,
         mass: f64,
@@ -86,7 +97,8 @@ impl Sampler {
         let first = daughters[0].mass(mass - daughters[1].range[0], uniform);
         let second = daughters[1].mass(mass - first, uniform);
         let q = open_breakup_squared(mass * mass, first, second).sqrt();
-        let mut next = |from_depth: usize| if depth >= from_depth { uniform.next() } else { None };
+        let mut next =
+            |from_depth: usize| if self.is_oriented || depth >= from_depth { uniform.next() } else { None };
         let (sin_phi, cos_phi) = next(2).map_or((0.0, 1.0), |u| (TAU * u).sin_cos());
         let cos_theta = next(1).map_or(1.0, |u| 1.0 - 2.0 * u);
         let transverse = q * (1.0 - cos_theta * cos_theta).sqrt();
@@ -125,6 +137,10 @@ impl Sampler {
         for ((daughter, [s, _]), taken) in
             daughters.iter().zip(&parts).zip(&taken).filter(|((daughter, _), _)| daughter.daughters.is_some())
         {
+            if !daughter.has_free_mass {
+                density = density.product(1.0, &daughter.density(masses));
+                continue;
+            }
             let lowest = daughter.range[0];
             let highest = Column::combine([&mass, taken], |[mass, taken]| mass - taken);
             let of_mass = match daughter.tangent {

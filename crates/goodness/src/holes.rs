@@ -7,8 +7,8 @@
 use std::ops::Range;
 
 use argand_core::{
-    Batch, Column, Decay, EventBlock, EventStream, Observable, StreamError, TransformedStream, Variable,
-    Visitor, fold_batches,
+    Batch, Column, Decay, EventBlock, EventStream, Observable, StreamError, TransformedStream, Twins,
+    Variable, Visitor, fold_batches,
 };
 use rayon::prelude::*;
 
@@ -62,7 +62,7 @@ pub struct Hole {
 }
 
 /// The first batches of a sample.
-struct FirstBatches<'a>(&'a dyn EventStream);
+pub(crate) struct FirstBatches<'a>(pub(crate) &'a dyn EventStream);
 
 impl EventStream for FirstBatches<'_> {
     fn rows(&self) -> u64 {
@@ -89,7 +89,7 @@ struct SampledValues {
 /// A search for holes, which knows the variables along which to look.
 pub struct HoleSearch {
     observables: Vec<Observable>,
-    twins: Vec<[usize; 2]>,
+    twins: Vec<Twins>,
     /// The positions of the variables that are also searched in slices.
     sliced: Vec<usize>,
 }
@@ -208,8 +208,19 @@ impl HoleSearch {
         let observables: Vec<Observable> =
             Variable::standard(decay).into_iter().flat_map(|variable| variable.images).collect();
         let is_sliced =
-            |index: &usize| decay.finals.len() == 3 && matches!(observables[*index], Observable::Mass(_));
+            |index: &usize| decay.prompt().len() == 3 && matches!(observables[*index], Observable::Mass(_));
         Self { sliced: (0..observables.len()).filter(is_sliced).collect(), twins: decay.twins(), observables }
+    }
+
+    /// Prepares a search along the polar angle and the azimuth of each prompt particle alone.
+    pub fn of_directions(decay: &Decay) -> Self {
+        let angles =
+            |particle| [Observable::CosTheta(particle, decay.frame), Observable::Phi(particle, decay.frame)];
+        Self {
+            sliced: Vec::new(),
+            twins: decay.twins(),
+            observables: decay.prompt().into_iter().flat_map(angles).collect(),
+        }
     }
 
     fn points(

@@ -81,7 +81,7 @@ fn unweighted(
 /// Returns the squared distances and the positions of the events that are nearest to `event`, which stands at
 /// `index`. The first axis is sorted, so the search goes outwards along it, until that distance alone is too large.
 #[inline(always)]
-fn nearest(axes: &[Vec<f32>; 5], event: &PhaseSpacePoint, index: usize) -> [(f32, usize); NEIGHBOURS] {
+fn nearest(axes: &[Vec<f32>], event: &PhaseSpacePoint, index: usize) -> [(f32, usize); NEIGHBOURS] {
     const GROUP: usize = 64;
     let mut nearest = [(f32::INFINITY, 0); NEIGHBOURS];
     let mut searched = index / GROUP * GROUP..index / GROUP * GROUP;
@@ -153,7 +153,8 @@ pub fn mixed_sample_test(
             (all.iter().map(|place| (f64::from(place[axis]) - mean).powi(2)).sum::<f64>() / count).sqrt();
         all.iter_mut().for_each(|place| place[axis] /= spread as f32);
     }
-    let axes: [Vec<f32>; 5] = std::array::from_fn(|axis| all.iter().map(|place| place[axis]).collect());
+    let axes: Vec<Vec<f32>> =
+        (0..space.observables.len()).map(|axis| all.iter().map(|place| place[axis]).collect()).collect();
     let alike = |(index, event): (usize, &PhaseSpacePoint)| {
         let nearest = vectorised(
             #[inline(always)]
@@ -179,7 +180,8 @@ mod tests {
         let mut all: Vec<PhaseSpacePoint> =
             (0..700).map(|_| std::array::from_fn(|_| generator.random())).collect();
         all.sort_by(|left, right| left[0].total_cmp(&right[0]));
-        let axes = std::array::from_fn(|axis| all.iter().map(|place| place[axis]).collect());
+        let axes: [_; crate::space::MOST_VARIABLES] =
+            std::array::from_fn(|axis| all.iter().map(|place| place[axis]).collect());
         for (index, event) in all.iter().enumerate() {
             let distance = |other: &usize| {
                 event.iter().zip(all[*other]).map(|(left, right)| (left - right).powi(2)).sum::<f32>()

@@ -1,66 +1,27 @@
-//! Decay chains with their quantum numbers, and the selection rules that they obey.
+//! Decay chains with their names looked up, and their waves chosen.
 
-use std::fmt;
-use std::str::FromStr;
-
-use argand_core::{Decay, Subset, hint};
+use argand_chains::{
+    ChainText, ForbiddenWave, LabelError, Resonance, SpinFactor, TwoBodyVertex, VertexText, WaveName,
+};
+use argand_core::{Decay, Species, SpinParity, Subset};
 use argand_propagators::Site;
 
-use crate::definition::{Resonance, SpinFactor};
-use crate::syntax::{ChainText, WAVES};
-
-/// The highest spin and orbital momentum.
-const MAX_L: usize = 3;
-
-/// A spin and a parity, Jᴾ.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct SpinParity {
-    pub spin: usize,
-    pub positive: bool,
-}
-
-impl SpinParity {
-    pub(crate) const PSEUDOSCALAR: Self = Self { spin: 0, positive: false };
-
-    /// Returns the Jᴾ of a parent such as the η_c, whose decays conserve parity. One that decays weakly has none.
-    pub(crate) fn of_parent(decay: &Decay) -> Option<Self> {
-        argand_core::strong_parity(&decay.parent).map(|positive| Self { spin: 0, positive })
-    }
-}
-
-impl FromStr for SpinParity {
-    type Err = ChainError;
-
-    fn from_str(text: &str) -> Result<Self, ChainError> {
-        let parse = |sign: &[char], positive| {
-            Some(Self { spin: text.trim().strip_suffix(sign)?.trim().parse().ok()?, positive })
-        };
-        let parsed = parse(&['+'], true).or_else(|| parse(&['-', '−', '–'], false));
-        parsed.filter(|parsed| parsed.spin <= MAX_L).ok_or_else(|| ChainError::BadSpinParity(text.into()))
-    }
-}
-
-impl fmt::Display for SpinParity {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.spin, if self.positive { '+' } else { '-' })
-    }
-}
+/// The highest spin and orbital momentum that this crate's tensors have.
+pub(crate) const MAX_L: usize = 3;
 
 /// Why a chain was refused.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum ChainError {
-    #[error("`{0}` is not a spin from 0 to {MAX_L} followed by a parity; write it like \"1-\" or \"2+\"")]
-    BadSpinParity(String),
-    #[error("the chain must start from the parent, as `{parent}{{…, …}}`, not from `{found}`")]
-    WrongParent { found: String, parent: String },
-    #[error("`{label}` is not a label of the final state; {hint}")]
-    UnknownLabel { label: String, hint: String },
+    #[error(transparent)]
+    Labels(#[from] LabelError),
     #[error("`{0}` is not a resonance of this model")]
     UnknownResonance(String),
-    #[error("`{label}` appears {times} times; every final-state label must appear exactly once")]
-    LabelCount { label: String, times: usize },
-    #[error("{vertex} cannot go by {wave} wave: {rule}; {allowed}")]
-    ForbiddenWave { vertex: String, wave: String, rule: &'static str, allowed: String },
+    #[error(transparent)]
+    ForbiddenWave(#[from] ForbiddenWave),
+    #[error(
+        "the decay of `{0}` is not to two daughters in an S, P, D or F wave; write a `helicity` section, which takes any"
+    )]
+    NotPlain(String),
     #[error("the spin factor `{factor}` is defined for {needs}; {remedy}")]
     SpinFactor { factor: SpinFactor, needs: &'static str, remedy: &'static str },
 }
@@ -85,99 +46,54 @@ pub struct Split {
     pub daughters: [Chain; 2],
 }
 
-/// The daughters' lowest total spin that goes with `l`, or the rule that forbids `l`. The `mother` is `None`
-/// at the weak vertex of the spinless parent.
-fn total_spin(
-    mother: Option<SpinParity>,
-    [first, second]: [SpinParity; 2],
-    identical: bool,
-    l: usize,
-) -> Result<usize, &'static str> {
-    let spin = mother.map_or(0, |mother| mother.spin);
-    let mut spins = first.spin.abs_diff(second.spin)..=first.spin + second.spin;
-    let s = spins.find(|s| (l.abs_diff(*s)..=l + s).contains(&spin));
-    let s = s.ok_or("angular momentum is conserved only if |L − S| ≤ J ≤ L + S")?;
-    if mother
-        .is_some_and(|mother| mother.positive != ((first.positive == second.positive) == l.is_multiple_of(2)))
-    {
-        return Err("a strong decay conserves parity, so P = P₁P₂(−1)^L");
-    }
-    if identical && !l.is_multiple_of(2) {
-        return Err("two identical spinless particles need an even L");
-    }
-    Ok(s)
-}
-
-/// The orbital momenta that a vertex may have. `mother` is `None` for a weak decay.
-pub(crate) fn allowed_waves(
-    mother: Option<SpinParity>,
-    daughters: [SpinParity; 2],
-    identical: bool,
-) -> Vec<usize> {
-    (0..=MAX_L).filter(|l| total_spin(mother, daughters, identical, *l).is_ok()).collect()
-}
-
 struct ChainResolver<'a> {
     decay: &'a Decay,
     resonances: &'a [Resonance],
 }
 
 impl ChainResolver<'_> {
-    fn daughter(&self, text: &ChainText) -> Result<(Chain, SpinParity), ChainError> {
-        let Some(daughters) = &text.daughters else {
-            let unknown = || ChainError::UnknownLabel {
-                label: text.name.clone(),
-                hint: hint(&text.name, &self.decay.labels()),
-            };
+    fn daughter(&self, text: &ChainText) -> Result<(Chain, Species), ChainError> {
+        if text.daughters.is_empty() {
+            let position = self.decay.position(&text.name).unwrap_or_default();
+            let species = Species::named(&self.decay.finals[position].particle);
             return Ok((
-                Chain::Particle(self.decay.position(&text.name).ok_or_else(unknown)?),
-                SpinParity::PSEUDOSCALAR,
+                Chain::Particle(position),
+                Species { spin_parity: SpinParity::PSEUDOSCALAR, ..species },
             ));
-        };
-        let index = self.resonances.iter().position(|resonance| resonance.name == text.name);
+        }
+        let index = self.resonances.iter().position(|resonance| resonance.name() == text.name);
         let index = index.ok_or_else(|| ChainError::UnknownResonance(text.name.clone()))?;
-        Ok((
-            Chain::Split(Box::new(self.split(text, daughters, Some(index))?)),
-            self.resonances[index].spin_parity,
-        ))
+        Ok((Chain::Split(Box::new(self.split(text, Some(index))?)), self.resonances[index].species.clone()))
     }
 
-    fn split(
-        &self,
-        text: &ChainText,
-        pair: &[ChainText; 2],
-        resonance: Option<usize>,
-    ) -> Result<Split, ChainError> {
-        let (first, first_jp) = self.daughter(&pair[0])?;
-        let (second, second_jp) = self.daughter(&pair[1])?;
-        let mother =
-            resonance.map(|index| self.resonances[index].spin_parity).or(SpinParity::of_parent(self.decay));
-        let species = |index: &usize| &self.decay.finals[*index].particle;
-        let identical = matches!((&first, &second), (Chain::Particle(i), Chain::Particle(j)) if i != j && species(i) == species(j));
-        let allowed = allowed_waves(mother, [first_jp, second_jp], identical);
-        // Where nothing is allowed, quote the rule that stops the lowest wave that angular momentum permits.
-        let spin = mother.map_or(0, |mother| mother.spin);
-        let lowest = spin
-            .saturating_sub(first_jp.spin + second_jp.spin)
-            .max(first_jp.spin.abs_diff(second_jp.spin).saturating_sub(spin));
-        let l = text.wave.or(allowed.first().copied()).unwrap_or(lowest);
-        let s = total_spin(mother, [first_jp, second_jp], identical, l).map_err(|rule| {
-            let letters: Vec<&str> = allowed.iter().map(|l| WAVES[*l]).collect();
-            let mother_jp = mother.map_or(String::new(), |mother| format!(" ({mother})"));
-            ChainError::ForbiddenWave {
-                vertex: format!(
-                    "{}{mother_jp} → {} ({first_jp}) {} ({second_jp})",
-                    text.name, pair[0].name, pair[1].name
-                ),
-                wave: text.wave.map_or("any".into(), |l| format!("the {}", WAVES[l])),
-                rule,
-                allowed: match letters.as_slice() {
-                    [] => "no wave is allowed, so check the `jp` and the daughters".into(),
-                    letters => format!("the allowed waves are: {}", letters.join(", ")),
-                },
-            }
-        })?;
-        Ok(Split { resonance, spin, l, s, daughters: [first, second] })
+    fn split(&self, text: &ChainText, resonance: Option<usize>) -> Result<Split, ChainError> {
+        let not_plain = || ChainError::NotPlain(text.name.clone());
+        let [first, second] = &text.daughters[..] else { return Err(not_plain()) };
+        let (first, first_species) = self.daughter(first)?;
+        let (second, second_species) = self.daughter(second)?;
+        let mother = resonance.map_or_else(
+            || Species::named(&self.decay.parent),
+            |index| self.resonances[index].species.clone(),
+        );
+        let rules = TwoBodyVertex {
+            mother: &mother,
+            daughters: [&first_species, &second_species],
+            is_weak: mother.decays_weakly,
+            are_identical: first.subset().size() == 1
+                && second.subset().size() == 1
+                && first_species.name == second_species.name,
+        };
+        let written = if let VertexText::Wave(wave) = text.vertex { Some(wave) } else { None };
+        match rules.wave(written)?.name {
+            WaveName::Orbital { l: l @ ..=MAX_L, spin: Some(total) } => Ok(Split {
+                resonance,
+                spin: mother.spin_parity.twice_spin / 2,
+                l,
+                s: total.0 as usize / 2,
+                daughters: [first, second],
+            }),
+            _ => Err(not_plain()),
+        }
     }
 }
 
@@ -204,25 +120,8 @@ impl Chain {
 impl Split {
     /// Looks up the names in `text`, takes the lowest wave where none is given, and checks the selection rules.
     pub fn resolve(text: &ChainText, decay: &Decay, resonances: &[Resonance]) -> Result<Self, ChainError> {
-        let pair = text.daughters.as_ref().filter(|_| text.name == decay.parent);
-        let pair = pair.ok_or_else(|| ChainError::WrongParent {
-            found: text.name.clone(),
-            parent: decay.parent.clone(),
-        })?;
-        let root = ChainResolver { decay, resonances }.split(text, pair, None)?;
-        let count = |index: usize| {
-            root.vertices()
-                .iter()
-                .flat_map(|split| &split.daughters)
-                .filter(|chain| **chain == Chain::Particle(index))
-                .count()
-        };
-        match (0..decay.finals.len()).filter(|index| count(*index) != 1).max_by_key(|index| count(*index)) {
-            Some(index) => {
-                Err(ChainError::LabelCount { label: decay.finals[index].label.clone(), times: count(index) })
-            }
-            None => Ok(root),
-        }
+        text.check_labels(decay)?;
+        ChainResolver { decay, resonances }.split(text, None)
     }
 
     pub fn subset(&self) -> Subset {
@@ -270,15 +169,13 @@ impl Split {
     /// The chain's text, with every wave written out.
     pub fn text(&self, decay: &Decay, resonances: &[Resonance]) -> ChainText {
         let daughter = |chain: &Chain| match chain {
-            Chain::Particle(index) => {
-                ChainText { name: decay.finals[*index].label.clone(), wave: None, daughters: None }
-            }
+            Chain::Particle(index) => ChainText::label(&decay.finals[*index].label),
             Chain::Split(split) => split.text(decay, resonances),
         };
         ChainText {
-            name: self.resonance.map_or(&decay.parent, |index| &resonances[index].name).clone(),
-            wave: Some(self.l),
-            daughters: Some(Box::new(self.daughters.each_ref().map(daughter))),
+            name: self.resonance.map_or(decay.parent.as_str(), |index| resonances[index].name()).into(),
+            vertex: VertexText::orbital(self.l),
+            daughters: self.daughters.iter().map(daughter).collect(),
         }
     }
 

@@ -1,12 +1,14 @@
 //! Turns chains into steps of the graph: kinematics, barriers and lineshapes.
 
+use argand_core::tape::Bits;
 use argand_core::{Point, Subset};
 use argand_propagators::BarrierForm;
 
+use crate::SpinFactor;
 use crate::chain::{Chain, Split};
-use crate::definition::{IsobarDefinition, SpinFactor};
+use crate::definition::IsobarDefinition;
 use crate::graph::GraphBuilder;
-use crate::operation::{Bits, GraphOperation, NodeId, ResonanceDecay};
+use crate::operation::{GraphOperation, NodeId, ResonanceDecay};
 
 /// For each resonance of a chain, the part of its lineshape that is meant. `None` is the sum of those
 /// parts whose coefficients are fixed.

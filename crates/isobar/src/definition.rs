@@ -1,58 +1,10 @@
 //! What an isobar model is made of.
 
-use std::fmt;
-use std::sync::Arc;
+use argand_chains::{Barrier, Resonance, ResonanceUse, ResonancesInUse, SpinFactor};
+use argand_core::{CouplingId, Decay, Label};
+use argand_propagators::SubThreshold;
 
-use argand_core::{CouplingId, Decay, Label, ParameterId};
-use argand_propagators::{BarrierForm, Lineshape, SubThreshold};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use crate::chain::{ChainError, SpinParity, Split};
-
-/// The formalism of a chain's angular distribution.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum SpinFactor {
-    /// Covariant tensors, by the general L-S rule.
-    #[default]
-    Covariant,
-    /// Zemach's Z_L, with the event's mass in the projector.
-    ZemachRunning,
-    /// Zemach's Z_L, with the nominal mass in the projector.
-    ZemachPole,
-    /// (kq)ᴸ P_L(cos θ).
-    Helicity,
-    /// p₃·u, for the cascade 0⁻ → 1⁻ 0⁻.
-    #[serde(rename = "short_P_VP")]
-    ShortPVp,
-    /// 4[p₁, p₂, p₃, p₄], for the cascade 1⁻ → 1⁻ 0⁻.
-    #[serde(rename = "short_V_VP")]
-    ShortVVp,
-}
-
-impl fmt::Display for SpinFactor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-/// The barrier factor of one kind of vertex.
-#[derive(Clone, Copy, Debug)]
-pub struct Barrier {
-    pub form: BarrierForm,
-    pub radius: ParameterId,
-}
-
-/// An intermediate state.
-#[derive(Clone, Debug)]
-pub struct Resonance {
-    pub name: String,
-    pub spin_parity: SpinParity,
-    pub lineshape: Arc<dyn Lineshape>,
-    /// The barrier's radius also enters a running width, whatever the barrier's form.
-    pub barrier: Barrier,
-}
+use crate::chain::{Chain, ChainError, Split};
 
 /// A chain as one term of a component.
 #[derive(Clone, Debug)]
@@ -134,10 +86,18 @@ impl IsobarDefinition {
         self.components.iter().flat_map(|component| &component.chains)
     }
 
-    /// The vertices at which a resonance decays.
-    pub(crate) fn vertices_of(&self, resonance: usize) -> impl Iterator<Item = &Split> {
-        self.chains()
-            .flat_map(|chain| chain.root.vertices())
-            .filter(move |split| split.resonance == Some(resonance))
+    pub(crate) fn resonances_in_use(&self) -> ResonancesInUse<'_> {
+        let daughter = |chain: &Chain| (chain.subset(), chain.split().and_then(|split| split.resonance));
+        let used = |(resonance, split): (usize, &Split)| ResonanceUse {
+            resonance,
+            l: split.l,
+            daughters: split.daughters.iter().map(daughter).collect(),
+        };
+        ResonancesInUse {
+            decay: &self.decay,
+            resonances: &self.resonances,
+            sub_threshold: self.sub_threshold,
+            uses: self.chains().flat_map(|chain| chain.root.resonances()).map(used).collect(),
+        }
     }
 }

@@ -7,7 +7,7 @@ use argand_core::{Column, ComplexJet, FourVector, Jet, ParameterId, Point, Prepa
 
 use crate::definition::IsobarDefinition;
 use crate::operation::{GraphNode, GraphOperation, NodeId, StepContext, complex};
-use crate::tape::{Recorder, Tape, TapeValue};
+use argand_core::tape::{Recorder, Tape, TapeValue};
 
 /// A graph under construction. Adding a step that exists already returns the old one.
 #[derive(Default)]
@@ -182,7 +182,7 @@ impl Graph {
 
     /// `known` holds the values of all earlier steps. Those that no event enters become constants.
     fn record(&self, stage: &Stage, known: &[Vec<Jet>]) -> Recording {
-        let mut tape = Recorder::new();
+        let mut tape = Recorder::default();
         let mut values = vec![Vec::new(); known.len()];
         let mut inputs = Vec::new();
         let mut sizes = Vec::new();

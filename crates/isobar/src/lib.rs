@@ -1,4 +1,4 @@
-//! Isobar amplitudes of a spinless parent's decay to three or four pseudoscalars. Programs should depend
+//! Isobar amplitudes of a spinless parent's decay to three to six pseudoscalars. Programs should depend
 //! on `argand`, not on this crate.
 //!
 //! A chain is the product of a spin factor, a barrier at each vertex and a lineshape for each resonance.
@@ -14,16 +14,14 @@ mod section;
 mod separation;
 mod source;
 mod spin_factor;
-mod syntax;
-mod tape;
 mod tensor;
 mod three_body;
 
 #[cfg(test)]
 mod tests;
 
-pub use chain::{Chain, ChainError, SpinParity, Split};
-pub use definition::{Barrier, ComponentDefinition, IsobarDefinition, Resonance, SpinFactor, WeightedChain};
-pub use section::{IsobarSpec, SAME_CHANNEL, published_error};
+pub use argand_chains::{Barrier, ChainText, Resonance, SpinFactor};
+pub use chain::{Chain, ChainError, Split};
+pub use definition::{ComponentDefinition, IsobarDefinition, WeightedChain};
+pub use section::IsobarSpec;
 pub use source::Isobar;
-pub use syntax::{ChainText, SyntaxError, WAVES};

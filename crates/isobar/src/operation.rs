@@ -1,27 +1,15 @@
 //! What one step of the graph computes: on jets, or as arithmetic on a tape.
 
 use argand_core::kinematics::open_breakups_squared;
+use argand_core::tape::{Bits, Recorder, TapeValue};
 use argand_core::{ComplexJet, FourVector, Jet, ParameterId, Point, Subset};
 use argand_propagators::{BarrierForm, Vertex};
 use num_complex::Complex64;
 
-use crate::definition::{IsobarDefinition, SpinFactor};
-use crate::tape::{Recorder, TapeValue};
+use crate::SpinFactor;
+use crate::definition::IsobarDefinition;
+use crate::tensor::TensorTape;
 use crate::three_body::ThreeBodyInvariants;
-
-/// A number that can be compared and hashed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Bits(u64);
-
-impl Bits {
-    pub(crate) fn of(value: f64) -> Self {
-        Self(value.to_bits())
-    }
-
-    pub(crate) fn get(self) -> f64 {
-        f64::from_bits(self.0)
-    }
-}
 
 /// The decay of a resonance, apart from the quantities that are a step's inputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -182,6 +170,7 @@ impl GraphNode {
         let point = context.point;
         let vertex = |place: &ResonanceDecay| Vertex {
             s: real(0).clone(),
+            reference_masses: Default::default(),
             masses: [real(1).clone(), real(2).clone()],
             l: place.l,
             radius: real(3).clone(),

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use argand_chains::{channels_through, combinations};
 use argand_core::{
-    AmplitudeSource, Basis, Column, ComplexJet, Component, Decay, EventBlock, Jet, Peak, Point,
-    PreparedBlock, SamplingChannel, Separable, SeparableProduct, Variable,
+    AmplitudeSource, Basis, Column, ComplexJet, Component, Decay, EventBlock, Point, PreparedBlock,
+    SamplingChannel, Separable, SeparableProduct, Variable,
 };
-use argand_propagators::{Lineshape, Vertex};
 
 use crate::chain::{Chain, Split};
 use crate::compile::ChainCompiler;
@@ -37,29 +37,6 @@ pub struct Isobar {
     signatures: Vec<Signature>,
 }
 
-/// Every way to take one item from each list.
-fn combinations<T: Clone>(lists: impl Iterator<Item = Vec<T>>) -> Vec<Vec<T>> {
-    lists.fold(vec![Vec::new()], |starts, list| {
-        starts
-            .iter()
-            .flat_map(|start| list.iter().map(|item| [start.as_slice(), std::slice::from_ref(item)].concat()))
-            .collect()
-    })
-}
-
-/// The parts with floating coefficients, and `None` for the sum of the rest unless that is zero.
-fn selectable_parts(lineshape: &dyn Lineshape, point: &Point) -> Vec<Option<usize>> {
-    let coefficients = lineshape.coefficients(point);
-    let mut parts: Vec<_> =
-        (0..coefficients.len()).filter(|part| coefficients[*part].varies()).map(Some).collect();
-    if parts.is_empty()
-        || coefficients.iter().any(|coefficient| !coefficient.varies() && coefficient.number().norm() > 0.0)
-    {
-        parts.insert(0, None);
-    }
-    parts
-}
-
 /// A chain's weight, and the output of [`ChainCompiler::factors`].
 type WeightedFactors = (f64, [Vec<NodeId>; 2]);
 
@@ -82,9 +59,9 @@ fn compile_component(
     let mut sums: BTreeMap<Signature, Vec<_>> = BTreeMap::new();
     for chain in &component.chains {
         let resonances: Vec<usize> = chain.root.resonances().iter().map(|(index, _)| *index).collect();
-        for selection in combinations(
-            resonances.iter().map(|index| selectable_parts(&*definition.resonances[*index].lineshape, point)),
-        ) {
+        for selection in
+            combinations(resonances.iter().map(|index| definition.resonances[*index].selectable_parts(point)))
+        {
             let mut signature: Signature = resonances
                 .iter()
                 .zip(&selection)
@@ -121,9 +98,8 @@ fn compile_component(
 impl Isobar {
     /// How many products of lineshape parts a definition expands to, which bounds the cost of [`Self::new`].
     pub(crate) fn expanded_size(definition: &IsobarDefinition, point: &Point) -> usize {
-        let parts = |(index, _): &(usize, &Split)| {
-            selectable_parts(&*definition.resonances[*index].lineshape, point).len()
-        };
+        let parts =
+            |(index, _): &(usize, &Split)| definition.resonances[*index].selectable_parts(point).len();
         definition.chains().map(|chain| chain.root.resonances().iter().map(parts).product::<usize>()).sum()
     }
 
@@ -161,6 +137,7 @@ impl Isobar {
         shape_variables.sort_unstable();
         shape_variables.dedup();
         let basis = Basis {
+            states: 1,
             terms: std::iter::once(0..outputs.len()).collect(),
             floats: outputs.iter().map(|node| compiler.graph.floats(*node)).collect(),
             shape_variables,
@@ -203,51 +180,12 @@ impl Isobar {
         products
     }
 
-    /// A resonance's lineshape at the given masses, as it decays at `split`. A daughter that is itself a
-    /// resonance has its nominal mass, or else the middle of its range.
-    pub fn lineshape(&self, resonance: usize, split: &Split, masses: &Column, point: &Point) -> ComplexJet {
-        let IsobarDefinition { decay, resonances, sub_threshold, .. } = &self.definition;
-        let nominal = |chain: &Chain| {
-            let [low, high] = decay.mass_range(chain.subset());
-            let index = chain.split().and_then(|split| split.resonance);
-            let mass = |index: usize| {
-                resonances[index].lineshape.nominal_mass().map_or((low + high) / 2.0, |id| point[id].number())
-            };
-            Jet::from(index.map_or(low, mass))
-        };
-        let vertex = Vertex {
-            s: masses.map(|mass| mass * mass).into(),
-            masses: split.daughters.each_ref().map(nominal),
-            l: split.l,
-            radius: point[resonances[resonance].barrier.radius].clone(),
-            sub_threshold: *sub_threshold,
-            highest: decay.mass_range(split.subset())[1],
-        };
-        resonances[resonance].lineshape.value(&vertex, point)
-    }
-
     fn channels_of(&self, split: &Split, point: &Point) -> Vec<SamplingChannel> {
-        let peaks = split.resonance.map(|index| self.definition.resonances[index].lineshape.peaks(point));
-        let usable =
-            |peak: &Peak| peak.mass > 0.0 && peak.width > 0.0 && (peak.mass * peak.width).is_finite();
-        let mut peaks: Vec<Option<Peak>> = peaks.into_iter().flatten().filter(usable).map(Some).collect();
-        if peaks.is_empty() {
-            peaks.push(None);
-        }
-        // The order of the daughters means nothing to a channel, so one order lets equal channels merge.
-        let mut daughters = split.daughters.each_ref();
-        daughters.sort_by_key(|daughter| (std::cmp::Reverse(daughter.subset().size()), daughter.subset()));
-        let lists = daughters.into_iter().map(|daughter| match daughter {
+        let daughters = split.daughters.each_ref().map(|daughter| match daughter {
             Chain::Particle(index) => vec![SamplingChannel::Particle(*index)],
             Chain::Split(split) => self.channels_of(split, point),
         });
-        let channels = |pair: Vec<SamplingChannel>| {
-            peaks.iter().map(move |peak| SamplingChannel::Split {
-                peak: *peak,
-                daughters: Box::new([pair[0].clone(), pair[1].clone()]),
-            })
-        };
-        combinations(lists).into_iter().flat_map(channels).collect()
+        channels_through(split.resonance.map(|index| &self.definition.resonances[index]), daughters, point)
     }
 }
 

@@ -7,9 +7,9 @@
 
 use argand_core::Subset;
 
+use crate::SpinFactor;
 use crate::chain::{Chain, Split};
 use crate::compile::ChainCompiler;
-use crate::definition::SpinFactor;
 use crate::operation::{GraphOperation, NodeId};
 
 impl ChainCompiler<'_> {

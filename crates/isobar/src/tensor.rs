@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use argand_core::Subset;
 
-use crate::tape::{Recorder, TapeValue};
+use argand_core::tape::{Recorder, TapeValue};
 
 const SIZES: [usize; 4] = [1, 4, 10, 20];
 const METRIC: [f64; 4] = [1.0, -1.0, -1.0, -1.0];
@@ -94,17 +94,14 @@ fn is_at_rest(p: &[TapeValue]) -> bool {
     p[1..].iter().all(|component| component.is_zero())
 }
 
-impl Recorder {
+/// Tensor algebra on a tape.
+pub(crate) trait TensorTape {
+    fn tape(&mut self) -> &mut Recorder;
+
     /// Couples `a` and `b` to rank `j` and symmetrises, but does not project. With n = rank a + rank b − j,
     /// ⌊n/2⌋ pairs of indices are contracted, and if n is odd one more pair is joined by ε_{νμαβ} pᵛ aᵅ bᵝ.
     /// Only that case reads `frame`.
-    pub(crate) fn couple(
-        &mut self,
-        a: &[TapeValue],
-        b: &[TapeValue],
-        j: usize,
-        frame: &[TapeValue],
-    ) -> Vec<TapeValue> {
+    fn couple(&mut self, a: &[TapeValue], b: &[TapeValue], j: usize, frame: &[TapeValue]) -> Vec<TapeValue> {
         static TABLES: [OnceLock<Vec<CouplingTerm>>; 64] = [const { OnceLock::new() }; 64];
         let ja = rank(a);
         let jb = rank(b);
@@ -113,18 +110,19 @@ impl Recorder {
         for entries in table.chunk_by(|entry, next| entry.output == next.output) {
             let of_axis = |entries: &[CouplingTerm]| {
                 let sum = self
+                    .tape()
                     .sum(entries.iter().map(|entry| (entry.coefficient, a[entry.first], b[entry.second])));
                 (1.0, sum, if (ja + jb - j) % 2 == 1 { frame[entries[0].axis] } else { TapeValue::ONE })
             };
             let terms: Vec<_> =
                 entries.chunk_by(|entry, next| entry.axis == next.axis).map(of_axis).collect();
-            out[entries[0].output] = self.sum(terms);
+            out[entries[0].output] = self.tape().sum(terms);
         }
         out
     }
 
     /// The Minkowski product of two vectors.
-    pub(crate) fn dot(&mut self, a: &[TapeValue], b: &[TapeValue]) -> TapeValue {
+    fn dot(&mut self, a: &[TapeValue], b: &[TapeValue]) -> TapeValue {
         self.couple(a, b, 0, &[])[0]
     }
 
@@ -134,11 +132,11 @@ impl Recorder {
     }
 
     /// A component that a term lacks counts as zero.
-    pub(crate) fn weighted_sum(&mut self, terms: &[(f64, &[TapeValue])]) -> Vec<TapeValue> {
+    fn weighted_sum(&mut self, terms: &[(f64, &[TapeValue])]) -> Vec<TapeValue> {
         let size = terms.iter().map(|(_, tensor)| tensor.len()).max().unwrap_or(1);
         (0..size)
             .map(|part| {
-                self.sum(
+                self.tape().sum(
                     terms
                         .iter()
                         .filter_map(|(weight, tensor)| Some((*weight, *tensor.get(part)?, TapeValue::ONE))),
@@ -148,39 +146,42 @@ impl Recorder {
     }
 
     /// `p` as seen in the rest frame of `frame`, which is reached without a rotation.
-    pub(crate) fn in_rest_frame(&mut self, p: &[TapeValue], frame: &[TapeValue]) -> Vec<TapeValue> {
+    fn in_rest_frame(&mut self, p: &[TapeValue], frame: &[TapeValue]) -> Vec<TapeValue> {
         let squared = self.dot(frame, frame);
         let along = self.dot(p, frame);
-        let mass = self.root(squared);
-        let total = self.sum([frame[0], mass].map(|part| (1.0, part, TapeValue::ONE)));
-        let per_mass = self.inverse(mass);
-        let per_total = self.inverse(total);
-        let energy = self.product(along, per_mass);
-        let drag = self.sum([p[0], energy].map(|part| (1.0, part, per_total)));
+        let mass = self.tape().root(squared);
+        let total = self.tape().sum([frame[0], mass].map(|part| (1.0, part, TapeValue::ONE)));
+        let per_mass = self.tape().inverse(mass);
+        let per_total = self.tape().inverse(total);
+        let energy = self.tape().product(along, per_mass);
+        let drag = self.tape().sum([p[0], energy].map(|part| (1.0, part, per_total)));
         std::iter::once(energy)
-            .chain((1..4).map(|axis| self.sum([(1.0, p[axis], TapeValue::ONE), (-1.0, drag, frame[axis])])))
+            .chain(
+                (1..4)
+                    .map(|axis| self.tape().sum([(1.0, p[axis], TapeValue::ONE), (-1.0, drag, frame[axis])])),
+            )
             .collect()
     }
 
     /// The momenta, turned so that the first lies along z and the second in the xz plane. Their zeros
     /// spare a third of a spin factor's products.
-    pub(crate) fn aligned(&mut self, mut momenta: Vec<Vec<TapeValue>>) -> Vec<Vec<TapeValue>> {
+    fn aligned(&mut self, mut momenta: Vec<Vec<TapeValue>>) -> Vec<Vec<TapeValue>> {
         /// It gives a direction to a momentum that has none, and changes no other.
         const NUDGE: f64 = 1e-150;
         for (guide, kept, cleared) in [(0, 1, 2), (0, 3, 1), (1, 1, 2)] {
-            let along = self.sum(
+            let along = self.tape().sum(
                 [momenta[guide][kept], TapeValue::constant(NUDGE)].map(|part| (1.0, part, TapeValue::ONE)),
             );
             let sides = [along, momenta[guide][cleared]];
-            let squared = self.sum(sides.map(|side| (1.0, side, side)));
-            let length = self.root(squared);
-            let inverse = self.inverse(length);
-            let [cosine, sine] = sides.map(|side| self.product(side, inverse));
+            let squared = self.tape().sum(sides.map(|side| (1.0, side, side)));
+            let length = self.tape().root(squared);
+            let inverse = self.tape().inverse(length);
+            let [cosine, sine] = sides.map(|side| self.tape().product(side, inverse));
             for p in &mut momenta[guide + 1..] {
                 let along_kept = p[kept];
                 let along_cleared = p[cleared];
-                p[kept] = self.sum([(1.0, cosine, along_kept), (1.0, sine, along_cleared)]);
-                p[cleared] = self.sum([(1.0, cosine, along_cleared), (-1.0, sine, along_kept)]);
+                p[kept] = self.tape().sum([(1.0, cosine, along_kept), (1.0, sine, along_cleared)]);
+                p[cleared] = self.tape().sum([(1.0, cosine, along_cleared), (-1.0, sine, along_kept)]);
             }
             momenta[guide][kept] = length;
             momenta[guide][cleared] = TapeValue::default();
@@ -189,24 +190,21 @@ impl Recorder {
     }
 
     /// The sum of some of the `momenta`, which add up to rest. The last one's zeros are seen only through the others.
-    pub(crate) fn total(&mut self, momenta: &[Vec<TapeValue>], subset: Subset) -> Vec<TapeValue> {
+    fn total(&mut self, momenta: &[Vec<TapeValue>], subset: Subset) -> Vec<TapeValue> {
         let is_member = |index: &usize| subset.members().any(|member| member == *index);
         let has_last = is_member(&(momenta.len() - 1));
-        let energy = self.sum(subset.members().map(|member| (1.0, momenta[member][0], TapeValue::ONE)));
+        let energy =
+            self.tape().sum(subset.members().map(|member| (1.0, momenta[member][0], TapeValue::ONE)));
         let sign = if has_last { -1.0 } else { 1.0 };
         let terms = (0..momenta.len()).filter(|index| is_member(index) != has_last);
-        let space = (1..4)
-            .map(|axis| self.sum(terms.clone().map(|index| (sign, momenta[index][axis], TapeValue::ONE))));
+        let space = (1..4).map(|axis| {
+            self.tape().sum(terms.clone().map(|index| (sign, momenta[index][axis], TapeValue::ONE)))
+        });
         std::iter::once(energy).chain(space).collect()
     }
 
     /// Applies g̃ = g − pp/p² to every index. `dual` is p/p².
-    pub(crate) fn transverse(
-        &mut self,
-        tensor: &[TapeValue],
-        p: &[TapeValue],
-        dual: &[TapeValue],
-    ) -> Vec<TapeValue> {
+    fn transverse(&mut self, tensor: &[TapeValue], p: &[TapeValue], dual: &[TapeValue]) -> Vec<TapeValue> {
         let rank = rank(tensor);
         if is_at_rest(p) {
             // The components with a time index come first, and there are as many as the next lower rank has.
@@ -229,7 +227,7 @@ impl Recorder {
     }
 
     /// g̃ = g − pp/p².
-    pub(crate) fn transverse_metric(&mut self, p: &[TapeValue], dual: &[TapeValue]) -> Vec<TapeValue> {
+    fn transverse_metric(&mut self, p: &[TapeValue], dual: &[TapeValue]) -> Vec<TapeValue> {
         if is_at_rest(p) {
             return self.transverse(&metric(), p, dual);
         }
@@ -238,15 +236,17 @@ impl Recorder {
     }
 
     /// Removes the trace of a transverse tensor of rank 2 or 3.
-    pub(crate) fn traceless(
-        &mut self,
-        tensor: &[TapeValue],
-        transverse_metric: &[TapeValue],
-    ) -> Vec<TapeValue> {
+    fn traceless(&mut self, tensor: &[TapeValue], transverse_metric: &[TapeValue]) -> Vec<TapeValue> {
         let rank = rank(tensor);
         let trace = self.couple(tensor, &metric(), rank - 2, &[]);
         let spread = self.outer(transverse_metric, &trace);
         self.weighted_sum(&[(1.0, tensor), (if rank == 2 { -1.0 / 3.0 } else { -3.0 / 5.0 }, &spread)])
+    }
+}
+
+impl TensorTape for Recorder {
+    fn tape(&mut self) -> &mut Recorder {
+        self
     }
 }
 
@@ -266,7 +266,7 @@ mod tests {
                 spaces in prop::array::uniform3(prop::array::uniform3(prop_oneof![3 => Just(0.0), 1 => Just(1.0), 1 => Just(-1.0), 2 => -1.0..1.0f64])),
             ) {
                 let inputs = Vec::from_iter(spaces.as_flattened().iter().copied().map(Column::Uniform));
-                let mut tape = Recorder::new();
+                let mut tape = Recorder::default();
                 let momenta = [0, 3, 6].map(|first| vec![TapeValue::ONE, tape.input(first), tape.input(first + 1), tape.input(first + 2)]);
                 tape.aligned(momenta.into()).iter().flat_map(|p| &p[1..]).for_each(|value| tape.output(*value));
                 let turned = Vec::from_iter(tape.finish().run(&Vec::from_iter(&inputs)).iter().map(|column| column.get(0)));
@@ -287,7 +287,7 @@ mod tests {
                 velocity in prop::array::uniform3(-0.5..0.5f64), r in prop::array::uniform4(-1.0..1.0f64), l in 2..=3usize,
             ) {
                 let inputs = Vec::from_iter([1.0].into_iter().chain(velocity).chain(r).map(Column::Uniform));
-                let mut tape = Recorder::new();
+                let mut tape = Recorder::default();
                 let [p, r] = [0, 4].map(|first| [0, 1, 2, 3].map(|axis| tape.input(first + axis)));
                 let s = tape.dot(&p, &p);
                 let inverse = tape.inverse(s);

@@ -2,7 +2,7 @@
 
 use argand_core::Jet;
 
-use crate::definition::SpinFactor;
+use crate::SpinFactor;
 
 /// The squared masses that a three-body spin factor depends on.
 pub(crate) struct ThreeBodyInvariants<'a> {

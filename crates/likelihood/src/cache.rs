@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{LikelihoodError, SampleRole};
 use crate::kernel::ComplexLanes;
 use crate::packed::PackedAmplitudes;
+use crate::picked::picked_states;
 
 /// These are the bins of a block's events, one for each.
 pub type EventBins = Box<[u16; BLOCK]>;
@@ -23,7 +24,7 @@ pub(crate) enum AmplitudeCache {
     Prepared(PreparedBlock),
     /// The amplitudes themselves, interleaved for one fast pass. This form needs a source in which nothing floats.
     Packed(PackedAmplitudes),
-    /// The fixed amplitudes one by one, for passes that take only a few of them.
+    /// The fixed amplitudes one by one, for passes that take only a few of them, or that sum over states.
     PerAmplitude(Vec<ComplexJet>),
 }
 
@@ -59,11 +60,17 @@ impl CachedBlock {
 
     /// Converts the block to the form in which it is kept, given its `amplitudes`.
     pub(crate) fn into_kept(mut self, amplitudes: &[ComplexJet], source: &dyn AmplitudeSource) -> Self {
-        if !source.basis().floats.contains(&true) && !amplitudes.is_empty() {
-            self.held = AmplitudeCache::Packed(PackedAmplitudes::new(&Vec::from_iter(
-                amplitudes.iter().map(ComplexLanes::values),
-            )));
+        let basis = source.basis();
+        if basis.floats.contains(&true) || amplitudes.is_empty() {
+            return self;
         }
+        self.held = if basis.states == 1 {
+            AmplitudeCache::Packed(PackedAmplitudes::new(&Vec::from_iter(
+                amplitudes.iter().map(ComplexLanes::values),
+            )))
+        } else {
+            AmplitudeCache::PerAmplitude(amplitudes.to_vec())
+        };
         self
     }
 
@@ -92,7 +99,7 @@ impl CachedBlock {
         let rows = match (&self.held, picks) {
             (AmplitudeCache::Prepared(prepared), _) => return source.amplitudes(prepared, point),
             (AmplitudeCache::PerAmplitude(all), Some(picks)) => {
-                return picks.iter().map(|pick| all[*pick].clone()).collect();
+                return picked_states(all, source.basis().states, picks);
             }
             (AmplitudeCache::PerAmplitude(all), None) => return all.clone(),
             (AmplitudeCache::Packed(packed), Some(picks)) => packed.rows(picks),
@@ -107,7 +114,7 @@ impl CachedBlock {
     pub(crate) fn bytes(&self, source: &dyn AmplitudeSource) -> u64 {
         let basis = source.basis();
         let prepared = self.prepared().map_or(0, PreparedBlock::columns);
-        let columns = if basis.floats.contains(&true) { prepared } else { 2 * basis.size() };
+        let columns = if basis.floats.contains(&true) { prepared } else { 2 * basis.size() * basis.states };
         8 * (columns + 1 + self.backgrounds.len()) as u64
     }
 }

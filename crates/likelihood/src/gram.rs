@@ -19,8 +19,8 @@ pub enum GramEntries {
     Floating,
 }
 
-/// The overlaps of the amplitudes, Gₙₘ = Σⱼ vⱼ Aₙ*(pⱼ) Aₘ(pⱼ), which are zero between different incoherent terms.
-/// The summed intensity Σ v I is then c†Gc.
+/// The overlaps of the amplitudes, Gₙₘ = Σⱼ vⱼ Aₙ*(pⱼ) Aₘ(pⱼ), summed over the states. They are zero between
+/// different incoherent terms. The summed intensity Σ v I is then c†Gc.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Gram {
     /// Only the entries with n ≤ m are used.
@@ -70,15 +70,19 @@ impl Gram {
         weight: &Column,
         entries: GramEntries,
     ) {
-        let rows: Vec<ComplexLanes> = amplitudes.iter().map(ComplexLanes::values).collect();
-        let terms: Vec<usize> = (0..rows.len()).map(|n| basis.term_of(n)).collect();
+        let terms: Vec<usize> = (0..basis.size()).map(|n| basis.term_of(n)).collect();
         let is_wanted =
             |floats: bool| entries == GramEntries::All || floats == (entries == GramEntries::Floating);
-        self.add_rows(&rows, weight, |n, m| {
-            is_wanted(basis.floats[n] || basis.floats[m]) && terms[n] == terms[m]
-        });
+        for state in basis.by_state(amplitudes) {
+            let rows: Vec<ComplexLanes> = state.iter().map(ComplexLanes::values).collect();
+            self.add_rows(&rows, weight, |n, m| {
+                is_wanted(basis.floats[n] || basis.floats[m]) && terms[n] == terms[m]
+            });
+        }
+        self.weight += weight.sum();
     }
 
+    /// Adds the overlaps of one state's rows, and leaves the weight as it is.
     pub(crate) fn add_rows(
         &mut self,
         rows: &[ComplexLanes],
@@ -91,7 +95,6 @@ impl Gram {
                 self.upper[[n, m]] += weighted.get_or_insert_with(|| row.scaled(weight)).dot(&rows[m]);
             }
         }
-        self.weight += weight.sum();
     }
 
     /// Adds `scale` times the overlaps of `other`, and leaves the weight as it is.

@@ -102,8 +102,25 @@ impl ComplexLanes {
         Self::from_fn(|lane| [re[lane] * factor[lane], im[lane] * factor[lane]])
     }
 
-    /// Returns conj(self) · other, event by event.
-    pub(crate) fn conjugate_times(&self, other: &Self) -> Self {
+    /// Returns Σ conj(left) · right over some pairs, event by event.
+    pub(crate) fn conjugate_products<'a>(mut pairs: impl Iterator<Item = [&'a Self; 2]>) -> Self {
+        let Some([left, right]) = pairs.next() else { return Self::new([&Column::ZERO; 2]) };
+        let mut sum = left.conjugate_times(right);
+        for [left, right] in pairs {
+            let [a, b] = left.arrays();
+            let [c, d] = right.arrays();
+            let [re, im] = sum.arrays();
+            sum = Self::from_fn(|lane| {
+                [
+                    re[lane] + a[lane] * c[lane] + b[lane] * d[lane],
+                    im[lane] + a[lane] * d[lane] - b[lane] * c[lane],
+                ]
+            });
+        }
+        sum
+    }
+
+    fn conjugate_times(&self, other: &Self) -> Self {
         let [a, b, c, d]: [&[f64; BLOCK]; 4] = [&self.0[0], &self.0[1], &other.0[0], &other.0[1]];
         Self::from_fn(|lane| [a[lane] * c[lane] + b[lane] * d[lane], a[lane] * d[lane] - b[lane] * c[lane]])
     }

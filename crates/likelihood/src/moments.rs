@@ -205,7 +205,9 @@ impl MomentLayout {
             self.panels.iter().zip(&masses).map(|(panels, s)| panels.locate(s)).collect();
         let factors: Vec<ComplexLanes> = factors.iter().map(ComplexLanes::values).collect();
         let overlap = |&[first, second]: &[usize; 2]| {
-            factors[first].conjugate_times(&factors[second]).scaled(&block.weight)
+            let states = factors.chunks(self.products.len());
+            ComplexLanes::conjugate_products(states.map(|state| [&state[first], &state[second]]))
+                .scaled(&block.weight)
         };
         let (line_tables, grid_tables) = tables.0.split_at_mut(self.lines.len());
         let masks = PowerMasks::new();

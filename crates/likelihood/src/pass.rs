@@ -20,7 +20,7 @@ use crate::gram::Gram;
 use crate::kernel::ComplexLanes;
 use crate::packed::PackedAmplitudes;
 use crate::products::{Products, paired};
-use crate::rows::{AmplitudeRows, along};
+use crate::rows::{AmplitudeRows, StateRows, along};
 
 /// What is summed over events.
 #[derive(Clone, Copy)]
@@ -128,14 +128,14 @@ impl<'a> Pass<'a> {
     /// Whether [`Self::add_packed`] does this pass's work.
     pub(crate) fn takes_packed(&self) -> bool {
         self.order == Order::Gradient
-            && self.rows.basis.terms.len() == 1
+            && self.rows.basis.is_coherent()
             && matches!(self.summand, PassSummand::Logarithm(_))
     }
 
     /// Whether T is one |M|². The scores are then the rows times M*, so their products hold the rows' Gram matrix too.
     pub(crate) fn takes_scores(&self) -> bool {
         self.order == Order::Hessian
-            && self.rows.basis.terms.len() == 1
+            && self.rows.basis.is_coherent()
             && matches!(self.summand, PassSummand::Logarithm([]))
             && self.active_variables.is_none()
     }
@@ -201,14 +201,8 @@ impl<'a> Pass<'a> {
         if self.order == Order::Value {
             return;
         }
-        for (term, total) in self.rows.basis.terms.iter().zip(&block.totals) {
-            let probe = total.scaled(&slope);
-            for n in term.clone() {
-                sums.overlaps[n] += probe.dot(&block.rows[n]);
-                for (term, columns) in amplitudes[n].terms() {
-                    *sums.series.entry((n, term)).or_default() += probe.dot(&ComplexLanes::new(columns));
-                }
-            }
+        for (state, amplitudes) in block.states.iter().zip(self.rows.basis.by_state(amplitudes)) {
+            self.add_overlaps(sums, state, amplitudes, &slope);
         }
         let fitted = || (0..self.backgrounds.len()).filter(|index| self.backgrounds[*index].varies());
         fitted().for_each(|index| sums.backgrounds[index] += backgrounds[index].product(1.0, &slope).sum());
@@ -216,8 +210,8 @@ impl<'a> Pass<'a> {
             return;
         }
         self.rows.add_shape_rows(&mut block, amplitudes);
-        if !self.takes_scores() {
-            sums.gram.add_rows(&block.rows, &slope, |n, m| {
+        for state in block.states.iter().filter(|_| !self.takes_scores()) {
+            sums.gram.add_rows(&state.rows, &slope, |n, m| {
                 self.rows.terms[n] == self.rows.terms[m] && self.known_overlap(n, m).is_none()
             });
         }
@@ -228,6 +222,25 @@ impl<'a> Pass<'a> {
                 scores = paired(&along(directions.view(), scores, 1.0));
             }
             sums.scores.add(&scores, &curvature(&slope, &total));
+        }
+    }
+
+    /// Adds Σ φ′ M* A of one state for each amplitude, with its series in the shape variables.
+    fn add_overlaps(
+        &self,
+        sums: &mut PassSums,
+        state: &StateRows,
+        amplitudes: &[ComplexJet],
+        slope: &Column,
+    ) {
+        for (term, total) in self.rows.basis.terms.iter().zip(&state.totals) {
+            let probe = total.scaled(slope);
+            for n in term.clone() {
+                sums.overlaps[n] += probe.dot(&state.rows[n]);
+                for (term, columns) in amplitudes[n].terms() {
+                    *sums.series.entry((n, term)).or_default() += probe.dot(&ComplexLanes::new(columns));
+                }
+            }
         }
     }
 

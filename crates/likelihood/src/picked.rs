@@ -22,6 +22,7 @@ impl<'a> PickedComponents<'a> {
         amplitudes.sort_unstable();
         let position = |edge: usize| amplitudes.partition_point(|amplitude| *amplitude < edge);
         let basis = Basis {
+            states: whole.states,
             terms: whole.terms.iter().map(|term| position(term.start)..position(term.end)).collect(),
             floats: vec![false; amplitudes.len()],
             shape_variables: Vec::new(),
@@ -30,10 +31,11 @@ impl<'a> PickedComponents<'a> {
         };
         Self { source, amplitudes, basis }
     }
+}
 
-    fn pick(&self, all: &[ComplexJet]) -> Vec<ComplexJet> {
-        self.amplitudes.iter().map(|amplitude| all[*amplitude].clone()).collect()
-    }
+/// Takes the same `picks` from the values of each of so many `states`.
+pub(crate) fn picked_states(all: &[ComplexJet], states: usize, picks: &[usize]) -> Vec<ComplexJet> {
+    all.chunks(all.len() / states).flat_map(|state| picks.iter().map(|pick| state[*pick].clone())).collect()
 }
 
 impl AmplitudeSource for PickedComponents<'_> {
@@ -46,7 +48,7 @@ impl AmplitudeSource for PickedComponents<'_> {
     }
 
     fn couplings(&self, point: &Point) -> Vec<ComplexJet> {
-        self.pick(&self.source.couplings(point))
+        picked_states(&self.source.couplings(point), 1, &self.amplitudes)
     }
 
     fn prepare(&self, events: &EventBlock) -> PreparedBlock {
@@ -54,7 +56,7 @@ impl AmplitudeSource for PickedComponents<'_> {
     }
 
     fn amplitudes(&self, prepared: &PreparedBlock, point: &Point) -> Vec<ComplexJet> {
-        self.pick(&self.source.amplitudes(prepared, point))
+        picked_states(&self.source.amplitudes(prepared, point), self.basis.states, &self.amplitudes)
     }
 
     fn channels(&self, point: &Point) -> Vec<SamplingChannel> {

@@ -4,8 +4,8 @@ use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use argand_core::{
-    AmplitudeSource, Basis, Column, ComplexJet, Component, Decay, EventBlock, FourVector, Jet, Observable,
-    Peak, Point, PreparedBlock, SamplingChannel, Subset, Variable,
+    AmplitudeSource, Basis, Column, ComplexJet, Decay, EventBlock, FourVector, Jet, Observable, Peak, Point,
+    PreparedBlock, SamplingChannel, Subset, Variable,
 };
 
 use crate::mass_shift::SubsystemFrames;
@@ -60,7 +60,7 @@ impl SmearingGrid {
     }
 }
 
-/// A source whose intensity is convolved with a Gaussian in one mass. Each mass of the grid is an incoherent term,
+/// A source whose intensity is convolved with a Gaussian in one mass. Each mass of the grid is a state of its own,
 /// weighted by the Gaussian and by phase space.
 #[derive(Debug)]
 pub struct Convolved {
@@ -87,22 +87,7 @@ fn select(choice: &Column, first: &[FourVector], second: &[FourVector]) -> Vec<F
 impl Convolved {
     pub fn new(source: Arc<dyn AmplitudeSource>, grid: SmearingGrid) -> Self {
         let inner = source.basis();
-        let offsets = || (0..grid.size()).map(|node| node * inner.size());
-        let repeated = |component: &Component| Component {
-            label: component.label.clone(),
-            amplitudes: offsets()
-                .flat_map(|offset| component.amplitudes.iter().map(move |n| n + offset))
-                .collect(),
-        };
-        let basis = Basis {
-            terms: offsets()
-                .flat_map(|offset| inner.terms.iter().map(move |term| term.start + offset..term.end + offset))
-                .collect(),
-            floats: inner.floats.repeat(grid.size()),
-            shape_variables: inner.shape_variables.clone(),
-            components: inner.components.iter().map(repeated).collect(),
-            groups: inner.groups.iter().map(repeated).collect(),
-        };
+        let basis = Basis { states: inner.states * grid.size(), ..inner.clone() };
         Self { source, grid, basis }
     }
 
@@ -131,7 +116,7 @@ impl AmplitudeSource for Convolved {
     }
 
     fn couplings(&self, point: &Point) -> Vec<ComplexJet> {
-        vec![self.source.couplings(point); self.grid.size()].concat()
+        self.source.couplings(point)
     }
 
     /// Prepares the source at each mass in turn, and appends the roots of the masses' weights.
@@ -156,6 +141,8 @@ impl AmplitudeSource for Convolved {
                     [&exists, &density],
                     |[exists, density]| if exists > 0.0 { gaussian * density } else { least },
                 );
+            let momenta =
+                Vec::from_iter(momenta.iter().map(|momentum| self.decay().frame.in_laboratory(momentum)));
             let moved =
                 EventBlock::new(select(&exists, &momenta, &events.momenta), events.first_row, events.rows);
             prepared.extend(self.source.prepare(&moved).0);

@@ -24,10 +24,15 @@ pub(crate) struct AmplitudeRows<'a> {
     pub(crate) directions: Array2<f64>,
 }
 
-/// A block's rows, with each incoherent term's M and the intensity.
-pub(crate) struct EvaluatedRows {
+/// One state's rows over a block, with each incoherent term's M.
+pub(crate) struct StateRows {
     pub(crate) rows: Vec<ComplexLanes>,
     pub(crate) totals: Vec<ComplexLanes>,
+}
+
+/// A block's rows in each state, and the intensity.
+pub(crate) struct EvaluatedRows {
+    pub(crate) states: Vec<StateRows>,
     pub(crate) intensity: Column,
 }
 
@@ -60,18 +65,29 @@ impl<'a> AmplitudeRows<'a> {
 
     /// Finds a block's rows, each term's M and the intensity. The shape rows are not yet among the rows.
     pub(crate) fn evaluate(&self, amplitudes: &[ComplexJet]) -> EvaluatedRows {
-        let rows: Vec<ComplexLanes> = amplitudes.iter().map(ComplexLanes::values).collect();
-        let total = |term: &std::ops::Range<usize>| {
-            ComplexLanes::combination(&self.values[term.clone()], &rows[term.clone()])
+        let of_state = |amplitudes: &[ComplexJet]| {
+            let rows: Vec<ComplexLanes> = amplitudes.iter().map(ComplexLanes::values).collect();
+            let total = |term: &std::ops::Range<usize>| {
+                ComplexLanes::combination(&self.values[term.clone()], &rows[term.clone()])
+            };
+            StateRows { totals: self.basis.terms.iter().map(total).collect(), rows }
         };
-        let totals: Vec<ComplexLanes> = self.basis.terms.iter().map(total).collect();
+        let states: Vec<StateRows> = self.basis.by_state(amplitudes).map(of_state).collect();
         let mut intensity = Column::ZERO;
-        totals.iter().for_each(|total| intensity.add_scaled(1.0, &total.norm_sqr()));
-        EvaluatedRows { rows, totals, intensity }
+        for total in states.iter().flat_map(|state| &state.totals) {
+            intensity.add_scaled(1.0, &total.norm_sqr());
+        }
+        EvaluatedRows { states, intensity }
     }
 
     pub(crate) fn add_shape_rows(&self, block: &mut EvaluatedRows, amplitudes: &[ComplexJet]) {
-        block.rows.extend(self.shape_rows.iter().map(|row| {
+        for (state, amplitudes) in block.states.iter_mut().zip(self.basis.by_state(amplitudes)) {
+            self.add_shape_rows_of_state(state, amplitudes);
+        }
+    }
+
+    fn add_shape_rows_of_state(&self, state: &mut StateRows, amplitudes: &[ComplexJet]) {
+        state.rows.extend(self.shape_rows.iter().map(|row| {
             let parts = self.basis.terms[row.term].clone().flat_map(|n| {
                 [(&amplitudes[n].re, self.values[n]), (&amplitudes[n].im, self.values[n] * Complex64::I)]
             });
@@ -87,14 +103,14 @@ impl<'a> AmplitudeRows<'a> {
         }));
     }
 
-    /// Returns row*·M for each row, whose two parts pair off with those of a direction.
+    /// Returns row*·M for each row, summed over the states. Its two parts pair off with those of a direction.
     pub(crate) fn scores(&self, block: &EvaluatedRows) -> Vec<ComplexLanes> {
-        block
-            .rows
-            .iter()
-            .zip(&self.terms)
-            .map(|(row, term)| row.conjugate_times(&block.totals[*term]))
-            .collect()
+        let score = |(row, term): (usize, &usize)| {
+            ComplexLanes::conjugate_products(
+                block.states.iter().map(|state| [&state.rows[row], &state.totals[*term]]),
+            )
+        };
+        self.terms.iter().enumerate().map(score).collect()
     }
 
     /// Returns the intensity of each event, and the scores of all rows.

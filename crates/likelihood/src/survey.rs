@@ -177,7 +177,7 @@ impl<'a> McInfluence<'a> {
         let normalisation = &self.set.normalisation;
         let (intensity, scores) = match &block.held {
             AmplitudeCache::Packed(packed)
-                if self.rows.basis.terms.len() == 1 && normalisation.picks.is_none() =>
+                if self.rows.basis.is_coherent() && normalisation.picks.is_none() =>
             {
                 packed.intensity_and_scores(&self.rows.values)
             }

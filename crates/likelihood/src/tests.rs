@@ -26,16 +26,14 @@ impl Toy {
         }
         parameters.add(Parameter::new("", 0.0, Role::Tied(Expression::remainder([5]))));
         let basis = Basis {
+            states: 1,
             terms: vec![0..3, 3..5],
             floats: [false, true, false, true, false].map(|floats| floats && shapes_float).into(),
             shape_variables: if shapes_float { vec![3, 4] } else { Vec::new() },
             components: Vec::new(),
             groups: Vec::new(),
         };
-        (
-            Self { decay: Decay { parent: String::new(), parent_mass: 1.0, finals: Vec::new() }, basis },
-            Coordinates::new(parameters).unwrap(),
-        )
+        (Self { decay: Decay::default(), basis }, Coordinates::new(parameters).unwrap())
     }
 }
 

@@ -1,7 +1,7 @@
 //! What CP does to a self-conjugate final state.
 
 use argand_core::kinematics::dot;
-use argand_core::{Column, Decay, EventBlock, FourVector, SamplingChannel, Subset, particle};
+use argand_core::{Column, Decay, EventBlock, FourVector, SamplingChannel, Subset, pseudoscalar};
 
 use crate::error::PairError;
 
@@ -46,7 +46,7 @@ impl Conjugation {
         };
         let alone = (0..names.len()).filter(|slot| partner(*slot).is_none()).map(|slot| names[slot]);
         let (unmatched, unknown): (Vec<&str>, Vec<&str>) =
-            alone.partition(|name| particle(name).is_some() || is_anti(name) || name.ends_with('+'));
+            alone.partition(|name| pseudoscalar(name).is_some() || is_anti(name) || name.ends_with('+'));
         if !unmatched.is_empty() {
             let finals = names.join(" ");
             let unmatched = unmatched.join(" and ");

@@ -162,6 +162,7 @@ impl DoubleTagged {
             })
         };
         let basis = Basis {
+            states: 1,
             terms: std::iter::once(0..products.len()).collect(),
             floats: products
                 .iter()

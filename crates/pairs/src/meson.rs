@@ -76,11 +76,16 @@ impl MesonAmplitudes {
         }
         let first = direct.basis();
         let second = conjugate.basis();
-        if let Some(terms) = [first.terms.len(), second.terms.len()].into_iter().find(|terms| *terms != 1) {
+        if let Some(terms) = [first, second]
+            .map(|basis| basis.states * basis.terms.len())
+            .into_iter()
+            .find(|terms| *terms != 1)
+        {
             return Err(PairError::Incoherent { terms });
         }
         let offset = first.size();
         let basis = Basis {
+            states: 1,
             terms: vec![0..offset, offset..offset + second.size()],
             floats: [first.floats.as_slice(), &second.floats].concat(),
             shape_variables: sorted(first.shape_variables.iter().chain(&second.shape_variables).copied()),

@@ -11,6 +11,8 @@ use argand_fractions::{Integrals, Precision, SamplingError, ordinary_event};
 use argand_likelihood::Gram;
 use num_complex::Complex64;
 
+use crate::layout::sorted;
+
 /// What a caller adds to the integration of a block.
 pub(crate) struct Additions {
     /// Fixed functions, whose overlaps with the amplitudes are wanted.
@@ -82,23 +84,24 @@ impl AmplitudeSource for Integrand<'_> {
     fn prepare(&self, events: &EventBlock) -> PreparedBlock {
         let amplitudes = self.source.amplitudes(&self.source.prepare(events), self.point);
         let values: Vec<ComplexJet> = amplitudes.iter().map(value_of).collect();
-        let row = |row: &OverlapRow| {
+        let row = |row: &OverlapRow, state: &[ComplexJet]| {
             let Some(variable) = row.variable else {
-                return values[row.amplitude].clone();
+                return value_of(&state[row.amplitude]);
             };
-            let slope =
-                amplitudes[row.amplitude].terms().find(|(term, _)| *term == Term::First(variable as u32));
+            let slope = state[row.amplitude].terms().find(|(term, _)| *term == Term::First(variable as u32));
             let [re, im] = slope.map_or([Column::ZERO; 2], |(_, parts)| parts.map(Column::clone));
             ComplexJet::new(re, im)
         };
         let Additions { probes, watched } = (self.add)(events, &values);
-        let all = self
-            .rows
-            .iter()
-            .map(row)
-            .chain(probes)
-            .chain(watched.iter().map(|density| density.sqrt().into()));
-        PreparedBlock(all.map(|function| vec![function.re, function.im]).collect())
+        // The additions stand in the first state, and are zero in any other.
+        let mut additions = probes.into_iter().chain(watched.iter().map(|density| density.sqrt().into()));
+        let mut functions = Vec::new();
+        for state in self.source.basis().by_state(&amplitudes) {
+            functions.extend(self.rows.iter().map(|wanted| row(wanted, state)));
+            functions
+                .extend((self.rows.len()..self.basis.size()).map(|_| additions.next().unwrap_or_default()));
+        }
+        PreparedBlock(functions.into_iter().map(|function| vec![function.re, function.im]).collect())
     }
 
     fn amplitudes(&self, prepared: &PreparedBlock, _: &Point) -> Vec<ComplexJet> {
@@ -135,18 +138,20 @@ impl OverlapIntegrals {
             EventBlock::from_events(&[ordinary_event(source.decay())], source.decay().finals.len(), 0);
         let amplitudes = source.amplitudes(&source.prepare(&event), point);
         let mut rows = Vec::new();
-        for (amplitude, jet) in amplitudes.iter().enumerate() {
-            rows.push(OverlapRow { amplitude, variable: None });
-            for (term, _) in jet.terms() {
-                if let Term::First(variable) = term {
-                    rows.push(OverlapRow { amplitude, variable: Some(variable as usize) });
-                }
-            }
+        for amplitude in 0..source.basis().size() {
+            let terms = source.basis().by_state(&amplitudes).flat_map(|state| state[amplitude].terms());
+            let variables = sorted(terms.filter_map(|(term, _)| match term {
+                Term::First(variable) => Some(variable as usize),
+                Term::Second(..) => None,
+            }));
+            let slopes = variables.into_iter().map(Some);
+            rows.extend([None].into_iter().chain(slopes).map(|variable| OverlapRow { amplitude, variable }));
         }
         let Additions { probes, watched } = add(&event, &amplitudes.iter().map(value_of).collect::<Vec<_>>());
         let watched = rows.len() + probes.len()..rows.len() + probes.len() + watched.len();
         let label = Label { name: String::new(), latex: None, caption: None };
         let basis = Basis {
+            states: source.basis().states,
             terms: std::iter::once(0..watched.start).chain(watched.clone().map(|n| n..n + 1)).collect(),
             floats: vec![false; watched.end],
             shape_variables: Vec::new(),

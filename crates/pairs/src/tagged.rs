@@ -72,6 +72,7 @@ impl Tagged {
         let places = |n: usize| std::iter::once(n).chain(repeated.contains(&n).then_some(n + repeated.len()));
         let terms = [0..inner.size(), inner.size()..inner.size() + repeated.len()];
         let basis = Basis {
+            states: 1,
             terms: terms.into_iter().filter(|term| !term.is_empty()).collect(),
             floats: [inner.floats.as_slice(), &inner.floats[repeated.clone()]].concat(),
             shape_variables: inner.shape_variables.clone(),

@@ -5,10 +5,21 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The coefficients of D_L(z), the constant first.
-const POLYNOMIALS: [&[f64]; 5] =
-    [&[1.0], &[1.0, 1.0], &[9.0, 3.0, 1.0], &[225.0, 45.0, 6.0, 1.0], &[11025.0, 1575.0, 135.0, 10.0, 1.0]];
+const POLYNOMIALS: [&[f64]; HIGHEST_L + 1] = [
+    &[1.0],
+    &[1.0, 1.0],
+    &[9.0, 3.0, 1.0],
+    &[225.0, 45.0, 6.0, 1.0],
+    &[11025.0, 1575.0, 135.0, 10.0, 1.0],
+    &[893025.0, 99225.0, 6300.0, 315.0, 15.0, 1.0],
+    &[108056025.0, 9823275.0, 496125.0, 18900.0, 630.0, 21.0, 1.0],
+    &[18261468225.0, 1404728325.0, 58939650.0, 1819125.0, 47250.0, 1134.0, 28.0, 1.0],
+];
 
-/// D_L(q²R²), for L up to 4.
+/// The highest orbital momentum that has a barrier.
+pub const HIGHEST_L: usize = 7;
+
+/// D_L(q²R²).
 pub(crate) fn denominator(l: usize, q2: &Jet, radius: &Jet) -> Jet {
     if l == 0 { 1.0.into() } else { (q2 * radius.square()).polynomial(POLYNOMIALS[l]) }
 }
@@ -20,6 +31,8 @@ pub enum BarrierForm {
     /// √(D(z₀)/D(z)), which is 1 at the nominal mass.
     #[default]
     Pole,
+    /// `pole` over q₀ᴸ, so that it is 1 at the nominal mass together with the qᴸ of the spin factor.
+    PoleNormalised,
     /// Rᴸ √(N/D(z)).
     ZouBugg,
     /// √(N zᴸ/D(z)), which repeats the qᴸ of the spin factor.
@@ -36,7 +49,7 @@ impl BarrierForm {
         let at_one: f64 = POLYNOMIALS[l].iter().sum();
         let numerator = match self {
             Self::None => return 1.0.into(),
-            Self::Pole | Self::Plain => 1.0.into(),
+            Self::Pole | Self::PoleNormalised | Self::Plain => 1.0.into(),
             Self::ZouBugg => radius.square().powi(l as u32) * at_one,
             Self::Threshold => (q2 * radius.square()).powi(l as u32) * at_one,
         };

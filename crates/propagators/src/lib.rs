@@ -15,11 +15,11 @@ mod vertex;
 #[cfg(test)]
 mod tests;
 
-pub use barrier::BarrierForm;
+pub use barrier::{BarrierForm, HIGHEST_L};
 pub use cubic::Ends;
 pub use lineshape::{Limit, Lineshape, LineshapeError, Site};
 pub use shapes::*;
-pub use vertex::{SubThreshold, Vertex};
+pub use vertex::{ReferenceMasses, SubThreshold, Vertex};
 
 /// The barrier radius of a resonance whose model gives none, in GeV⁻¹.
 pub const RESONANCE_RADIUS: f64 = 3.0;

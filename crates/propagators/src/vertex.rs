@@ -56,6 +56,16 @@ impl SubThreshold {
     }
 }
 
+/// The daughters' masses that q₀ is taken with.
+#[derive(Clone, Debug, Default)]
+pub enum ReferenceMasses {
+    #[default]
+    OfEvent,
+    Nominal([Jet; 2]),
+    /// A daughter has no nominal mass, so q₀ is zero.
+    Unknown,
+}
+
 /// The decay of a resonance into two daughters.
 #[derive(Clone, Debug)]
 pub struct Vertex {
@@ -63,6 +73,7 @@ pub struct Vertex {
     pub s: Jet,
     /// The daughters' masses; that of a resonance is the event's.
     pub masses: [Jet; 2],
+    pub reference_masses: ReferenceMasses,
     /// The orbital momentum.
     pub l: usize,
     pub radius: Jet,
@@ -79,7 +90,12 @@ impl Vertex {
 
     /// q₀², the value of q² at the nominal `mass`.
     pub fn reference_q2(&self, mass: &Jet) -> Jet {
-        self.sub_threshold.reference_q2(mass, self.masses.each_ref(), Some(self.highest))
+        let daughters = match &self.reference_masses {
+            ReferenceMasses::OfEvent => &self.masses,
+            ReferenceMasses::Nominal(masses) => masses,
+            ReferenceMasses::Unknown => return 0.0.into(),
+        };
+        self.sub_threshold.reference_q2(mass, daughters.each_ref(), Some(self.highest))
     }
 
     /// q^(2L+1) / (√s D_L(z)), the part of a running width that belongs to the event.

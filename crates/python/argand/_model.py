@@ -35,6 +35,15 @@ def _require_among(what: str, name: str, known: Iterable[str]) -> None:
         raise InputError(f"the model has no {what} `{name}`; {remedy}")
 
 
+def _decay(parent: str | Mapping[str, Any], final: Mapping[str, str]) -> dict[str, Any]:
+    finals = [{"label": label, "particle": particle} for label, particle in final.items()]
+    return {"parent": {"particle": parent} if isinstance(parent, str) else dict(parent), "final": finals}
+
+
+def _listed(components: Iterable[str | Mapping[str, Any]]) -> list[str | Mapping[str, Any]]:
+    return [components] if isinstance(components, str) else list(components)
+
+
 class Model:
     """An amplitude model with values for all its parameters. It never changes: an edit returns another model.
 
@@ -94,11 +103,32 @@ class Model:
             components: chains, or dicts with a `chain` and perhaps a `name` and a coupling.
             **keys: other keys of the `isobar` section, such as `resonances` and `conventions`.
         """
-        finals = [{"label": label, "particle": particle} for label, particle in final.items()]
-        listed = [components] if isinstance(components, str) else list(components)
-        return cls(
-            {"decay": {"parent": {"particle": parent}, "final": finals}, "isobar": {**keys, "components": listed}}
-        )
+        return cls({"decay": _decay(parent, final), "isobar": {**keys, "components": _listed(components)}})
+
+    @classmethod
+    def helicity(
+        cls,
+        parent: str | Mapping[str, Any],
+        final: Mapping[str, str],
+        components: Iterable[str | Mapping[str, Any]],
+        narrow: Iterable[Mapping[str, Any]] = (),
+        **keys: Any,
+    ) -> Model:
+        """Builds a model of particles with any spin. What is not given comes from the built-in tables.
+
+        >>> final = {"g": "gamma", "a": "pi0", "b": "pi0"}
+        >>> Model.helicity("J/psi", final, ["J/psi[all]{g, f2(1270){a, b}}"]).labels
+        ['g', 'a', 'b']
+
+        Args:
+            parent: the decaying particle, or a dict with its `particle` and perhaps its `mass` and `jp`.
+            final: the particle of each label.
+            components: chains, or dicts with a `chain` and perhaps a `name` and a coupling.
+            narrow: for each narrow particle a dict with its `label`, `particle` and `daughters`.
+            **keys: other keys of the `helicity` section, such as `polarisation` and `vertices`.
+        """
+        decay = {**_decay(parent, final), "narrow": list(narrow)}
+        return cls({"decay": decay, "helicity": {**keys, "components": _listed(components)}})
 
     def to_json(self) -> str:
         """Writes a model file that stands alone, with every default written out."""
@@ -187,36 +217,37 @@ class Model:
         """Returns the model with these parameters fixed at their values."""
         return self.with_parameter(names[0], free=False).with_fixed(*names[1:]) if names else self
 
-    def _require_isobar(self) -> None:
-        if "isobar" not in self.to_dict():
-            raise InputError("only an isobar model has chains and resonances to change; use `edit` for this one")
+    def _section_of_chains(self) -> str:
+        for key in {"isobar", "helicity"} & self.to_dict().keys():
+            return key
+        raise InputError("only an isobar model or a helicity model has chains; use `edit` for this one")
 
     def with_component(self, chain: str, **keys: Any) -> Model:
-        """Returns an isobar model with one more chain. `keys` may give its `name` and its coupling."""
-        self._require_isobar()
+        """Returns the model with one more chain. `keys` may give its `name` and its coupling."""
+        section = self._section_of_chains()
         if keys.get("name", chain) in self.components:
             raise InputError(f"name: the model has a component `{keys.get('name', chain)}`; give this one another")
-        return self.edit({"isobar": {"components": [{"chain": chain, "enabled": True, **keys}]}})
+        return self.edit({section: {"components": [{"chain": chain, "enabled": True, **keys}]}})
 
     def without_component(self, name: str) -> Model:
-        """Returns an isobar model without one of its components."""
-        self._require_isobar()
+        """Returns the model without one of its components."""
+        section = self._section_of_chains()
         _require_among("component", name, self.components)
-        return self.edit({"isobar": {"components": [{"name": name, "enabled": False}]}})
+        return self.edit({section: {"components": [{"name": name, "enabled": False}]}})
 
     def with_lineshape(self, resonance: str, lineshape: str, /, **parameters: Any) -> Model:
-        """Returns an isobar model with another lineshape for one of its resonances.
+        """Returns the model with another lineshape for one of its resonances.
 
         Args:
             resonance: its name in the chains.
             lineshape: the name of a registered function, or else of a built-in one such as `"flatte"`.
             **parameters: its keys. A bare number is fixed, and `{"value": 0.05, "free": True}` floats.
         """
-        self._require_isobar()
+        section = self._section_of_chains()
         if callable(lineshape):
             raise InputError("lineshape: give the function to `register_lineshape` first, and its name here")
         document = self.to_dict()
-        resonances = document["isobar"]["resonances"]
+        resonances = document[section]["resonances"]
         _require_among("resonance", resonance, resonances)
         if lineshape in registrations:
             parameters = {"function": lineshape, **parameters}

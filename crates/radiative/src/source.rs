@@ -31,6 +31,7 @@ impl Radiative {
     pub(crate) fn new(decay: Decay, leptons: [usize; 2], terms: Vec<(usize, ParameterId)>) -> Self {
         let label = Label { name: "form factor".into(), latex: None, caption: None };
         let basis = Basis {
+            states: 1,
             terms: std::iter::once(0..terms.len()).collect(),
             floats: vec![false; terms.len()],
             shape_variables: Vec::new(),
@@ -130,7 +131,7 @@ impl AmplitudeSource for Radiative {
         let [a, b] = self.leptons;
         let observables = [
             Observable::Mass(Subset::of([a, b])),
-            Observable::CosHelicity { a, b, mother: self.decay.all() },
+            Observable::helicity_of([a, b], &self.decay),
             Observable::Mass(Subset::of([self.meson, a])),
         ];
         observables.map(|observable| Variable::new(observable, &self.decay)).to_vec()

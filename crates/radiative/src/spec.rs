@@ -32,7 +32,7 @@ impl RadiativeSpec {
         };
         let positions = [position(0)?, position(1)?];
         let [first, second] = positions.map(|position| &decay.finals[position]);
-        let is_meson = argand_core::particle(&first.particle).is_some();
+        let is_meson = argand_core::pseudoscalar(&first.particle).is_some();
         place.require(
             first.particle != second.particle && first.mass == second.mass && !is_meson,
             format!(

@@ -121,11 +121,7 @@ fn generated_events_have_the_reference_moments() {
     };
     let mass = Observable::Mass(Subset::of([1, 2]));
     check(mass, &|mass| mass, 0.020_042_70);
-    check(
-        Observable::CosHelicity { a: 1, b: 2, mother: source.decay().all() },
-        &|cosine| cosine * cosine,
-        0.392_008,
-    );
+    check(Observable::helicity_of([1, 2], source.decay()), &|cosine| cosine * cosine, 0.392_008);
     for (edge, share) in [(0.002, 0.870_889), (0.01, 0.487_059), (0.05, 0.121_334), (0.1, 0.015_005)] {
         check(mass, &|mass| f64::from(mass > edge), share);
     }

@@ -4,7 +4,11 @@ use crate::latex::greek;
 use crate::text::{Style, Text};
 
 /// Symbols that are not Greek letters, each with its subscript. Longer spellings come first.
-const SYMBOLS: [(&str, &str, &str); 13] = [
+const SYMBOLS: [(&str, &str, &str); 23] = [
+    ("J/psi", "J/ψ", ""),
+    ("Zcs", "Z", "cs"),
+    ("Zc", "Z", "c"),
+    ("Lc", "Λ", "c"),
     ("Ds", "D", "s"),
     ("Bs", "B", "s"),
     ("KS", "K", "S"),
@@ -12,14 +16,25 @@ const SYMBOLS: [(&str, &str, &str); 13] = [
     ("K", "K", ""),
     ("D", "D", ""),
     ("B", "B", ""),
+    ("N", "N", ""),
     ("S", "S", ""),
+    ("X", "X", ""),
+    ("Y", "Y", ""),
+    ("Z", "Z", ""),
     ("a", "a", ""),
     ("b", "b", ""),
     ("e", "e", ""),
     ("f", "f", ""),
     ("h", "h", ""),
+    ("n", "n", ""),
+    ("p", "p", ""),
 ];
-const GREEK: [&str; 11] = ["omega", "sigma", "kappa", "gamma", "rho", "phi", "eta", "chi", "pi", "mu", "nu"];
+const GREEK: [&str; 17] = [
+    "Lambda", "Sigma", "Delta", "Omega", "omega", "sigma", "kappa", "gamma", "rho", "phi", "psi", "eta",
+    "chi", "Xi", "pi", "mu", "nu",
+];
+/// These letters name a particle only together with a mass or a star.
+const NEED_MASS: [&str; 5] = ["N", "S", "X", "Y", "Z"];
 
 /// Takes the first of `options` that `rest` starts with.
 fn take(rest: &mut &str, options: &[&'static str]) -> &'static str {
@@ -38,6 +53,9 @@ fn particle(text: &str) -> Option<(Text, &str)> {
             Some((*symbol, *subscript))
         })?,
     };
+    if subscript.is_empty() {
+        subscript = take(&mut rest, &["_c0", "_c1", "_c2", "_cs", "_c"]).trim_start_matches('_');
+    }
     // A 0 is a spin in f0 and K0*, but a charge in K0 and rho0.
     let needs_spin = ["a", "b", "f", "h"].contains(&symbol);
     if subscript.is_empty() && (needs_spin || !rest.starts_with('0') || rest[1..].starts_with(['*', '('])) {
@@ -47,7 +65,7 @@ fn particle(text: &str) -> Option<(Text, &str)> {
     let digits = rest
         .strip_prefix('(')
         .and_then(|inner| inner.split_once(')'))
-        .filter(|(mass, _)| mass.parse::<u16>().is_ok());
+        .filter(|(mass, _)| mass.trim_end_matches(['S', 'P']).parse::<u16>().is_ok());
     let mass = digits.map_or("", |(mass, _)| &rest[..mass.len() + 2]);
     rest = &rest[mass.len()..];
     let mut bar = take(&mut rest, &["bar"]);
@@ -55,11 +73,12 @@ fn particle(text: &str) -> Option<(Text, &str)> {
         after.starts_with('>')
             || after.starts_with(char::is_alphabetic) && take(&mut { after }, &["pi", "K"]).is_empty()
     });
-    let charge = if is_hyphen { "" } else { take(&mut rest, &["+", "-", "0"]) };
+    let charge = if is_hyphen { "" } else { take(&mut rest, &["++", "+", "-", "0"]) };
     if bar.is_empty() {
         bar = take(&mut rest, &["bar"]);
     }
-    let is_word = needs_spin && subscript.is_empty() || symbol == "S" && mass.is_empty();
+    let is_word = needs_spin && subscript.is_empty()
+        || NEED_MASS.contains(&symbol) && [subscript, mark, mass].iter().all(|part| part.is_empty());
     let typeset = Text::default()
         .with(symbol, Style { bar: !bar.is_empty(), ..Style::ITALIC })
         .with(subscript, Style { italic: subscript.starts_with(char::is_alphabetic), ..Style::SUB })
@@ -73,6 +92,10 @@ fn particle(text: &str) -> Option<(Text, &str)> {
 fn word_of_particles(text: &str) -> Option<(Text, &str)> {
     let (mut typeset, mut rest) = particle(text)?;
     while rest.starts_with(char::is_alphanumeric) {
+        // The end of a label such as `pip` is no proton.
+        if matches!(rest.split(|character: char| !character.is_alphabetic()).next(), Some("p" | "n")) {
+            return None;
+        }
         let (next, after) = particle(rest)?;
         typeset = typeset.then(next);
         rest = after;
@@ -129,6 +152,11 @@ mod tests {
             ),
             ("a1->rho0 pi- [D]", "<i>a</i><sub>1</sub>→<i>ρ</i><sup>0</sup> <i>π</i><sup>−</sup> [D]"),
             ("(pipi)_S KS", "(<i>ππ</i>)<sub>S</sub> <i>K</i><sub><i>S</i></sub>"),
+            ("gamma J/psi", "<i>γ</i> <i>J/ψ</i>"),
+            ("Delta(1232)++ K-", "<i>Δ</i>(1232)<sup>++</sup> <i>K</i><sup>−</sup>"),
+            ("N(1535) pbar", r#"<i>N</i>(1535) <i><span class="bar">p</span></i>"#),
+            ("Lambda_c+ psi(2S)", "<i>Λ</i><sub><i>c</i></sub><sup>+</sup> <i>ψ</i>(2S)"),
+            ("NR pip X", "NR pip X"),
             ("<b>x</b> & 50%_y", "&lt;b&gt;x&lt;/b&gt; &amp; 50%_y"),
             ("a Big picture of K-matrix", "a Big picture of <i>K</i>-matrix"),
         ];

@@ -22,7 +22,7 @@ pub struct HistogramPlan {
     /// The pairs on a Dalitz plot's axes, and the bins on each.
     pub dalitz: Option<([Subset; 2], usize)>,
     /// Each Legendre moment's pair of particles, order and bins.
-    pub moments: Vec<([usize; 2], usize, usize)>,
+    pub moments: Vec<([Subset; 2], usize, usize)>,
 }
 
 impl HistogramPlan {
@@ -38,11 +38,12 @@ impl HistogramPlan {
         let mut moments = Vec::new();
         for variable in source.variables() {
             if let Observable::Mass(subset) = variable.observable
-                && let [a, b] = subset.members().collect::<Vec<_>>()[..]
+                && let [a, b] = decay.parts(subset)[..]
+                && decay.narrow_around(subset).is_none()
             {
                 // The odd moments of identical particles vanish.
-                let orders =
-                    (1..=HIGHEST_MOMENT).filter(|order| order % 2 == 0 || !decay.twins().contains(&[a, b]));
+                let orders = (1..=HIGHEST_MOMENT)
+                    .filter(|order| order % 2 == 0 || decay.twins().iter().all(|twins| twins.pair != [a, b]));
                 moments.extend(orders.map(|order| ([a, b], order, bins.min(50))));
             }
             let [low, high] = variable.range;
@@ -64,8 +65,7 @@ impl HistogramPlan {
             }));
         }
         // The axes are the two pairs that hold most of the peaks.
-        let mut pairs: Vec<Subset> =
-            decay.all().subsets().into_iter().filter(|subset| subset.size() == 2).collect();
+        let mut pairs: Vec<Subset> = decay.subsystems();
         pairs
             .sort_by_key(|pair| std::cmp::Reverse(peaks.iter().filter(|(subset, _)| subset == pair).count()));
         let dalitz_bins = ((events as f64 / 8.0).sqrt() as usize).clamp(12, 64);
@@ -124,12 +124,15 @@ pub(crate) fn binnings(
         moment: None,
     });
     let moments = plan.moments.iter().map(|&([a, b], order, bins)| {
-        let pairs: Vec<[usize; 2]> =
-            decay.permutations().iter().map(|permutation| [permutation[a], permutation[b]]).collect();
+        let pairs: Vec<[Subset; 2]> = decay
+            .permutations()
+            .iter()
+            .map(|permutation| [a.permuted(permutation), b.permuted(permutation)])
+            .collect();
         let cosines = pairs.iter().map(|&[a, b]| Observable::CosHelicity { a, b, mother: decay.all() });
         HistogramLayout {
-            axes: vec![BinnedAxis { range: decay.mass_range(Subset::of([a, b])), bins, is_limit: [true; 2] }],
-            images: pairs.iter().map(|pair| vec![Observable::Mass(Subset::of(*pair))]).collect(),
+            axes: vec![BinnedAxis { range: decay.mass_range(a.union(b)), bins, is_limit: [true; 2] }],
+            images: pairs.iter().map(|pair| vec![Observable::Mass(pair[0].union(pair[1]))]).collect(),
             varied,
             series: varied,
             moment: Some((order, cosines.collect())),

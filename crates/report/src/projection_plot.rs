@@ -1,6 +1,6 @@
 //! A projection: data, the fit and its components, with the pulls beneath and the legend beside.
 
-use argand_core::{Basis, Decay, Observable};
+use argand_core::{Basis, Decay, Observable, Subset};
 
 use crate::axes::{Axes, LABEL_SIZE, Scale, TITLE_SIZE};
 use crate::histograms::Projection;
@@ -17,10 +17,9 @@ const RIGHT: f64 = 652.0;
 /// The typeset name of an observable, with its unit.
 pub(crate) fn axis_title(observable: &Observable, decay: &Decay) -> Text {
     let (_, members) = observable.call(decay);
-    let particles = |members: &[usize]| {
-        members
-            .iter()
-            .fold(Text::default(), |text, member| text.then(Text::particles(&decay.finals[*member].particle)))
+    let particles = |members: &[Subset]| {
+        let parts = members.iter().flat_map(|member| decay.parts(*member));
+        parts.fold(Text::default(), |text, part| text.then(Text::particles(&decay.particle(part).particle)))
     };
     let symbol = |symbol: &str| Text::default().with(symbol, Style::ITALIC);
     match observable {
@@ -54,6 +53,19 @@ pub(crate) fn axis_title(observable: &Observable, decay: &Decay) -> Text {
             .then(particles(&members[2..]))
             .then(") [rad]"),
         Observable::Chi(_) => symbol("χ").then(" [rad]"),
+        Observable::CosTheta(..) => {
+            Text::from("cos ").then(symbol("θ")).then("(").then(particles(&members)).then(")")
+        }
+        Observable::Phi(..) => symbol("ϕ").then("(").then(particles(&members)).then(") [rad]"),
+        Observable::PhiHelicity(..) => symbol("ϕ")
+            .then("(")
+            .then(particles(&members[..1]))
+            .then(" in ")
+            .then(particles(&members))
+            .then(") [rad]"),
+        Observable::CosNormal(..) => {
+            Text::from("cos ").then(symbol("θ")).then("(normal to ").then(particles(&members)).then(")")
+        }
     }
 }
 
@@ -69,13 +81,10 @@ pub struct Captions<'a> {
 impl Captions<'_> {
     /// The decay, as `D → a b c`, and the remark.
     pub(crate) fn title(&self) -> Text {
-        let decay = self
-            .decay
-            .finals
-            .iter()
-            .fold(Text::particles(&self.decay.parent).then(" →"), |text, particle| {
-                text.then(" ").then(Text::particles(&particle.particle))
-            });
+        let prompt = self.decay.prompt().into_iter().map(|particle| self.decay.particle(particle).particle);
+        let decay = prompt.fold(Text::particles(&self.decay.parent).then(" →"), |text, particle| {
+            text.then(" ").then(Text::particles(&particle))
+        });
         if self.remark.is_empty() {
             decay
         } else {
@@ -88,8 +97,8 @@ fn count_title(observable: &Observable, width: f64) -> Text {
     let (width, unit) = match observable {
         Observable::Mass(_) => (1e3 * width, Text::from(" MeV")),
         Observable::MassSquared(_) => (width, Text::from(" GeV").with("2", Style::SUPER)),
-        Observable::CosHelicity { .. } => (width, Text::default()),
-        Observable::PlaneAngle(_) | Observable::Chi(_) => (width, Text::from(" rad")),
+        _ if observable.is_azimuth() => (width, Text::from(" rad")),
+        _ => (width, Text::default()),
     };
     let rounded = fixed(width, decimals_for(Some(width), 2) + 1);
     Text::from(format!(
@@ -111,8 +120,9 @@ fn curves(basis: &Basis, sizes: &[f64]) -> Vec<usize> {
             basis.components[*index].amplitudes.iter().all(|amplitude| group.amplitudes.contains(amplitude))
         })
     };
-    let mut drawn: Vec<usize> =
-        (0..count).filter(|index| !is_grouped(index)).chain(count..sizes.len()).collect();
+    let groups =
+        (count..sizes.len()).filter(|index| basis.owner_of_wave(&basis.groups[index - count]).is_none());
+    let mut drawn: Vec<usize> = (0..count).filter(|index| !is_grouped(index)).chain(groups).collect();
     drawn.sort_by(|first, second| sizes[*second].total_cmp(&sizes[*first]));
     drawn.truncate(MAX_CURVES);
     drawn

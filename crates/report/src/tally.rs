@@ -255,8 +255,8 @@ impl FilledHistograms {
     pub fn moments(&self, plan: &HistogramPlan, decay: &Decay) -> Vec<Moment> {
         let layout = binnings(plan, decay, [1, 1]);
         let first = plan.requests.len() + plan.dalitz.iter().len();
-        let moment = |(index, &(pair, order, _)): (usize, &([usize; 2], usize, usize))| {
-            let sums = self.projection(index, Observable::Mass(Subset::of(pair)).name(decay), &layout);
+        let moment = |(index, &(pair, order, _)): (usize, &([Subset; 2], usize, usize))| {
+            let sums = self.projection(index, Observable::Mass(pair[0].union(pair[1])).name(decay), &layout);
             let pull = |bin: usize| {
                 (sums.data_error[bin] > 0.0).then(|| {
                     (sums.data[bin] - sums.fit[bin]) / sums.data_error[bin].hypot(sums.fit_error[bin])

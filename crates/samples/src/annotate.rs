@@ -127,7 +127,7 @@ impl SampleFile {
         names.extend(further.iter().map(|index| self.extras.columns[*index].clone()));
         let compute = &|decoded: &DecodedBlock| {
             let mut events = decoded.events.clone();
-            conjugate(&mut events);
+            conjugate(&mut events, &self.decay);
             let mut columns = momentum_columns(&events);
             columns.extend(has_weight.then(|| events.weight.clone()));
             columns.extend(has_charge.then(|| events.charge.clone()));

@@ -73,12 +73,9 @@ impl SampleFile {
     fn sum_events(&self, progress: &dyn Progress) -> Result<[f64; 3], StreamError> {
         let decay = &self.decay;
         let layout = &self.members[0].layout;
-        let subsets = decay
-            .all()
-            .subsets()
+        let limits: Vec<_> = decay
+            .subsystems()
             .into_iter()
-            .filter(|subset| (2..decay.finals.len()).contains(&subset.size()));
-        let limits: Vec<_> = subsets
             .map(|subset| {
                 (Observable::MassSquared(subset), decay.mass_range(subset)[1].powi(2) * (1.0 + 1e-9))
             })

@@ -3,8 +3,6 @@
 use argand_core::kinematics::in_rest_frame;
 use argand_core::{Column, Decay, EventBlock, Expression, ExpressionError, Observable, Subset, Symbol, hint};
 
-const FUNCTIONS: [&str; 7] = ["m", "s", "p", "p_lab", "cos_helicity", "plane_angle", "chi"];
-
 /// A kinematic variable that an expression can name, such as `m(a,b)` or `p(a)`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum KinematicVariable {
@@ -20,18 +18,24 @@ impl KinematicVariable {
     pub(crate) fn parse(function: &str, labels: &[&str], decay: &Decay) -> Result<Self, ExpressionError> {
         let function = function.to_lowercase();
         let refuse = ExpressionError::Refused;
-        if !FUNCTIONS.contains(&function.as_str()) {
-            return Err(refuse(format!("`{function}` is not a function; {}", hint(&function, &FUNCTIONS))));
+        let functions = [&Observable::FUNCTIONS[..], &["p", "p_lab"]].concat();
+        if !functions.contains(&function.as_str()) {
+            return Err(refuse(format!("`{function}` is not a function; {}", hint(&function, &functions))));
         }
-        let position = |label: &&str| {
+        let particle = |label: &&str| {
             let unknown = || {
-                refuse(format!("`{label}` is not a label of this decay; {}", hint(label, &decay.labels())))
+                refuse(format!(
+                    "`{label}` is not a label of this decay; {}",
+                    hint(label, &decay.all_labels())
+                ))
             };
-            decay.position(label).ok_or_else(unknown)
+            decay.labelled(label).ok_or_else(unknown)
         };
-        let of = Subset::of(labels.iter().map(position).collect::<Result<Vec<_>, _>>()?);
+        let particles = labels.iter().map(particle).collect::<Result<Vec<_>, _>>()?;
+        let of: Subset = particles.iter().copied().collect();
+        let members: usize = particles.iter().map(|particle| particle.size()).sum();
         Ok(match function.as_str() {
-            _ if of.size() < labels.len().max(1) => {
+            _ if of.size() < members.max(1) => {
                 return Err(refuse(format!("`{function}` takes labels, each of them once")));
             }
             "p" => Self::Momentum { of, parent: Some(decay.all()) },
@@ -51,10 +55,6 @@ impl KinematicVariable {
 
     pub(crate) fn evaluate(&self, events: &EventBlock) -> Column {
         match *self {
-            // Rounding can put two massless particles that fly together below s = 0.
-            Self::Observable(Observable::Mass(of)) => {
-                Observable::MassSquared(of).evaluate(events).map(|s| if s < 0.0 { 0.0 } else { s.sqrt() })
-            }
             Self::Observable(observable) => observable.evaluate(events),
             Self::Momentum { of, parent } => {
                 let momentum = events.momentum(of);

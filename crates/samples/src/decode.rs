@@ -276,7 +276,7 @@ impl Decoder<'_> {
         faults.push((EventFault::Charge, charge.map(|charge| unless(charge.abs() == 1.0))));
         events.charge = charge.map(|charge| if charge < 0.0 { -1.0 } else { 1.0 });
         events.generated.iter_mut().for_each(|generated| generated.charge = events.charge.clone());
-        conjugate(events);
+        conjugate(events, self.decay);
         Ok(charge)
     }
 
@@ -314,12 +314,16 @@ impl Decoder<'_> {
     }
 }
 
-/// Reverses the three-momenta where the charge is negative: the conjugate decay has the same amplitude there.
-pub(crate) fn conjugate(events: &mut EventBlock) {
-    let components =
-        events.momenta.iter_mut().chain(&mut events.partner).flat_map(|momentum| &mut momentum[1..]);
-    components.for_each(|component| *component = component.product(1.0, &events.charge));
-    events.generated.iter_mut().for_each(|generated| conjugate(generated));
+/// Reverses the three-momenta where the charge is negative: the conjugate decay has the same amplitude there. Doing it
+/// twice gives the events back.
+pub(crate) fn conjugate(events: &mut EventBlock, decay: &Decay) {
+    if matches!(events.charge, Column::Uniform(1.0)) {
+        return;
+    }
+    for momentum in events.momenta.iter_mut().chain(&mut events.partner) {
+        *momentum = decay.frame.reflected(momentum, &events.charge);
+    }
+    events.generated.iter_mut().for_each(|generated| conjugate(generated, decay));
 }
 
 /// Puts a good event of weight zero in every faulty lane.

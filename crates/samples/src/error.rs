@@ -30,6 +30,10 @@ pub enum SampleProblem {
     Open(std::io::Error),
     #[error("no file matches this pattern; check the path")]
     NoMatch,
+    #[error(
+        "this sample holds only invariant masses, but the model is polarised and needs every particle's direction; give four-momenta, or fit with \"polarisation\": \"none\""
+    )]
+    NoDirections,
     #[error("this file is named twice, so its events would count double; name it once")]
     Repeated,
     #[error(

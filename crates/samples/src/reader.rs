@@ -20,6 +20,7 @@ use crate::location::{Location, locate, require_distinct};
 use crate::masses::MassCheck;
 use crate::member::MemberFile;
 use crate::memory::MemoryTable;
+use crate::naming::StoredKinematics;
 use crate::reading::Reading;
 use crate::repeats::{MarkIndex, marks};
 use crate::table::{ColumnBatch, IN_MEMORY};
@@ -163,6 +164,16 @@ impl SampleFile {
             .weight
             .clone()
             .or_else(|| Some(format!("'{}'", self.members[0].layout.weight.as_ref()?.text)))
+    }
+
+    /// Refuses files of invariants alone, if the `decay` depends on the particles' directions.
+    pub fn require_directions(&self, decay: &Decay) -> Result<(), SampleError> {
+        let lacks_them =
+            |member: &MemberFile| matches!(member.layout.kinematics, StoredKinematics::Invariants(_));
+        if decay.is_oriented() && self.members.iter().any(lacks_them) {
+            return Err(SampleError { path: self.name.clone(), problem: SampleProblem::NoDirections });
+        }
+        Ok(())
     }
 
     /// Whether the sample's events have a charge.

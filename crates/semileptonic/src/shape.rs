@@ -36,6 +36,7 @@ pub(crate) enum StrongFactor {
 fn vertex(m: &Jet, l: usize, radius: Jet, masses: &DecayMasses) -> Vertex {
     Vertex {
         s: m.square(),
+        reference_masses: Default::default(),
         masses: masses.hadrons.map(Jet::from),
         l,
         radius,

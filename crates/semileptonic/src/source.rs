@@ -71,6 +71,7 @@ impl Semileptonic {
         };
         let definition = &expansion.definition;
         let basis = Basis {
+            states: 1,
             terms,
             floats: members.iter().map(|(_, piece)| expansion.floats(*piece)).collect(),
             shape_variables: expansion.shape_variables(),

@@ -15,13 +15,14 @@ pub(crate) fn leptons() -> Subset {
 
 /// m, q², cos θ_M, cos θ_ℓ and χ. Amplitudes and plots both come from these, so they cannot disagree.
 pub(crate) fn observables() -> [Observable; 5] {
+    let single = |position: usize| Subset::of([position]);
     let mother = hadrons().union(leptons());
     [
         Observable::Mass(hadrons()),
         Observable::MassSquared(leptons()),
-        Observable::CosHelicity { a: 0, b: 1, mother },
-        Observable::CosHelicity { a: 2, b: 3, mother },
-        Observable::Chi([0, 1, 2, 3]),
+        Observable::CosHelicity { a: single(0), b: single(1), mother },
+        Observable::CosHelicity { a: single(2), b: single(3), mother },
+        Observable::Chi([0, 1, 2, 3].map(single)),
     ]
 }
 

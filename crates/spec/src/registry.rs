@@ -177,8 +177,11 @@ impl Registry {
         Ok(self.join(&slot.name, form, [first?, second?]))
     }
 
-    /// Adds a coupling that other models can share by its name.
+    /// Adds a coupling that other models can share by its name, unless it has been added.
     pub fn shared_coupling(&mut self, slot: &Slot, spec: &mut CouplingSpec) -> Result<CouplingId, Fault> {
+        if let Some(known) = self.shared_couplings.iter().find(|id| self.parameters[**id].name == slot.name) {
+            return Ok(*known);
+        }
         self.coupling(slot, spec).inspect(|id| self.shared_couplings.push(*id))
     }
 
@@ -193,6 +196,11 @@ impl Registry {
             self.parameters[part].owner = Some(name.into());
         }
         self.parameters.add_coupling(Coupling { name: name.into(), form, parts })
+    }
+
+    /// Whether an expression will compute this parameter, whose value is then not known yet.
+    pub fn is_tied(&self, id: ParameterId) -> bool {
+        self.expressions.iter().any(|(tied, _)| *tied == id)
     }
 
     /// Tells the user of a choice that was made for them.

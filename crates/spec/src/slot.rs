@@ -13,6 +13,8 @@ pub enum Domain {
     NotNegative,
     /// The radius of a barrier, which is not negative.
     Radius,
+    /// A polarisation or an asymmetry lies between −1 and 1.
+    UpToOne,
     /// A lineshape sets this range at the place where it is used.
     Within([f64; 2]),
 }
@@ -25,6 +27,7 @@ impl Domain {
             Self::Energy => ([1e-6, 20.0], "positive and in GeV, from 1e-6 to 20".into()),
             Self::Positive => ([1e-3, f64::INFINITY], "positive, at least 0.001".into()),
             Self::NotNegative | Self::Radius => ([0.0, f64::INFINITY], "zero or positive".into()),
+            Self::UpToOne => ([-1.0, 1.0], "between -1 and 1".into()),
             Self::Within([low, high]) => {
                 let ends = [("above", low), ("below", high)]
                     .into_iter()
@@ -69,6 +72,11 @@ impl Slot {
     /// Goes to an item of a list. Names count from 1.
     pub fn index(&self, index: usize) -> Self {
         self.below(index + 1, self.place.index(index))
+    }
+
+    /// Goes to an item of a list that has a name of its own.
+    pub fn item(&self, index: usize, name: &str) -> Self {
+        self.below(name, self.place.index(index))
     }
 
     fn below(&self, step: impl std::fmt::Display, place: JsonPath) -> Self {

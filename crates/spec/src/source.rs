@@ -66,7 +66,13 @@ pub trait SourceModel: Any + Debug + Send + Sync {
     /// Says what one component is, as its chains or in a few words.
     fn describe(&self, component: usize) -> Vec<String>;
 
-    /// Refuses a model for what shows only once all of its parameters are known.
+    /// Makes amplitudes that give the same fractions over the whole of phase space at less cost, if there are any.
+    /// Their decay may have fewer particles.
+    fn compile_integrand(&self, _point: Point) -> Option<Arc<dyn AmplitudeSource>> {
+        None
+    }
+
+    /// Refuses a model for what shows only once all of its parameters are known. An edit does not repeat this.
     fn check(&self, _parameters: &Registered) -> Result<(), Fault> {
         Ok(())
     }
@@ -100,6 +106,21 @@ pub trait SourceModel: Any + Debug + Send + Sync {
     /// Returns each component's coupling, if each has exactly one.
     fn component_couplings(&self) -> Option<Vec<CouplingId>> {
         None
+    }
+
+    /// Lists the couplings that divide a component among its waves.
+    fn wave_couplings(&self, _component: usize) -> Vec<CouplingId> {
+        Vec::new()
+    }
+
+    /// Lists the decay asymmetry parameters that follow from the couplings, each with its name.
+    fn asymmetry_parameters(&self, _point: &Point) -> Vec<AsymmetryParameter> {
+        Vec::new()
+    }
+
+    /// Names those asymmetry parameters that no events of this decay can measure.
+    fn unmeasurable_asymmetries(&self, _registered: &Registered) -> Vec<String> {
+        Vec::new()
     }
 
     /// Lists the components that could be added, as the section would write them, if the source has such a list.
@@ -161,6 +182,19 @@ pub enum Redundancy {
     Scale(Edit),
     /// Other couplings can undo any change in it.
     Undone(Edit),
+    /// It is the reference among the waves of a vertex.
+    FirstWave(Edit),
+    /// A symmetry of the decay lets other parameters undo any change in it.
+    Flat(Edit),
+}
+
+/// A quantity such as a weak decay's α, which follows from the couplings of one vertex.
+#[derive(Clone, Debug)]
+pub struct AsymmetryParameter {
+    pub name: String,
+    pub value: f64,
+    /// Whether it is a phase in radians.
+    pub is_angle: bool,
 }
 
 /// The ε of one component, whose coupling is c (1 + ε) for charge +1, and c (1 − ε) for −1.

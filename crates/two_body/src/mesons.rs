@@ -3,7 +3,7 @@
 //! The K* are those of the 2026 Review of Particle Physics, as in the table of resonances. The other vectors, widths and
 //! lifetimes are those of 2025.
 
-use argand_core::{hint, particle, particles};
+use argand_core::{hint, particles, pseudoscalar};
 use indexmap::IndexMap;
 
 use crate::error::{Error, TwoBodyProblem, invalid, require};
@@ -79,19 +79,19 @@ pub(crate) fn lifetime(name: &str) -> Option<f64> {
 }
 
 fn built_in(name: &str) -> Option<TableMeson> {
-    if let Some(known) = particle(name) {
+    if let Some(known) = pseudoscalar(name) {
         let width = match name {
             "eta" => 1.31e-6,
             "eta'" => 1.88e-4,
             _ => 0.0,
         };
-        let mass = known.mass;
+        let mass = known.mass?;
         let charge = Some(known.charge);
         return Some(TableMeson { mass, width, charge, lifetime: lifetime(name), ..TableMeson::default() });
     }
     let &KnownVector { names, mass, width, charge, products } =
         RUNNING.iter().chain(&FIXED).find(|vector| vector.names.contains(&name))?;
-    let masses: Vec<f64> = products.iter().filter_map(|name| Some(particle(name)?.mass)).collect();
+    let masses: Vec<f64> = products.iter().filter_map(|name| pseudoscalar(name)?.mass).collect();
     Some(TableMeson {
         is_vector: true,
         mass,
@@ -143,8 +143,10 @@ impl TableMesons {
         self.0.get(name).copied().or_else(|| built_in(name)).ok_or_else(|| {
             let vectors = RUNNING.iter().chain(&FIXED).flat_map(|vector| vector.names.iter().copied());
             let defined = self.0.keys().map(String::as_str);
-            let known: Vec<&str> =
-                defined.chain(vectors).chain(particles().iter().map(|particle| particle.name)).collect();
+            let known: Vec<&str> = defined
+                .chain(vectors)
+                .chain(particles().iter().filter_map(|particle| Some(pseudoscalar(particle.name)?.name)))
+                .collect();
             TwoBodyProblem::UnknownParticle { name: name.into(), hint: hint(name, &known) }.at(path)
         })
     }

@@ -76,6 +76,7 @@ impl FiniteWidthDefinition {
         let component =
             |(index, label): (usize, &Label)| Component { label: label.clone(), amplitudes: vec![index] };
         let basis = Basis {
+            states: 1,
             terms: std::iter::once(0..self.vectors.len()).collect(),
             floats: shapes().map(|shape| shape.into_iter().any(Jet::varies)).collect(),
             shape_variables,

@@ -80,7 +80,8 @@ impl MassResolution {
             entry.error("write one mass and its resolution in GeV, as in \"m(Km,Kp)=0.0015\"")
         })?;
         let subset = match Observable::parse(&name, model.source().decay()) {
-            Ok(Observable::Mass(subset)) => subset,
+            Ok(Observable::Mass(subset)) if model.source().decay().subsystems().contains(&subset) => subset,
+Ok(Observable::Mass(_)) => return Err(entry.error("a resolution cannot be convolved inside a narrow particle, whose mass is fixed; name two or more prompt particles")),
             Err(error @ ObservableError::UnknownLabel { .. }) => return Err(entry.error(error)),
             _ => return Err(entry.error(format!("a resolution is convolved in the invariant mass of some of the particles, such as m(a,b), and `{name}` is none"))),
         };

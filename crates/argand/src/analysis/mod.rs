@@ -7,6 +7,7 @@ mod derived;
 mod joint;
 mod learning;
 mod load;
+mod orientation;
 mod repeats;
 pub(crate) mod schema;
 mod selection;

@@ -46,6 +46,7 @@ impl Analysis {
     /// Lists its contents and audits every sample. The data are not yet compared with the MC.
     pub(crate) fn audited(&self, options: &Options) -> Result<AnalysisSummary> {
         self.require_distinct_samples()?;
+        self.require_orientations(options)?;
         let mut datasets = Vec::new();
         for set in &self.datasets {
             let backgrounds = set.backgrounds.iter().filter_map(|background| background.density.sample());

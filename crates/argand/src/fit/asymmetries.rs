@@ -2,10 +2,12 @@
 
 use argand_core::{Decay, Jet, Point};
 use argand_pairs::{cp_asymmetries, rates};
+use argand_spec::AsymmetryParameter;
 
 use super::draws::{DrawSeries, Draws, NamedSeries};
+use super::wrapped;
 use crate::error::Result;
-use crate::model::ChannelSources;
+use crate::model::{ChannelSources, NamedModel};
 
 /// Whether the second decay is the first with a K_L for its K_S.
 fn is_long_twin(short: &Decay, long: &Decay) -> bool {
@@ -60,6 +62,41 @@ impl Draws<'_> {
             }
         }
         Ok(found)
+    }
+
+    /// Computes the decay asymmetry parameters of each channel at every point. One that a blinded parameter moves is
+    /// shown as the blinded values would have it.
+    pub(crate) fn decay_asymmetries(&self) -> Vec<NamedSeries> {
+        let centre = &self.points[0].point;
+        let blinded = self.coordinates.blinded(centre);
+        let mut found = Vec::new();
+        for (index, (channel, view)) in self.channels.iter().zip(&self.merged.views).enumerate() {
+            let at = |point: &Point| channel.model.source_model().asymmetry_parameters(&point.through(view));
+            let central = at(centre);
+            let drawn = Vec::from_iter(
+                self.points.iter().filter(|_| !central.is_empty()).map(|draw| at(&draw.point)),
+            );
+            for (position, (parameter, shown)) in central.iter().zip(at(&blinded)).enumerate() {
+                let moved = |all: &Vec<AsymmetryParameter>| match all[position].value {
+                    value if parameter.is_angle => parameter.value + wrapped(value - parameter.value),
+                    value => value,
+                };
+                found.push(NamedSeries {
+                    name: self.prefix(index) + &parameter.name,
+                    series: drawn.iter().map(moved).collect(),
+                    blinded: (shown.value != parameter.value).then_some(shown.value),
+                });
+            }
+        }
+        found
+    }
+
+    /// Names the decay asymmetry parameters that a fit does not determine.
+    pub(crate) fn unmeasurable_asymmetries(&self) -> Vec<String> {
+        let of_channel = |(index, channel): (usize, &NamedModel)| {
+            channel.model.unmeasurable_asymmetries().into_iter().map(move |name| self.prefix(index) + &name)
+        };
+        self.channels.iter().enumerate().flat_map(of_channel).collect()
     }
 
     pub(crate) fn cp_asymmetries(&self) -> Result<Vec<NamedSeries>> {

@@ -160,7 +160,7 @@ impl<'a> Draws<'a> {
         let start = coordinates.start();
         let covariances = covariances(&coordinates);
         let centre = Uncertainty::new(&coordinates, &Array2::zeros([start.len(); 2])).centre();
-        let sources = ChannelSources::new(channels, &merged.views, &coordinates.jets(&start)).plain;
+        let sources = ChannelSources::integrands(channels, &merged.views, &coordinates.jets(&start));
         let near = neighbourhoods(channels, &sources, &centre.point, fractions, interference)?;
         let gauges = gauges(channels, &sources, &coordinates, fractions);
         let fitted = centre.point.clone();

@@ -26,6 +26,9 @@ pub struct Fraction {
     pub model: Option<String>,
     /// Whether it is a group.
     pub group: bool,
+    /// If it is one wave of a component, this names that component. Such a fraction counts as a group's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wave_of: Option<String>,
     /// The fraction has this value at the model's parameters.
     #[serde(deserialize_with = "number_or_nan")]
     pub value: f64,
@@ -154,7 +157,7 @@ pub fn fractions(model: &Model, options: &Options) -> Result<Fractions> {
 
 /// The overlaps, and whether they are those of a generator-level sample.
 fn integrals(model: &Model, options: &Options, warnings: &mut Vec<String>) -> Result<(Integrals, bool)> {
-    let source = model.frozen_source();
+    let source = &*model.integrand(options.gen_mc.is_some()).frozen;
     let point = model.point();
     options.progress.begin("integrating", 0);
     let internal =
@@ -252,6 +255,7 @@ impl FractionSpread {
                 name: component.label.name.clone(),
                 model: None,
                 group: index >= basis.components.len(),
+                wave_of: basis.owner_of_wave(component).map(|owner| owner.label.name.clone()),
                 value,
                 error_total: errors.as_ref().map(|errors| errors.total),
                 error: errors.as_ref().map(|errors| errors.data_and_mc),
@@ -299,6 +303,8 @@ impl FractionSpread {
 /// The overlaps of a model's amplitudes, from which its fractions follow.
 pub(crate) struct ModelOverlaps<'a> {
     model: &'a Model,
+    /// Whether the amplitudes are those of whole events, as a generator-level sample needs.
+    is_over_whole_events: bool,
     integrals: Integrals,
     is_over_sample: bool,
     warnings: Vec<String>,
@@ -309,18 +315,25 @@ impl<'a> ModelOverlaps<'a> {
         options.check(model.source().basis().components.len())?;
         let mut warnings = Vec::new();
         let (integrals, is_over_sample) = integrals(model, options, &mut warnings)?;
-        Ok(Self { model, integrals, is_over_sample, warnings })
+        Ok(Self {
+            model,
+            is_over_whole_events: options.gen_mc.is_some(),
+            integrals,
+            is_over_sample,
+            warnings,
+        })
     }
 
     /// The fractions of the same model at other values. The overlaps serve as they are unless shapes float, and are
     /// then taken again roughly.
     pub(crate) fn fractions_of(&self, other: &Model) -> Option<Vec<f64>> {
         let values = if self.model.source().basis().floats.contains(&true) {
-            let integrals =
-                Integrals::internal(other.frozen_source(), &other.point(), Precision::Moderate).ok()?;
-            integrals.values(other.frozen_source(), &other.point())
+            let source = &*other.integrand(false).frozen;
+            Integrals::internal(source, &other.point(), Precision::Moderate)
+                .ok()?
+                .values(source, &other.point())
         } else {
-            self.integrals.values(other.frozen_source(), &other.point())
+            self.integrals.values(&*other.integrand(self.is_over_whole_events).frozen, &other.point())
         };
         Some(values.fractions)
     }
@@ -333,12 +346,12 @@ impl<'a> ModelOverlaps<'a> {
     ) -> Result<FractionSpread> {
         let model = self.model;
         let coordinates = model.coordinates();
-        let near =
-            Neighbourhood::new(model.source(), &model.point(), values).map_err(|error| model.error(error))?;
+        let source = &*model.integrand(false).floating;
+        let near = Neighbourhood::new(source, &model.point(), values).map_err(|error| model.error(error))?;
         let linear_errors =
             |covariance: &Array2<f64>| near.linear_errors(&Uncertainty::new(coordinates, covariance));
         let total = covariances.total();
-        let gauge = Gauge::new(model.source(), &coordinates.slopes(&coordinates.start()), &values.fractions);
+        let gauge = Gauge::new(source, &coordinates.slopes(&coordinates.start()), &values.fractions);
         let uncertainty = Uncertainty::new(coordinates, &total).free_of_reference(&[gauge]);
         Ok(FractionSpread {
             draws: near.draws(&uncertainty, options.seed, options.draws, &*options.progress),
@@ -353,8 +366,9 @@ impl<'a> ModelOverlaps<'a> {
     /// `covariances` are those of the model's variables.
     pub(crate) fn fractions(self, covariances: Option<&Covariances>, options: &Options) -> Result<Fractions> {
         let basis = self.model.source().basis();
-        let values = self.integrals.values(self.model.frozen_source(), &self.model.point());
-        let integration_errors = self.integrals.errors(self.model.frozen_source(), &self.model.point());
+        let source = &*self.model.integrand(self.is_over_whole_events).frozen;
+        let values = self.integrals.values(source, &self.model.point());
+        let integration_errors = self.integrals.errors(source, &self.model.point());
         let covariances = covariances.filter(|_| options.draws > 0);
         let spread =
             covariances.map(|known| self.spread(&values, known, options)).transpose()?.unwrap_or_default();

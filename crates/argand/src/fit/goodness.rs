@@ -154,7 +154,8 @@ impl BinnedComparison<'_> {
                 bins: extents.collect(),
                 pulls: found,
             });
-            if let Some(seed) = seed.filter(|_| decay.finals.len() > 3 && !bins.is_signed && !set.subtracts())
+            if let Some(seed) =
+                seed.filter(|_| bins.space.observables.len() > 2 && !bins.is_signed && !set.subtracts())
             {
                 let x = if set.folds_flat_mc() { corrected } else { minimum };
                 neighbours.extend(self.neighbour_test(index, bins, x, seed)?);

@@ -55,7 +55,7 @@ fn trace(model: &Model, name: &str, covariance: Option<&Array2<f64>>) -> Result<
     let names = model.source_model().resonances();
     if names.is_empty() {
         return Err(model.error(
-            "only an isobar model has lineshapes to draw; a fit's report has the plots of the other sources",
+            "only an isobar or a helicity model has lineshapes to draw; a fit's report has the plots of the other sources",
         ));
     }
     if model.hides_shapes() {

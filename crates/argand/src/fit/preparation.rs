@@ -31,7 +31,8 @@ impl Analysis {
             options.check(channel.model.source().basis().components.len())?;
         }
         options.check_gen_mc(&self.channels)?;
-        self.require_distinct_samples()
+        self.require_distinct_samples()?;
+        self.require_orientations(options)
     }
 
     /// Reads and caches the events. The backgrounds must have been prepared.

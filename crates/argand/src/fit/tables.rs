@@ -57,7 +57,7 @@ fn region_cell(RegionFraction { value, error_total }: RegionFraction) -> String 
     percent(value) + &error_total.map_or(String::new(), |error| format!(" ± {}", percent(error)))
 }
 
-/// The components, their sum, and then the groups, in percent.
+/// The components, their sum, and then the groups and the waves, in percent.
 pub(crate) fn fraction_table(fractions: &[Fraction]) -> Table {
     let any = |of: fn(&Fraction) -> Option<f64>| fractions.iter().any(|fraction| of(fraction).is_some());
     let has_errors = any(|fraction| fraction.error_total);
@@ -69,7 +69,8 @@ pub(crate) fn fraction_table(fractions: &[Fraction]) -> Table {
         let percent =
             |value: Option<f64>| value.map_or(String::new(), |value| fixed(100.0 * value, decimals));
         let mut row = vec![
-            fraction.name.clone() + if fraction.group { " (group)" } else { "" },
+            fraction.name.clone()
+                + if fraction.group && fraction.wave_of.is_none() { " (group)" } else { "" },
             percent(Some(fraction.value)),
         ];
         if has_errors {

@@ -9,6 +9,14 @@ use super::sources::{ModelSpec, SourceKind, not_one_section};
 
 const MAX_PARAMETERS: usize = 1000;
 
+/// These are amplitudes that give a model's fractions over the whole of phase space.
+#[derive(Clone)]
+pub(crate) struct Integrand {
+    pub(crate) floating: Arc<dyn AmplitudeSource>,
+    /// Every parameter is fixed in this, which is cheaper at the model's own values.
+    pub(crate) frozen: Arc<dyn AmplitudeSource>,
+}
+
 /// This is a model that is ready to be evaluated.
 pub(super) struct BuiltModel {
     /// Every default is written out in this.
@@ -19,6 +27,8 @@ pub(super) struct BuiltModel {
     pub(super) source: Arc<dyn AmplitudeSource>,
     /// This is compiled when [`BuiltModel::frozen`] first needs it.
     frozen: OnceLock<Arc<dyn AmplitudeSource>>,
+    /// These are compiled when [`BuiltModel::integrand`] first needs them.
+    integrand: OnceLock<Integrand>,
 }
 
 impl std::fmt::Debug for BuiltModel {
@@ -43,9 +53,19 @@ impl BuiltModel {
             registered.coordinates.free().len() <= MAX_PARAMETERS,
             format!("a model may have at most {MAX_PARAMETERS} free parameters; fix some"),
         )?;
-        source_model.check(&registered)?;
+        if edits.is_empty() {
+            source_model.check(&registered)?;
+        }
         let source = source_model.compile(registered.jets());
-        Ok(Self { spec, kind, registered, source_model, source, frozen: OnceLock::new() })
+        Ok(Self {
+            spec,
+            kind,
+            registered,
+            source_model,
+            source,
+            frozen: OnceLock::new(),
+            integrand: OnceLock::new(),
+        })
     }
 
     pub(super) fn edited(&self, edits: &[Edit]) -> Result<Self, Fault> {
@@ -56,5 +76,21 @@ impl BuiltModel {
     /// chain with two floating K-matrices would be a hundred.
     pub(super) fn frozen(&self) -> &Arc<dyn AmplitudeSource> {
         self.frozen.get_or_init(|| self.source_model.compile(self.registered.values()))
+    }
+
+    /// Returns the amplitudes of the whole events.
+    pub(super) fn whole(&self) -> Integrand {
+        Integrand { floating: self.source.clone(), frozen: self.frozen().clone() }
+    }
+
+    /// Returns the cheapest amplitudes that give the fractions, which need no polarisation and no narrow decay.
+    pub(super) fn integrand(&self) -> &Integrand {
+        self.integrand.get_or_init(|| {
+            let floating = self.source_model.compile_integrand(self.registered.jets());
+            let frozen = self.source_model.compile_integrand(self.registered.values());
+            floating
+                .zip(frozen)
+                .map_or_else(|| self.whole(), |(floating, frozen)| Integrand { floating, frozen })
+        })
     }
 }

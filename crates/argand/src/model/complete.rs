@@ -34,7 +34,7 @@ pub(super) fn decay_of(document: &Value, kind: &SourceKind) -> Result<Decay, Fau
 /// Scales the components that were given no size, so that each begins with the mean fraction of those that have one,
 /// or else with that of the first.
 fn starting_values(built: &BuiltModel, magnitudes: &[(usize, ParameterId)]) -> Result<Vec<Edit>, Fault> {
-    let source = &**built.frozen();
+    let source = &*built.integrand().frozen;
     let point = built.registered.values();
     let integrals = Integrals::internal(source, &point, Precision::Rough);
     let gram = integrals.map_err(|error| JsonPath::of(&[built.kind.key]).fault(error))?.gram();
@@ -91,18 +91,32 @@ pub(super) fn without_redundancy(
     let parameters = built.registered.parameters();
     let mut edits = Vec::new();
     let mut remarks = ModelRemarks::default();
+    let mut first_waves = Vec::new();
     for redundancy in built.source_model.redundant(&built.registered, is_determined) {
-        let (Redundancy::Scale(edit) | Redundancy::Undone(edit)) = redundancy;
+        let (Redundancy::Scale(edit)
+        | Redundancy::Undone(edit)
+        | Redundancy::FirstWave(edit)
+        | Redundancy::Flat(edit)) = redundancy;
         let name = edit.subject(parameters);
         match redundancy {
             Redundancy::Scale(_) => remarks.notes.push(format!(
                 "`{name}` only scales the rate, which events do not measure, so it floats in `fit-spectra` alone"
+            )),
+            Redundancy::FirstWave(_) => first_waves.push(format!("`{name}`")),
+            Redundancy::Flat(_) => remarks.notes.push(format!(
+                "`{name}` is now fixed, since it lies along a flat direction: no events of this decay could determine it"
             )),
             Redundancy::Undone(_) => remarks.warnings.push(format!(
                 "`{name}` is now fixed: the other free couplings can undo any change in it, so no fit could determine it"
             )),
         }
         edits.push(edit);
+    }
+    if !first_waves.is_empty() {
+        remarks.notes.push(format!(
+            "a vertex's first wave is its reference, so these are fixed: {}",
+            first_waves.join(", ")
+        ));
     }
     Ok(((!edits.is_empty()).then(|| built.edited(&edits)).transpose()?, remarks))
 }

@@ -29,7 +29,7 @@ use argand_core::{AmplitudeSource, Coordinates, Point, Role, hint};
 use argand_spec::{CpTerm, Edit, Fault, JsonPath, SourceModel, hide_values};
 use ndarray::Array2;
 
-use self::build::BuiltModel;
+use self::build::{BuiltModel, Integrand};
 use self::complete::ModelRemarks;
 pub(crate) use self::intensity::Intensity;
 use self::layers::ModelLayers;
@@ -85,7 +85,7 @@ pub fn allowed_chains(path_or_name: impl AsRef<Path>) -> Result<Vec<String>> {
 }
 
 fn has_no_chains() -> Fault {
-    JsonPath::default().fault("only an isobar model has chains to add; leave `--allowed` out")
+    JsonPath::default().fault("only an isobar or a helicity model has chains to add; leave `--allowed` out")
 }
 
 /// Writes a specification out as its file has it, with blinded values hidden.
@@ -248,7 +248,8 @@ impl Model {
 
     pub(crate) fn title(&self) -> String {
         let decay = self.source().decay();
-        let finals: Vec<&str> = decay.finals.iter().map(|particle| particle.particle.as_str()).collect();
+        let finals =
+            Vec::from_iter(decay.prompt().into_iter().map(|particle| decay.particle(particle).particle));
         self.built.spec.title.clone().unwrap_or_else(|| format!("{} -> {}", decay.parent, finals.join(" ")))
     }
 
@@ -259,6 +260,11 @@ impl Model {
     /// Returns the source with every parameter fixed, which is cheaper than [`Self::source`] at the model's own values.
     pub(crate) fn frozen_source(&self) -> &dyn AmplitudeSource {
         &**self.built.frozen()
+    }
+
+    /// Returns amplitudes that give the fractions over the engine's own points, or else over a sample of whole events.
+    pub(crate) fn integrand(&self, is_over_sample: bool) -> Integrand {
+        if is_over_sample { self.built.whole() } else { self.built.integrand().clone() }
     }
 
     /// Lists the ε of its components.
@@ -282,6 +288,11 @@ impl Model {
     /// Returns the parameters' values, without derivatives.
     pub(crate) fn point(&self) -> Point {
         self.built.registered.values()
+    }
+
+    /// Names the decay asymmetry parameters that no events of this decay can measure.
+    pub(crate) fn unmeasurable_asymmetries(&self) -> Vec<String> {
+        self.source_model().unmeasurable_asymmetries(&self.built.registered)
     }
 
     /// Returns the parameters' values, with derivatives in the fitted variables.

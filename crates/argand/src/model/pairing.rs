@@ -101,6 +101,22 @@ impl ChannelSources {
         Self { channels: channels.into(), views: views.into(), plain, origins: Vec::new() }
     }
 
+    /// Compiles for each channel the cheapest amplitudes that give its fractions.
+    pub(crate) fn integrands(
+        channels: &[NamedModel],
+        views: &[Arc<ParameterView>],
+        point: &Point,
+    ) -> Vec<Arc<dyn AmplitudeSource>> {
+        let viewed = |(channel, view): (&NamedModel, &Arc<ParameterView>)| -> Arc<dyn AmplitudeSource> {
+            let model = channel.model.source_model();
+            let source = model
+                .compile_integrand(point.through(view))
+                .unwrap_or_else(|| model.compile(point.through(view)));
+            Arc::new(ViewedSource { source, view: view.clone() })
+        };
+        channels.iter().zip(views).map(viewed).collect()
+    }
+
     pub(crate) fn violations(&self, channel: usize) -> Vec<CpViolation> {
         let place = |id: ParameterId| self.views[channel].reals[id.0];
         let terms = self.channels[channel].model.cp_terms().iter();

@@ -1,7 +1,7 @@
 //! The errors of a model's fixed values: those that it states, and otherwise the built-in table's for a known state.
 
+use argand_chains::{SAME_CHANNEL, published_error};
 use argand_core::{ParameterId, Role};
-use argand_isobar::{SAME_CHANNEL, published_error};
 use argand_spec::ShapeParameter;
 
 use super::Model;

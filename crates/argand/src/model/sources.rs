@@ -57,6 +57,7 @@ macro_rules! sources {
 
 sources! {
     isobar: argand_isobar::IsobarSpec,
+    helicity: argand_helicity::HelicitySpec,
     semileptonic: argand_semileptonic::SemileptonicSpec,
     finite_width: argand_two_body::FiniteWidthSpec,
     radiative: argand_radiative::RadiativeSpec,

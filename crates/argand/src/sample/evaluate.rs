@@ -121,7 +121,7 @@ fn write_amplitudes(
     }
     let basis = observed.sources[0].0.basis();
     // With several incoherent terms a component has no one amplitude.
-    let coherent = if basis.terms.len() == 1 { basis.components.as_slice() } else { &[] };
+    let coherent = if basis.is_coherent() { basis.components.as_slice() } else { &[] };
     let compute = |events: &EventBlock| -> Result<Vec<Column>, StreamError> {
         let columns = observed.by_charge(events, |source, couplings, amplitudes| {
             amplitude_columns(source, couplings, amplitudes, coherent.len())

@@ -17,7 +17,7 @@ const MAX_PAIRS: u64 = 20_000_000;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Generation {
-    Plain(GeneratedSample),
+    Plain(Box<GeneratedSample>),
     /// The events of one charge follow those of the other.
     Charges(Vec<(Charge, GeneratedSample)>),
     Pairs(Vec<Batch>),
@@ -64,7 +64,7 @@ impl Generation {
             GeneratedSample::new(density, events, seed, progress).map_err(|error| model.error(error))
         };
         if !observed.has_charges() {
-            return generated(0, events, options.seed).map(Self::Plain);
+            return generated(0, events, options.seed).map(Box::new).map(Self::Plain);
         }
         let plus = generated(0, events.div_ceil(2), options.seed)?;
         let minus = generated(1, events / 2, !options.seed)?;
@@ -79,7 +79,7 @@ impl Generation {
     /// Lists the streams that the events come in, each with its events' charge.
     fn parts(&self) -> Vec<(f64, &dyn EventStream)> {
         match self {
-            Self::Plain(events) => vec![(1.0, events)],
+            Self::Plain(events) => vec![(1.0, &**events)],
             Self::Pairs(events) => vec![(1.0, events)],
             Self::Charges(parts) => {
                 parts.iter().map(|(charge, events)| (f64::from(charge.sign()), events as _)).collect()

@@ -102,6 +102,7 @@ impl Sample {
             }
             error
         })?;
+        file.require_directions(decay)?;
         Ok(Self {
             origin: file.path().display().to_string(),
             events: Arc::new(SampleEvents::File(Box::new(file))),
@@ -318,7 +319,10 @@ impl Sample {
 
     /// Energies were rebuilt from the masses of the model that the sample was opened with.
     pub(crate) fn require_decay_of(&self, model: &Model) -> Result<()> {
-        if self.decay == *model.source().decay()
+        self.file()
+            .map_or(Ok(()), |file| file.require_directions(model.source().decay()))
+            .map_err(Error::from_sample)?;
+        if self.decay.reads_like(model.source().decay())
             && model.partner_decay().is_none_or(|partner| Some(partner) == self.extras.partner.as_ref())
         {
             return Ok(());

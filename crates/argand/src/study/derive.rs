@@ -96,16 +96,20 @@ fn doubts(derived: &[Derived]) -> Vec<String> {
 
 impl Draws<'_> {
     /// The study of the user's `expressions`, of what the models give unasked, and of any `further` quantities.
+    /// The `unmeasurable` ones are left out.
     fn study(
         &self,
         expressions: Vec<(String, String)>,
         phases: PhasePredictions,
         further: impl FnOnce() -> Result<Vec<(String, DrawSeries)>>,
+        unmeasurable: &[String],
         how: &Derivation,
     ) -> Result<Study> {
         let mut found: Vec<NamedSeries> =
             expressions.iter().map(|(name, text)| self.expression(name, text)).collect::<Result<_>>()?;
         found.extend(self.polarisations()?.into_iter().map(NamedSeries::from));
+        found
+            .extend(self.decay_asymmetries().into_iter().filter(|found| !unmeasurable.contains(&found.name)));
         found.extend(self.cp_asymmetries()?);
         found.extend(
             [self.kaon_asymmetries()?, phases.series, further()?].concat().into_iter().map(NamedSeries::from),
@@ -119,7 +123,14 @@ impl Draws<'_> {
             ));
         }
         let derived = Vec::from_iter(found.into_iter().map(|quantity| self.summarised(quantity)));
-        let warnings = [doubts(&derived), phases.warnings].concat();
+        let mut warnings = [doubts(&derived), phases.warnings].concat();
+        if !unmeasurable.is_empty() {
+            warnings.push(format!(
+                "`{}` can take other values with the same intensity, so the fit has not measured them and they are left out; \
+                 that needs a polarised parent, or the weak decay of a baryon in the final state",
+                unmeasurable.join("`, `")
+            ));
+        }
         let mut study = study(&derived, &self.merged.parameters, warnings).with_strong_phases(phases.binned);
         if how.bins.is_some() || how.binning.is_some() {
             study.result["own_bins"] = true.into();
@@ -161,7 +172,7 @@ impl Model {
         let phases = draws.strong_phases(how, &options.memory, &|channel| {
             paired.origin().side.conjugate.filter(|_| channel == 0)
         })?;
-        draws.study(how.expressions.clone(), phases, || Ok(Vec::new()), how)
+        draws.study(how.expressions.clone(), phases, || Ok(Vec::new()), &[], how)
     }
 }
 
@@ -176,7 +187,7 @@ impl Fit {
         let wants_efficiencies = !how.generated.is_empty() || how.yields.is_some();
         let efficiencies =
             || if wants_efficiencies { self.efficiencies(&draws, how, options) } else { Ok(Vec::new()) };
-        let study = draws.study(expressions, phases, efficiencies, how)?;
+        let study = draws.study(expressions, phases, efficiencies, &draws.unmeasurable_asymmetries(), how)?;
         Ok(study.paragraph(format!("{ABOUT_ERRORS} There were {} of those.", draws.count())))
     }
 }

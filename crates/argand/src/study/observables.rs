@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use argand_core::{AmplitudeSource, Batch, Column, EventBlock, Jet, Observable, Point, Term, fold_batches};
+use argand_core::{
+    AmplitudeSource, Batch, Column, EventBlock, Jet, Observable, Point, Subset, Term, fold_batches,
+};
 use argand_fractions::MeanIntensities;
 use argand_spec::VectorPair;
 use ndarray::Array1;
@@ -112,11 +114,13 @@ pub(super) fn polarisations(model: &Model, points: [&Point; 2]) -> Result<Vec<(S
                 .map_err(|error| model.error(error))?;
             Ok::<_, Error>(&means.inside[0] / &means.everywhere[0])
         };
-        let helicity =
-            Observable::CosHelicity { a: daughters[0], b: daughters[1], mother: source.decay().all() };
+        let helicity = Observable::helicity_of([daughters[0], daughters[1]], source.decay());
         let longitudinal = (moment(helicity, |cos| cos * cos)? * 5.0 - 1.0) * 0.5;
         let transverse = (1.0 - &longitudinal) * 0.5;
-        let difference = moment(Observable::PlaneAngle(daughters), |angle| (2.0 * angle).cos())?;
+        let difference =
+            moment(Observable::PlaneAngle(daughters.map(|daughter| Subset::of([daughter]))), |angle| {
+                (2.0 * angle).cos()
+            })?;
         Ok((name, [longitudinal, &transverse + &difference, transverse - difference]))
     };
     model.source_model().vector_pairs(points[1]).into_iter().map(of_pair).collect()

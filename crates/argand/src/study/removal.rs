@@ -129,7 +129,7 @@ impl<'a> NullToys<'a> {
         drop(truth);
         let options = Options { starts: options.fixed_starts().unwrap_or(1), ..options.clone() };
         let grid = removal.mass_grids().into_iter().next();
-Ok(Self { removal, reduced, reduced_joint, staged, maker, grid, options })
+        Ok(Self { removal, reduced, reduced_joint, staged, maker, grid, options })
     }
 
     fn fitted(

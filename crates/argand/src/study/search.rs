@@ -1,5 +1,7 @@
 //! Building a model: chains are added while they are significant, and removed when they are not.
 
+use std::collections::BTreeSet;
+
 use argand_core::ParameterId;
 use argand_report::{Table, fixed};
 use serde::Serialize;
@@ -68,7 +70,13 @@ fn with_chains(model: &Model, chains: &[String]) -> Result<Model> {
     model.with_components(chains.iter().map(|chain| json!({"chain": chain, "enabled": true})).collect())
 }
 
-/// Adds every candidate to a model, and fixes all but the components' couplings.
+/// Lists the parts of the couplings that divide one component of a model among its waves.
+fn wave_parameters(model: &Model, component: usize) -> Vec<ParameterId> {
+    let couplings = model.source_model().wave_couplings(component).into_iter();
+    couplings.flat_map(|id| model.coordinates().parameters()[id].parts).collect()
+}
+
+/// Adds every candidate to a model, and fixes all but the couplings of the components and of their waves.
 fn with_all_candidates(model: &Model, chains: &[String]) -> Result<Model> {
     let whole = with_chains(model, chains).map_err(|error| {
         Error::option(
@@ -78,7 +86,10 @@ fn with_all_candidates(model: &Model, chains: &[String]) -> Result<Model> {
     })?;
     let names = component_names(&whole);
     let parameters = whole.coordinates().parameters();
-    whole.with_fixed(|id: ParameterId| !names.iter().any(|component| parameters[id].is_part_of(component)))
+    let of_waves = Vec::from_iter((0..names.len()).flat_map(|component| wave_parameters(&whole, component)));
+    whole.with_fixed(|id: ParameterId| {
+        !of_waves.contains(&id) && !names.iter().any(|component| parameters[id].is_part_of(component))
+    })
 }
 
 /// Searches among the components of the `whole` analysis, starting from those of `model`.
@@ -100,12 +111,19 @@ fn best_selection(
     let variables_of = |component: &String| {
         (0..free.len()).filter(|variable| free[*variable].is_part_of(component)).collect()
     };
+    let variables_of_waves = |component: usize| {
+        let parameters = wave_parameters(&whole.channels[0].model, component).into_iter();
+        BTreeSet::from_iter(
+            parameters.filter_map(|id| joint.coordinates.variable(joint.views[0].reals[id.0])),
+        )
+    };
     let mut searcher = Searcher {
         analysis: whole,
         joint: &joint,
         likelihoods: &likelihoods,
         names: names.clone(),
         variables: names.iter().map(variables_of).collect(),
+        wave_variables: (0..names.len()).map(variables_of_waves).collect(),
         threshold,
         journal,
         options,
@@ -120,12 +138,9 @@ fn best_selection(
     let best = searcher.run(start)?;
 
     let components = Vec::from_iter(best.components.iter().map(|index| names[*index].clone()));
-    let values = free
-        .iter()
-        .zip(joint.coordinates.reported(&best.x).values)
-        .filter(|(parameter, _)| components.iter().any(|component| parameter.is_part_of(component)))
-        .map(|(parameter, value)| (parameter.name.clone(), value))
-        .collect();
+    let reported = joint.coordinates.reported(&best.x).values;
+    let values = searcher.variables_of(&best.components).into_iter();
+    let values = values.map(|variable| (free[variable].name.clone(), reported[variable])).collect();
     Ok(BestSelection { components, values, tried: searcher.tried })
 }
 
@@ -203,7 +218,7 @@ impl Fit {
             || self.analysis()?.datasets.iter().any(|set| set.origin.partner().is_some())
             || self.model().source_model().candidates().is_none()
         {
-            return Err(self.model().error("a search adds chains to one isobar model; fit that model's data sets alone, without those in which both mesons are modelled, and for other sources use `significance`"));
+            return Err(self.model().error("a search adds chains to one isobar or helicity model; fit that model's data sets alone, without those in which both mesons are modelled, and for other sources use `significance`"));
         }
         if !(0.5..=100.0).contains(&search.threshold) {
             return Err(Error::option("--threshold", "give it in standard deviations, from 0.5 to 100"));

@@ -3,7 +3,7 @@
 //! One model holds every candidate, with its shapes fixed, so each amplitude is computed once. A trial is a fit
 //! of some of its components.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use argand_core::{ComplexJet, Component, StreamError};
 use argand_fractions::Gauge;
@@ -63,6 +63,8 @@ pub(super) struct Searcher<'a> {
     pub(super) names: Vec<String>,
     /// The variables of each component's own coupling.
     pub(super) variables: Vec<Vec<usize>>,
+    /// The variables of the waves in each component, which it may share with others.
+    pub(super) wave_variables: Vec<BTreeSet<usize>>,
     pub(super) threshold: f64,
     pub(super) journal: &'a Journal,
     pub(super) options: &'a Options,
@@ -84,6 +86,21 @@ impl TrialFit {
 }
 
 impl Searcher<'_> {
+    /// Returns the variables that some components have.
+    pub(super) fn variables_of(&self, components: &[usize]) -> BTreeSet<usize> {
+        let of_component =
+            |component: &usize| self.variables[*component].iter().chain(&self.wave_variables[*component]);
+        components.iter().flat_map(of_component).copied().collect()
+    }
+
+    /// Lists the variables that a trial would lose with one of its components.
+    fn lost_with(&self, trial: &TrialFit, component: usize) -> Vec<usize> {
+        self.variables_of(&[component])
+            .difference(&self.variables_of(&trial.with(None, Some(component))))
+            .copied()
+            .collect()
+    }
+
     fn on<T>(
         &self,
         components: &[usize],
@@ -109,10 +126,8 @@ impl Searcher<'_> {
         start: &[f64],
     ) -> Result<Minimum, StreamError> {
         let mut bounds = self.joint.coordinates.bounds();
-        let absent =
-            self.variables.iter().enumerate().filter(|(component, _)| !components.contains(component));
-        absent
-            .flat_map(|(_, variables)| variables)
+        let all = self.variables_of(&Vec::from_iter(0..self.names.len()));
+        all.difference(&self.variables_of(components))
             .for_each(|variable| bounds[*variable] = [start[*variable]; 2]);
         self.options.progress.advance(0);
         let mut start = start.to_vec();
@@ -187,15 +202,16 @@ impl Searcher<'_> {
         let shares = Vec::from_iter(first.source().basis().components.iter().enumerate().map(share));
         let gauge = Gauge::new(first.source(), &point, &shares);
         let scale = |&component: &usize| {
-            calibration
-                .as_ref()
-                .map_or(1.0, |known| known.scale(&gauge.presence(component, &self.variables[component])))
+            calibration.as_ref().map_or(1.0, |known| {
+                known.scale(&gauge.presence(component, &self.lost_with(trial, component)))
+            })
         };
         Ok(tested.iter().map(scale).collect())
     }
 
-    fn sigma(&self, component: usize, gain: f64, scale: f64) -> f64 {
-        sigmas(2.0 * gain * scale, self.variables[component].len() as f64)
+    /// Returns the significance of a component of a trial, which `gain`s so much from it.
+    fn sigma(&self, trial: &TrialFit, component: usize, gain: f64, scale: f64) -> f64 {
+        sigmas(2.0 * gain * scale, self.lost_with(trial, component).len() as f64)
     }
 
     fn absent(&self, current: &TrialFit) -> Vec<usize> {
@@ -234,7 +250,8 @@ impl Searcher<'_> {
             let Some(trial) = self.fit(current.with(Some(candidate), None), starts, 0)? else {
                 return Ok((candidate, None));
             };
-            let sigma = self.sigma(candidate, current.nll - trial.nll, self.scales(&trial, &[candidate])?[0]);
+            let sigma =
+                self.sigma(&trial, candidate, current.nll - trial.nll, self.scales(&trial, &[candidate])?[0]);
             Ok((candidate, Some((sigma, trial))))
         };
         let mut trials: Vec<(usize, Option<(f64, TrialFit)>)> =
@@ -261,7 +278,10 @@ impl Searcher<'_> {
         let scales = self.scales(current, &removable)?;
         let trial = |(component, scale): (usize, f64)| {
             let trial = self.fit(current.with(None, Some(component)), vec![current.x.clone()], 1)?;
-            Ok((component, trial.map(|trial| (self.sigma(component, trial.nll - current.nll, scale), trial))))
+            Ok((
+                component,
+                trial.map(|trial| (self.sigma(current, component, trial.nll - current.nll, scale), trial)),
+            ))
         };
         let trials: Vec<(usize, Option<(f64, TrialFit)>)> =
             removable.into_par_iter().zip(scales).panic_fuse().map(trial).collect::<Result<_>>()?;

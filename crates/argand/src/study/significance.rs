@@ -76,7 +76,7 @@ impl ComponentTest {
             ndf: 0,
             sigma: None,
             mc_factor: 1.0,
-trials: None,
+            trials: None,
             toys: None,
             warning: Some(warning),
         }
@@ -143,7 +143,8 @@ fn doubt(name: &str, gain: f64, ndf: usize) -> Option<String> {
             "the fit without `{name}` is better than the fit with it, which is therefore a local minimum; fit again with more `--starts`"
         ));
     }
-    (ndf == 0).then(|| format!("`{name}` has no free parameter, so its gain has no χ² distribution; use `--toys`"))
+    (ndf == 0)
+        .then(|| format!("`{name}` has no free parameter, so its gain has no χ² distribution; use `--toys`"))
 }
 
 /// Removes components from one fit.
@@ -230,7 +231,7 @@ impl Remover<'_> {
         let gain = nll - self.whole.minimum.value;
         let scale = removal.scale(&self.whole.minimum.x, &self.whole.calibration);
         let chi2 = 2.0 * gain * scale;
-let trials = removal.trials();
+        let trials = removal.trials();
         let toys =
             (self.toys > 0).then(|| self.count_toys(name, &removal, &reduced.with_values(values)?, chi2));
         Ok(ComponentTest {
@@ -239,7 +240,7 @@ let trials = removal.trials();
             delta_nll: Some(gain),
             ndf,
             sigma: (ndf > 0).then(|| sigmas_among(chi2, ndf as f64, trials as f64)),
-trials: (trials > 1).then_some(trials),
+            trials: (trials > 1).then_some(trials),
             mc_factor: scale.recip(),
             toys: toys.transpose()?,
             warning: doubt(name, gain, ndf),

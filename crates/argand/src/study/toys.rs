@@ -19,6 +19,7 @@ use super::{Study, quietly};
 use crate::analysis::{Analysis, FitParameters};
 use crate::error::{Error, Result, require_within};
 use crate::fit::{Fit, PreparedDataSet, Unfolding, likelihoods, minimised, wrapped};
+use crate::model::ChannelSources;
 use crate::sample::options::Options;
 
 /// Pull histograms are drawn for so many quantities; the summary has them all.
@@ -201,7 +202,11 @@ impl Fit {
         let analysis = self.baseline(options)?;
         let joint = analysis.joint()?;
         let staged = analysis.staged(&joint, options)?;
-        let sources = analysis.sources(&joint);
+        let sources = ChannelSources::integrands(
+            &analysis.channels,
+            &joint.views,
+            &joint.coordinates.jets(&joint.coordinates.start()),
+        );
         let fitter = ToyFitter {
             analysis: &analysis,
             joint: &joint,

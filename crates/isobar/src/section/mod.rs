@@ -1,87 +1,145 @@
-//! The `isobar` section of a model file: its keys, the built-in resonances, and what the program asks of such a model.
+//! The `isobar` section of a model file, and what the program asks of such a model.
 
-mod advice;
-mod allowed;
-mod build;
-mod curves;
-mod keys;
 mod redundancy;
-mod table;
-mod unused_entries;
 mod vector_pairs;
 
 use std::sync::Arc;
 
-use argand_core::{AmplitudeSource, Blinding, CouplingId, Decay, ParameterId, Point};
-use argand_spec::{
-    CpTerm, Fault, JsonPath, LineshapePoint, Redundancy, Registered, Registry, SourceModel, SourceSpec,
-    VectorPair, typed_at,
+use argand_chains::{
+    Candidates, ChainSection, ChainText, MAX_TERMS, RegisteredChains, SectionKind, VertexText, WaveName,
+    WrittenChain, allowed_chains, register,
 };
-use serde_json::{Value, json};
+use argand_core::{
+    AmplitudeSource, Blinding, CouplingId, Decay, ParameterId, Point, SpinParity, particle, pseudoscalar,
+};
+use argand_propagators::BarrierForm;
+use argand_spec::{
+    CpTerm, Fault, LineshapePoint, Redundancy, Registered, Registry, SourceModel, SourceSpec, Spins,
+    VectorPair,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use self::keys::ComponentSpec;
-pub use self::keys::IsobarSpec;
 use self::redundancy::Couplings;
-pub use self::table::{SAME_CHANNEL, published_error};
-use crate::{Isobar, IsobarDefinition, WeightedChain};
+use crate::chain::MAX_L;
+use crate::{ComponentDefinition, Isobar, IsobarDefinition, Split, WeightedChain};
+
+const KIND: SectionKind = SectionKind::Isobar;
+
+/// A sum of chains of decays, from a spinless parent to pseudoscalars.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct IsobarSpec(ChainSection);
 
 /// An isobar model whose parameters are registered.
 #[derive(Debug)]
 struct IsobarModel {
     definition: IsobarDefinition,
-    /// The position in the section of each enabled component.
-    positions: Vec<usize>,
-    unsized_components: Vec<(usize, ParameterId)>,
-    cp_terms: Vec<CpTerm>,
+    chains: RegisteredChains,
+}
+
+/// Whether this crate's tensors cover a section. The helicity amplitudes compute the same covariant tensors more
+/// slowly, and take any other: five or six particles, three daughters, higher spins, named vertices and the like.
+fn is_plain(section: &ChainSection, decay: &Decay) -> bool {
+    let is_plain_vertex = |text: &ChainText| {
+        text.daughters.len() == 2
+            && matches!(
+                text.vertex,
+                VertexText::Lowest | VertexText::Wave(WaveName::Orbital { l: ..=MAX_L, spin: None })
+            )
+    };
+    let components = || section.components.iter().filter(|component| component.is_enabled());
+    let chains = Vec::from_iter(
+        components()
+            .flat_map(|component| component.texts())
+            .filter_map(|text| text.parse::<ChainText>().ok()),
+    );
+    let mut resonances =
+        chains.iter().flat_map(ChainText::resonances).filter_map(|text| section.resonances.get(&text.name));
+    let is_low = |jp: SpinParity| !jp.is_fermion() && jp.twice_spin <= 2 * MAX_L;
+    let conventions = &section.conventions;
+    decay.finals.len() <= 4
+        && chains.iter().flat_map(ChainText::vertices).all(is_plain_vertex)
+        && resonances
+            .all(|resonance| resonance.width_l.is_none() && resonance.jp.parse().ok().is_none_or(is_low))
+        && components().all(|component| component.conjugate != Some(true))
+        && [&conventions.parent_barrier, &conventions.resonance_barrier]
+            .iter()
+            .all(|barrier| barrier.form != BarrierForm::PoleNormalised)
+        && conventions.q0_daughters.is_none()
+        && section.polarisation.is_none()
+        && section.frame.is_none()
+}
+
+/// Notes each particle that is taken as spinless for want of knowing better.
+fn note_unknown_particles(decay: &Decay, registry: &mut Registry) {
+    let finals = decay.finals.iter().map(|entry| &entry.particle).filter(|name| pseudoscalar(name).is_none());
+    let mut unknown =
+        Vec::from_iter(finals.chain(particle(&decay.parent).is_none().then_some(&decay.parent)));
+    unknown.dedup();
+    for name in unknown {
+        registry.note(format!("`{name}` is not in the particle table, and is taken to have spin 0"));
+    }
+}
+
+fn resolve(
+    written: &WrittenChain,
+    chains: &RegisteredChains,
+    decay: &Decay,
+    registry: &mut Registry,
+) -> Result<WeightedChain, Fault> {
+    let root = Split::resolve(&written.text, decay, &chains.resonances)
+        .map_err(|error| written.place.fault(error))?;
+    for (index, split) in root.resonances() {
+        chains.admit(index, &split.site(decay), &written.place, registry)?;
+    }
+    let chain = WeightedChain { root, spin_factor: written.spin_factor, weight: written.weight };
+    chain.check(&chains.resonances).map_err(|error| written.place.fault(error))?;
+    Ok(chain)
 }
 
 impl SourceSpec for IsobarSpec {
-    /// A component may be written as its chain alone.
+    fn spins() -> Spins {
+        Spins::NoneOfUpToSix
+    }
+
     fn expand_shorthands(section: &mut Value) {
-        let components = section.get_mut("components").and_then(Value::as_array_mut).into_iter().flatten();
-        components
-            .filter(|component| component.is_string())
-            .for_each(|chain| *chain = json!({ "chain": chain }));
+        argand_chains::expand_shorthands(section);
     }
 
     fn complete(section: &mut Value, decay: &Decay) -> Result<Vec<String>, Fault> {
-        // Entries may be partial until the table is laid under them, and that needs the chains.
-        let entries = section.get_mut("resonances").and_then(Value::as_object_mut);
-        let written = entries.map(std::mem::take).unwrap_or_default();
-        let mut spec: Self = typed_at(&JsonPath::of(&["isobar"]), section)?;
-        build::check_size(&spec)?;
-        let warnings = unused_entries::check(&spec, &written)?;
-        table::separate_charges(&mut spec, decay, &written);
-        let resonances = table::complete(&spec, decay, &written)?;
-        *section = json!(spec);
-        section["resonances"] = resonances.into();
-        Ok(warnings)
+        argand_chains::complete(KIND, section, decay)
     }
 
     fn first_candidates(decay: &Decay) -> Option<Vec<String>> {
-        Some(allowed::chains(decay, &[]))
+        let candidates = if decay.finals.len() <= 4 { Candidates::Isobar } else { Candidates::Helicity };
+        Some(allowed_chains(decay, candidates, false, &[]))
     }
 
     fn build(&mut self, decay: Decay, registry: &mut Registry) -> Result<Arc<dyn SourceModel>, Fault> {
-        let positions = self.enabled();
-        let is_unsized = |component: &ComponentSpec| {
-            component.times.is_empty()
-                && component.magnitude.is_none()
-                && !component.coupling().is_cartesian()
-        };
-        let without_size = Vec::from_iter(
-            (0..positions.len()).filter(|index| is_unsized(&self.components[positions[*index]])),
-        );
-        let definition = build::define(self, decay, registry)?;
-        let magnitude = |index: usize| registry.parameters[definition.components[index].factors[0]].parts[0];
-        let unsized_components = without_size.into_iter().map(|index| (index, magnitude(index))).collect();
-        let cp_terms = build::cp_terms(self, registry)?;
-        Ok(Arc::new(IsobarModel { definition, positions, unsized_components, cp_terms }))
+        note_unknown_particles(&decay, registry);
+        if !is_plain(&self.0, &decay) {
+            return argand_helicity::build(KIND, &mut self.0, decay, registry);
+        }
+        let chains = register(KIND, &mut self.0, &decay, registry)?;
+        let mut components = Vec::new();
+        for component in &chains.components {
+            let resolved = component.chains.iter().map(|written| resolve(written, &chains, &decay, registry));
+            components.push(ComponentDefinition {
+                label: component.label.clone(),
+                chains: resolved.collect::<Result<_, _>>()?,
+                factors: component.factors.clone(),
+            });
+        }
+        let RegisteredChains { parent_barrier, sub_threshold, resonances, groups, .. } = chains.clone();
+        let definition =
+            IsobarDefinition { decay, parent_barrier, sub_threshold, resonances, components, groups };
+        Ok(Arc::new(IsobarModel { definition, chains }))
     }
 
     fn remove(&mut self, components: &[&str]) -> bool {
-        let removed = self.components.iter_mut().filter(|component| components.contains(&component.name()));
-        removed.for_each(|component| component.enabled = Some(false));
+        self.0.remove(components);
         true
     }
 }
@@ -98,16 +156,19 @@ impl SourceModel for IsobarModel {
     }
 
     fn check(&self, registered: &Registered) -> Result<(), Fault> {
-        build::check_expansion(&self.definition, &registered.jets())?;
+        KIND.place(&[]).require(
+            Isobar::expanded_size(&self.definition, &registered.jets()) <= MAX_TERMS,
+            format!("with the floating coefficients of its lineshapes, the model expands to more than {MAX_TERMS} terms; fix some of them"),
+        )?;
         Couplings { model: self, registered }.refuse_duplicates()
     }
 
     fn missing_reference(&self, registered: &Registered) -> Option<CouplingId> {
-        Couplings { model: self, registered }.missing_reference()
+        self.chains.missing_reference(registered)
     }
 
     fn unsized_components(&self) -> Vec<(usize, ParameterId)> {
-        self.unsized_components.clone()
+        self.chains.unsized_components.clone()
     }
 
     fn redundant(&self, registered: &Registered, is_determined: &dyn Fn(&str) -> bool) -> Vec<Redundancy> {
@@ -116,22 +177,22 @@ impl SourceModel for IsobarModel {
     }
 
     fn warnings(&self, point: &Point, blinding: Blinding) -> Vec<String> {
-        let mut warnings = advice::about_resonances(&self.definition, point, blinding);
-        warnings.extend(advice::about_charge_conjugation(&self.definition));
-        warnings
+        self.definition.resonances_in_use().warnings(point, blinding)
     }
 
     fn cp_terms(&self) -> &[CpTerm] {
-        &self.cp_terms
+        &self.chains.cp_terms
     }
 
     fn component_couplings(&self) -> Option<Vec<CouplingId>> {
-        let components = self.definition.components.iter();
-        components.map(|component| (component.factors.len() == 1).then(|| component.factors[0])).collect()
+        self.chains.component_couplings()
     }
 
     fn candidates(&self) -> Option<Vec<String>> {
-        Some(allowed::beside(&self.definition))
+        let IsobarDefinition { decay, resonances, .. } = &self.definition;
+        let present =
+            Vec::from_iter(self.definition.chains().map(|chain| chain.root.text(decay, resonances)));
+        Some(allowed_chains(decay, Candidates::Isobar, false, &present))
     }
 
     fn has_strong_phase(&self) -> bool {
@@ -139,11 +200,11 @@ impl SourceModel for IsobarModel {
     }
 
     fn resonances(&self) -> Vec<&str> {
-        self.definition.resonances.iter().map(|resonance| resonance.name.as_str()).collect()
+        self.definition.resonances.iter().map(|resonance| resonance.name()).collect()
     }
 
     fn lineshape(&self, resonance: usize, point: &Point) -> Vec<LineshapePoint> {
-        curves::trace(&self.definition, resonance, point)
+        self.definition.resonances_in_use().trace(resonance, point)
     }
 
     fn vector_pairs(&self, point: &Point) -> Vec<VectorPair> {

@@ -6,7 +6,6 @@ use ndarray::Array1;
 use num_complex::Complex64;
 
 use super::IsobarModel;
-use super::build::component_place;
 use crate::Isobar;
 
 /// An orthonormal set of directions in the space of the amplitude's coefficients.
@@ -73,39 +72,14 @@ pub(super) struct Couplings<'a> {
 }
 
 impl Couplings<'_> {
-    /// The couplings of components and of `isobar.couplings`, as opposed to those inside lineshapes.
-    fn outer_couplings(&self) -> Vec<CouplingId> {
-        let mut couplings: Vec<CouplingId> =
-            self.model.definition.components.iter().flat_map(|component| component.factors.clone()).collect();
-        couplings.sort_by_key(|id| (!self.is_component_coupling(*id), *id));
-        couplings.dedup();
-        couplings
-    }
-
-    fn is_component_coupling(&self, id: CouplingId) -> bool {
-        let parts = self.registered.parameters()[id].parts;
-        !self.registered.shared_couplings.contains(&id)
-            && parts.iter().any(|part| self.registered.is_in_place(*part))
-    }
-
     fn is_zero(&self, id: CouplingId) -> bool {
         self.registered.values()[id].number().norm() == 0.0
-    }
-
-    /// Picks the first coupling outside the lineshapes as the reference, unless one of them is fixed.
-    pub(super) fn missing_reference(&self) -> Option<CouplingId> {
-        let parameters = self.registered.parameters();
-        let outer = self.outer_couplings();
-        let point = self.registered.jets();
-        outer.iter().flat_map(|id| parameters[*id].parts).all(|part| point[part].varies()).then_some(())?;
-        let is_plain = |part: &ParameterId| self.registered.is_in_place(*part) && parameters[*part].is_free();
-        outer.into_iter().find(|id| parameters[*id].parts.iter().all(is_plain) && !self.is_zero(*id))
     }
 
     /// Lists the couplings in the order in which they are judged. What comes last is what gets fixed, so that is the
     /// first component's coupling, and never a zero.
     fn judging_order(&self) -> Vec<CouplingId> {
-        let outer = self.outer_couplings();
+        let outer = self.model.chains.outer_couplings(self.registered);
         let all = (0..self.registered.parameters().couplings().len()).map(CouplingId);
         let mut order = outer.clone();
         order.extend(all.filter(|id| !outer.contains(id)));
@@ -204,12 +178,7 @@ impl Couplings<'_> {
                 .iter()
                 .find(|(_, other, other_is_free)| other == form && (*is_free || *other_is_free))
             {
-                let [first, second] =
-                    [twin, position].map(|position| &definition.components[*position].label.name);
-                return Err(component_place(self.model.positions[*position]).fault(format!(
-                    "`{first}` and `{second}` are one amplitude, since their chains differ at most by the order of daughters or by identical particles, \
-                     so no fit could tell their couplings apart; remove one (identical particles are summed over for you)"
-                )));
+                return Err(self.model.chains.duplicate([*twin, *position]));
             }
         }
         Ok(())

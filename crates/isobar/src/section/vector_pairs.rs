@@ -37,7 +37,7 @@ pub(super) fn vector_pairs(definition: &IsobarDefinition, point: &Point) -> Vec<
         alone.groups.clear();
         let daughters = Vec::from_iter(pair.iter().flat_map(|(_, subset)| subset.members()));
         VectorPair {
-            name: pair.map(|(resonance, _)| definition.resonances[resonance].name.as_str()).join(" "),
+            name: pair.map(|(resonance, _)| definition.resonances[resonance].name()).join(" "),
             source: Arc::new(Isobar::new(alone, point.clone())),
             daughters: std::array::from_fn(|position| daughters[position]),
         }

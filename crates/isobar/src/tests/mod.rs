@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use argand_chains::SyntaxError;
 use argand_core::kinematics::{breakup_squared, in_rest_frame};
 use argand_core::*;
 use argand_propagators::{BarrierForm, ConstantWidth, Flat, SubThreshold};
@@ -58,7 +59,12 @@ fn decay(finals: &[(&str, &str, f64)]) -> Decay {
         particle: particle.into(),
         mass,
     };
-    Decay { parent: "D".into(), parent_mass: 1.96835, finals: finals.iter().map(particle).collect() }
+    Decay {
+        parent: "D".into(),
+        parent_mass: 1.96835,
+        finals: finals.iter().map(particle).collect(),
+        ..Decay::default()
+    }
 }
 
 const NO_BARRIER: Barrier = Barrier { form: BarrierForm::None, radius: ParameterId(0) };
@@ -73,8 +79,8 @@ fn spin_factor(masses: &[f64], root: &Split, kind: SpinFactor, pole_mass: f64, e
         parent_barrier: NO_BARRIER,
         sub_threshold: SubThreshold::Absolute,
         resonances: vec![Resonance {
-            name: "R".into(),
-            spin_parity: SpinParity::PSEUDOSCALAR,
+            species: Species::named("R"),
+            width_l: None,
             lineshape,
             barrier: NO_BARRIER,
         }],
@@ -165,7 +171,8 @@ fn three_body_factors_equal_their_angular_forms() {
     let table = tables().remove(0);
     let block = EventBlock::from_events(&table.events, 3, 0);
     let [ma, mb, mc] = [0, 1, 2].map(|index| table.masses[index]);
-    let cosine = Observable::CosHelicity { a: 0, b: 1, mother: Subset::of(0..3) }.evaluate(&block);
+    let cosine = Observable::CosHelicity { a: Subset::of([0]), b: Subset::of([1]), mother: Subset::of(0..3) }
+        .evaluate(&block);
     let pair = Observable::Mass(Subset::of(0..2)).evaluate(&block);
     let parent = Observable::Mass(Subset::of(0..3)).evaluate(&block);
     for (l, lane) in (1..=3).flat_map(|l| [(l, 0), (l, 1), (l, 2)]) {
@@ -207,20 +214,13 @@ proptest! {
             table.factors.iter().for_each(|row| row.assert_gives(&table, &split(&row.tree, None), &events, 1.0));
         }
     }
-
-    #[test]
-    fn whatever_parses_is_printed_back_the_same(text in "(D|a|\\[P\\]|[{}, ]|\\{a,a\\}){0,10}") {
-        if let Ok(chain) = text.parse::<ChainText>() {
-            prop_assert_eq!(chain.to_string().parse::<ChainText>().unwrap(), chain);
-        }
-    }
 }
 
 fn resolve(text: &str) -> Result<String, String> {
     let decay = decay(&[("K", "K-", 0.49), ("p1", "pi+", 0.14), ("p2", "pi+", 0.14), ("m", "pi-", 0.14)]);
     let resonances = [("S", "0+"), ("V", "1-"), ("A", "1+"), ("T", "2+")].map(|(name, jp)| Resonance {
-        name: name.into(),
-        spin_parity: jp.parse().unwrap(),
+        species: Species { spin_parity: jp.parse().unwrap(), decays_weakly: false, ..Species::named(name) },
+        width_l: None,
         lineshape: Arc::new(Flat),
         barrier: NO_BARRIER,
     });
@@ -246,7 +246,7 @@ fn a_refusal_names_the_rule_and_the_allowed_waves() {
         ("D{V{K, p1}, V{p1, m}}", ["`p1` appears 2 times", "exactly once"]),
         ("D{V{K, p1}, V{p2, mm}}", ["`mm`", "`m`"]),
         ("B{V{K, p1}, V{p2, m}}", ["parent", "`B`"]),
-        ("D{V{K, p1}, p2, m}", ["character 15", "two daughters"]),
+        ("D{V{K, p1}, p2, m}", ["`D`", "two daughters"]),
     ];
     for (text, words) in cases {
         let message = resolve(text).unwrap_err();

@@ -55,10 +55,10 @@ fn decay(finals: &[&str]) -> Decay {
     let daughter = |(label, name): (&str, &&str)| FinalParticle {
         label: label.into(),
         particle: (*name).into(),
-        mass: particle(name).map_or(0.0, |known| known.mass),
+        mass: particle(name).and_then(|known| known.mass).unwrap_or(0.0),
     };
     let finals = ["a", "b", "c", "d"].into_iter().zip(finals).map(daughter).collect();
-    Decay { parent: "D".into(), parent_mass: 1.86484, finals }
+    Decay { parent: "D".into(), parent_mass: 1.86484, finals, ..Decay::default() }
 }
 
 /// The parameters of all the models, of a tag, and of one ε.
@@ -128,7 +128,9 @@ impl Bench {
             let [mass, width] = ["mass", "width"].map(|key| self.id(&format!("{name}.{key}")));
             let lineshape: Arc<dyn Lineshape> =
                 if name == "NR" { Arc::new(Flat) } else { Arc::new(BreitWigner { mass, width }) };
-            Resonance { name: name.into(), spin_parity: jp.parse().unwrap(), lineshape, barrier }
+            let species =
+                Species { spin_parity: jp.parse().unwrap(), decays_weakly: false, ..Species::named(name) };
+            Resonance { species, lineshape, barrier, width_l: None }
         };
         let resonances = RESONANCES.map(resonance).to_vec();
         let component = |name: &&str| {

@@ -45,6 +45,7 @@ macro_rules! lineshapes {
 
 lineshapes! {
     breit_wigner => BreitWigner(BreitWignerSpec),
+    adler_breit_wigner => AdlerBreitWigner(AdlerSpec),
     constant_width => ConstantWidth(ConstantWidthSpec),
     tabulated_width => TabulatedWidth(TabulatedSpec),
     three_body_width => ThreeBodyWidth(ThreeBodySpec),

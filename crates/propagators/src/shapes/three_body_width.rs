@@ -80,6 +80,7 @@ impl ThreeBodyDecay {
             let recoil = total[1].square() + total[2].square();
             let vertex = Vertex {
                 s: total[0].square() - &recoil,
+                reference_masses: Default::default(),
                 masses: [ma.into(), mb.into()],
                 l: 1,
                 radius: chain.radius.into(),

@@ -31,6 +31,7 @@ impl Bench {
 fn vertex(masses: &[f64], daughters: [f64; 2], l: usize) -> Vertex {
     Vertex {
         s: Column::from_slice(masses).map(|m| m * m).into(),
+        reference_masses: Default::default(),
         masses: daughters.map(Into::into),
         l,
         radius: 3.0.into(),

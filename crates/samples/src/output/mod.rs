@@ -227,7 +227,7 @@ pub fn write_events<'a>(
     let particles = decay.finals.len();
     let standard = (count == 4 * particles).then_some(StandardLayout { particles, has_weight: false });
     let columns = |mut events: EventBlock| {
-        conjugate(&mut events);
+        conjugate(&mut events, decay);
         ([momentum_columns(&events), partner_columns(&events), vec![events.charge]].concat(), events.weight)
     };
     let to_rows = |batch: Batch| Ok(gather(&Vec::from_iter(batch.blocks.into_iter().map(columns)), count));

@@ -21,7 +21,12 @@ pub(crate) fn decay(parent_mass: f64, finals: &[(&str, &str, f64)]) -> Decay {
         particle: particle.into(),
         mass,
     };
-    Decay { parent: "X".into(), parent_mass, finals: finals.iter().map(particle).collect() }
+    Decay {
+        parent: "X".into(),
+        parent_mass,
+        finals: finals.iter().map(particle).collect(),
+        ..Decay::default()
+    }
 }
 
 pub(crate) fn kkpi() -> Decay {

@@ -17,7 +17,7 @@ fn model(
     finals: [&str; 3],
     mut components: Value,
 ) -> Result<(FiniteWidth, Coordinates), Fault> {
-    let mass = |name: &str| particle(name).unwrap().mass;
+    let mass = |name: &str| particle(name).unwrap().mass.unwrap();
     let labelled = |(label, name): (&str, &str)| FinalParticle {
         label: label.into(),
         particle: name.into(),
@@ -27,6 +27,7 @@ fn model(
         parent: parent.into(),
         parent_mass: mass(parent),
         finals: ["a", "b", "c"].into_iter().zip(finals).map(labelled).collect(),
+        ..Decay::default()
     };
     for component in components.as_array_mut().unwrap() {
         for key in ["mass", "width", "magnitude", "phase"] {
@@ -115,7 +116,7 @@ fn the_example_has_the_measured_branching_fraction_by_the_engines_integrator() {
 
     // A P wave goes as cos²θ, whose mean square is then 3/5.
     let events = GeneratedSample::new(GeneratingDensity::Model(&source, &point), 20_000, 1, &Silent).unwrap();
-    let angle = Observable::CosHelicity { a: 1, b: 2, mother: source.decay().all() };
+    let angle = Observable::helicity_of([1, 2], source.decay());
     let squares = |block: &EventBlock| {
         angle.evaluate(block).map(|cosine| cosine * cosine).product(1.0, &block.weight).sum()
     };

@@ -1,12 +1,11 @@
 //! Parts of a model file that have no effect, and so are probably misspelt.
 
-use argand_core::hint;
-use argand_spec::{Fault, JsonPath};
+use argand_core::{Decay, NarrowParticle, hint};
+use argand_spec::Fault;
 use serde_json::{Map, Value};
 
-use super::build::component_place;
-use super::keys::IsobarSpec;
-use crate::ChainText;
+use crate::keys::{ChainSection, SectionKind};
+use crate::syntax::{ChainText, VertexText};
 
 fn floats_something(value: &Value) -> bool {
     match value {
@@ -19,13 +18,21 @@ fn floats_something(value: &Value) -> bool {
 }
 
 /// Refuses changes to a component or a resonance that does not exist. Returns a warning for each whole
-/// resonance that floats a parameter but is in no chain.
-pub(super) fn check(spec: &IsobarSpec, resonances: &Map<String, Value>) -> Result<Vec<String>, Fault> {
+/// resonance that floats a parameter but is in no chain, and for each vertex that is in none.
+pub(crate) fn check(
+    kind: SectionKind,
+    spec: &ChainSection,
+    decay: &Decay,
+    resonances: &Map<String, Value>,
+) -> Result<Vec<String>, Fault> {
     let components = &spec.components;
     let mut used = Vec::new();
+    let of_narrow = |narrow: &NarrowParticle| {
+        narrow.vertex.as_deref().map_or(Some(VertexText::Named(narrow.label.clone())), VertexText::parse)
+    };
+    let mut vertices = Vec::from_iter(decay.narrow.iter().filter_map(of_narrow));
     for (index, component) in components.iter().enumerate() {
-        let chains: Vec<&String> =
-            component.chain.iter().chain(component.chains.iter().map(|chain| &chain.chain)).collect();
+        let chains: Vec<&String> = component.texts().collect();
         if chains.is_empty() {
             let others: Vec<&str> = components
                 .iter()
@@ -37,7 +44,7 @@ pub(super) fn check(spec: &IsobarSpec, resonances: &Map<String, Value>) -> Resul
                 component.name(),
                 hint(component.name(), &others)
             );
-            return Err(component_place(index).fault(message));
+            return Err(kind.component_place(index).fault(message));
         }
         // A chain that does not parse is refused later, for that.
         let Ok(chains) = chains.iter().map(|chain| chain.parse()).collect::<Result<Vec<ChainText>, _>>()
@@ -45,6 +52,7 @@ pub(super) fn check(spec: &IsobarSpec, resonances: &Map<String, Value>) -> Resul
             return Ok(Vec::new());
         };
         used.extend(chains.iter().flat_map(ChainText::resonances).map(|text| text.name.clone()));
+        vertices.extend(chains.iter().flat_map(ChainText::vertices).map(|text| text.vertex.clone()));
     }
     used.sort();
     used.dedup();
@@ -52,8 +60,12 @@ pub(super) fn check(spec: &IsobarSpec, resonances: &Map<String, Value>) -> Resul
     for (name, entry) in resonances.iter().filter(|(name, _)| !used.contains(name)) {
         let message =
             format!("no chain has a resonance `{name}`, so its entry has no effect; {}", hint(name, &used));
-        JsonPath::of(&["isobar", "resonances", name]).require(entry.get("jp").is_some(), &message)?;
+        kind.place(&["resonances", name]).require(entry.get("jp").is_some(), &message)?;
         warnings.extend(floats_something(entry).then_some(message));
     }
+    let unused = spec.vertices.keys().filter(|name| !vertices.contains(&VertexText::Named((*name).clone())));
+    warnings.extend(unused.map(|name| {
+        format!("nothing has `@{name}` as its vertex, so that entry of `vertices` has no effect")
+    }));
     Ok(warnings)
 }

@@ -5,10 +5,8 @@
 
 use std::collections::HashMap;
 
-use argand_core::simd::vectorised;
-use argand_core::{BLOCK, Column, Lanes};
-
-use crate::operation::Bits;
+use crate::column::{BLOCK, Column, Lanes};
+use crate::simd::vectorised;
 
 /// The events that are taken through the whole program together.
 const LANES: usize = 64;
@@ -16,22 +14,43 @@ const LANES: usize = 64;
 /// The quantity that is 1 for every event.
 const UNIT: usize = 0;
 
+/// A number that can be compared and hashed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Bits(u64);
+
+impl Bits {
+    pub fn of(value: f64) -> Self {
+        Self(value.to_bits())
+    }
+
+    pub fn get(self) -> f64 {
+        f64::from_bits(self.0)
+    }
+}
+
 /// A multiple of a quantity on the tape.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct TapeValue {
+pub struct TapeValue {
     scale: f64,
     quantity: usize,
 }
 
 impl TapeValue {
-    pub(crate) const ONE: Self = Self::constant(1.0);
+    pub const ZERO: Self = Self::constant(0.0);
+    pub const ONE: Self = Self::constant(1.0);
 
-    pub(crate) const fn constant(value: f64) -> Self {
+    pub const fn constant(value: f64) -> Self {
         Self { scale: value, quantity: UNIT }
     }
 
-    pub(crate) fn is_zero(self) -> bool {
+    pub fn is_zero(self) -> bool {
         self.scale == 0.0
+    }
+
+    /// Multiplies by a number, which takes no instruction.
+    #[must_use]
+    pub fn scaled(self, factor: f64) -> Self {
+        Self { scale: self.scale * factor, ..self }
     }
 }
 
@@ -44,6 +63,8 @@ enum Instruction {
     Inverse(usize),
     /// √max(coefficient · a, 0).
     Root(usize, Bits),
+    /// 1 where coefficient · a is not negative, and 0 elsewhere.
+    Step(usize, Bits),
     /// Hands out a multiple of a quantity.
     Output(usize, Bits, usize),
 }
@@ -53,23 +74,28 @@ impl Instruction {
         match self {
             Self::Unit | Self::Input(_) => Vec::new(),
             Self::Sum(terms) => terms.iter_mut().flat_map(|(factors, _)| factors).collect(),
-            Self::Inverse(operand) | Self::Root(operand, _) | Self::Output(operand, ..) => vec![operand],
+            Self::Inverse(operand)
+            | Self::Root(operand, _)
+            | Self::Step(operand, _)
+            | Self::Output(operand, ..) => vec![operand],
         }
     }
 }
 
 /// A program under construction. An instruction that exists already is not added again.
-pub(crate) struct Recorder {
+pub struct Recorder {
     instructions: Vec<Instruction>,
     known: HashMap<Instruction, usize>,
     outputs: usize,
 }
 
-impl Recorder {
-    pub(crate) fn new() -> Self {
+impl Default for Recorder {
+    fn default() -> Self {
         Self { instructions: vec![Instruction::Unit], known: HashMap::new(), outputs: 0 }
     }
+}
 
+impl Recorder {
     fn add(&mut self, scale: f64, instruction: Instruction) -> TapeValue {
         let quantity = *self.known.entry(instruction).or_insert_with_key(|new| {
             self.instructions.push(new.clone());
@@ -78,18 +104,18 @@ impl Recorder {
         TapeValue { scale, quantity }
     }
 
-    pub(crate) fn input(&mut self, index: usize) -> TapeValue {
+    pub fn input(&mut self, index: usize) -> TapeValue {
         self.add(1.0, Instruction::Input(index))
     }
 
     /// Makes `value` the next of the outputs.
-    pub(crate) fn output(&mut self, value: TapeValue) {
+    pub fn output(&mut self, value: TapeValue) {
         self.instructions.push(Instruction::Output(value.quantity, Bits::of(value.scale), self.outputs));
         self.outputs += 1;
     }
 
     /// Records Σ coefficient · a · b.
-    pub(crate) fn sum(&mut self, terms: impl IntoIterator<Item = (f64, TapeValue, TapeValue)>) -> TapeValue {
+    pub fn sum(&mut self, terms: impl IntoIterator<Item = (f64, TapeValue, TapeValue)>) -> TapeValue {
         let term = |(coefficient, a, b): (f64, TapeValue, TapeValue)| {
             ([a.quantity.min(b.quantity), a.quantity.max(b.quantity)], coefficient * a.scale * b.scale)
         };
@@ -111,16 +137,31 @@ impl Recorder {
         }
     }
 
-    pub(crate) fn product(&mut self, a: TapeValue, b: TapeValue) -> TapeValue {
+    pub fn product(&mut self, a: TapeValue, b: TapeValue) -> TapeValue {
         self.sum([(1.0, a, b)])
     }
 
-    pub(crate) fn inverse(&mut self, value: TapeValue) -> TapeValue {
+    pub fn inverse(&mut self, value: TapeValue) -> TapeValue {
+        if value.quantity == UNIT {
+            return TapeValue::constant(value.scale.recip());
+        }
         self.add(value.scale.recip(), Instruction::Inverse(value.quantity))
     }
 
-    pub(crate) fn root(&mut self, value: TapeValue) -> TapeValue {
+    /// Records the square root, which is zero for a negative value.
+    pub fn root(&mut self, value: TapeValue) -> TapeValue {
+        if value.quantity == UNIT {
+            return TapeValue::constant(value.scale.max(0.0).sqrt());
+        }
         self.add(1.0, Instruction::Root(value.quantity, Bits::of(value.scale)))
+    }
+
+    /// Records 1 where a value is not negative, and 0 elsewhere.
+    pub fn step(&mut self, value: TapeValue) -> TapeValue {
+        if value.quantity == UNIT {
+            return TapeValue::constant(f64::from(value.scale >= 0.0));
+        }
+        self.add(1.0, Instruction::Step(value.quantity, Bits::of(value.scale)))
     }
 
     /// Writes each sum that only one other adds into that other. Storing a quantity costs more than its arithmetic.
@@ -145,7 +186,7 @@ impl Recorder {
     }
 
     /// Drops what no output needs, and gives each quantity a register that another has finished with.
-    pub(crate) fn finish(mut self) -> Tape {
+    pub fn finish(mut self) -> Tape {
         self.merge_sums();
         let mut last_uses = vec![None; self.instructions.len()];
         for (position, instruction) in self.instructions.iter_mut().enumerate().rev() {
@@ -184,8 +225,9 @@ impl Recorder {
 #[repr(align(64))]
 struct TapeRegister([f64; LANES]);
 
+/// A finished program.
 #[derive(Debug)]
-pub(crate) struct Tape {
+pub struct Tape {
     /// Each instruction comes with the register that it fills. Its operands are registers too.
     steps: Vec<(Instruction, usize)>,
     registers: usize,
@@ -222,7 +264,7 @@ fn sum(terms: &[([usize; 2], Bits)], registers: &[TapeRegister]) -> [f64; LANES]
 }
 
 impl Tape {
-    pub(crate) fn run(&self, inputs: &[&Column]) -> Vec<Column> {
+    pub fn run(&self, inputs: &[&Column]) -> Vec<Column> {
         let is_uniform = inputs.iter().all(|input| matches!(input, Column::Uniform(_)));
         let inputs: Vec<Lanes> = inputs.iter().map(|input| input.lanes()).collect();
         let mut outputs: Vec<Lanes> = (0..self.outputs).map(|_| Lanes::scratch()).collect();
@@ -245,6 +287,11 @@ impl Tape {
                             Instruction::Root(operand, scale) => {
                                 registers[*place].0 = each(&registers[*operand].0, |value| {
                                     if scale.get() * value < 0.0 { 0.0 } else { scale.get() * value }.sqrt()
+                                });
+                            }
+                            Instruction::Step(operand, scale) => {
+                                registers[*place].0 = each(&registers[*operand].0, |value| {
+                                    f64::from(scale.get() * value >= 0.0)
                                 });
                             }
                             Instruction::Output(operand, scale, index) => {
