@@ -262,6 +262,9 @@ impl<'a> EventLikelihood<'a> {
             AmplitudeCache::Packed(packed) if pass.takes_scores() && self.normalisation.picks.is_none() => {
                 pass.add_scores(sums, packed, weight)
             }
+            AmplitudeCache::PerAmplitude(all) if self.normalisation.picks.is_none() => {
+                pass.add(sums, all, &block.backgrounds, weight)
+            }
             _ => pass.add(sums, &self.normalisation.amplitudes(block, point), &block.backgrounds, weight),
         }
     }

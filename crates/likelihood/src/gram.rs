@@ -8,6 +8,9 @@ use num_complex::Complex64;
 
 use crate::kernel::ComplexLanes;
 
+/// So many rows stay in the fastest cache while the others pass by.
+const TILE: usize = 3;
+
 /// Which overlaps are summed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GramEntries {
@@ -89,10 +92,22 @@ impl Gram {
         weight: &Column,
         wanted: impl Fn(usize, usize) -> bool,
     ) {
-        for (n, row) in rows.iter().enumerate() {
-            let mut weighted = None;
-            for m in (n..rows.len()).filter(|m| wanted(n, *m)) {
-                self.upper[[n, m]] += weighted.get_or_insert_with(|| row.scaled(weight)).dot(&rows[m]);
+        for first in (0..rows.len()).step_by(TILE) {
+            let mut weighted = Vec::new();
+            for (m, right) in rows.iter().enumerate().skip(first) {
+                let tile = first..(first + TILE).min(m + 1);
+                if !tile.clone().any(|n| wanted(n, m)) {
+                    continue;
+                }
+                weighted.extend(tile.clone().skip(weighted.len()).map(|n| rows[n].scaled(weight)));
+                let overlaps = match &weighted[..] {
+                    [a, b, c] => &ComplexLanes::dots_of([a, b, c], right)[..],
+                    [a, b] => &ComplexLanes::dots_of([a, b], right),
+                    one => &[one[0].dot(right)],
+                };
+                for (n, overlap) in tile.zip(overlaps).filter(|(n, _)| wanted(*n, m)) {
+                    self.upper[[n, m]] += overlap;
+                }
             }
         }
     }

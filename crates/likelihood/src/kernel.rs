@@ -5,12 +5,9 @@ use argand_core::{BLOCK, Column, ComplexJet, Lanes};
 use num_complex::Complex64;
 
 pub(crate) const WIDTH: usize = 8;
+/// Sums over rows are made for so many events at once, so that they do not wait for each other.
+const RUN: usize = 4 * WIDTH;
 type Chunk = [f64; WIDTH];
-
-#[inline(always)]
-fn chunks(lanes: &Lanes) -> &[Chunk] {
-    lanes.as_chunks().0
-}
 
 /// Adds the eight lanes of a sum in a fixed order.
 #[inline(always)]
@@ -59,27 +56,23 @@ impl ComplexLanes {
         Self([re, im])
     }
 
-    /// Returns Σₙ cₙ rowₙ.
+    /// Returns Σₙ cₙ rowₙ. The rows may come from memory, so each is read whole before the next.
     pub(crate) fn combination(couplings: &[Complex64], rows: &[ComplexLanes]) -> Self {
-        let rows: Vec<[&[f64; BLOCK]; 2]> = rows.iter().map(Self::arrays).collect();
         let mut re = Lanes::scratch();
         let mut im = Lanes::scratch();
-        let out_re: &mut [f64; BLOCK] = &mut re;
-        let out_im: &mut [f64; BLOCK] = &mut im;
+        let sum_re: &mut [f64; BLOCK] = &mut re;
+        let sum_im: &mut [f64; BLOCK] = &mut im;
         vectorised(
             #[inline(always)]
             || {
-                for first in (0..BLOCK).step_by(2 * WIDTH) {
-                    let mut sum_re = [0.0; 2 * WIDTH];
-                    let mut sum_im = [0.0; 2 * WIDTH];
-                    for (c, [re, im]) in couplings.iter().zip(&rows) {
-                        for lane in 0..2 * WIDTH {
-                            sum_re[lane] += c.re * re[first + lane] - c.im * im[first + lane];
-                            sum_im[lane] += c.re * im[first + lane] + c.im * re[first + lane];
-                        }
+                sum_re.fill(0.0);
+                sum_im.fill(0.0);
+                for (c, row) in couplings.iter().zip(rows) {
+                    let [re, im] = row.arrays();
+                    for lane in 0..BLOCK {
+                        sum_re[lane] += c.re * re[lane] - c.im * im[lane];
+                        sum_im[lane] += c.re * im[lane] + c.im * re[lane];
                     }
-                    out_re[first..first + 2 * WIDTH].copy_from_slice(&sum_re);
-                    out_im[first..first + 2 * WIDTH].copy_from_slice(&sum_im);
                 }
             },
         );
@@ -103,55 +96,93 @@ impl ComplexLanes {
     }
 
     /// Returns Σ conj(left) · right over some pairs, event by event.
-    pub(crate) fn conjugate_products<'a>(mut pairs: impl Iterator<Item = [&'a Self; 2]>) -> Self {
-        let Some([left, right]) = pairs.next() else { return Self::new([&Column::ZERO; 2]) };
-        let mut sum = left.conjugate_times(right);
-        for [left, right] in pairs {
-            let [a, b] = left.arrays();
-            let [c, d] = right.arrays();
-            let [re, im] = sum.arrays();
-            sum = Self::from_fn(|lane| {
-                [
-                    re[lane] + a[lane] * c[lane] + b[lane] * d[lane],
-                    im[lane] + a[lane] * d[lane] - b[lane] * c[lane],
-                ]
-            });
-        }
-        sum
-    }
-
-    fn conjugate_times(&self, other: &Self) -> Self {
-        let [a, b, c, d]: [&[f64; BLOCK]; 4] = [&self.0[0], &self.0[1], &other.0[0], &other.0[1]];
-        Self::from_fn(|lane| [a[lane] * c[lane] + b[lane] * d[lane], a[lane] * d[lane] - b[lane] * c[lane]])
-    }
-
-    /// Returns the four sums of products of one of these two rows with one of the other's.
-    #[inline]
-    pub(crate) fn products(&self, other: &Self) -> [[f64; 2]; 2] {
-        let left = [chunks(&self.0[0]), chunks(&self.0[1])];
-        let right = [chunks(&other.0[0]), chunks(&other.0[1])];
-        let mut sums = [[[0.0; WIDTH]; 2]; 2];
+    pub(crate) fn conjugate_products<'a>(pairs: impl Iterator<Item = [&'a Self; 2]>) -> Self {
+        let pairs = Vec::from_iter(pairs.map(|pair| pair.map(Self::arrays)));
+        let mut re = Lanes::scratch();
+        let mut im = Lanes::scratch();
+        let out_re = re.as_chunks_mut::<RUN>().0;
+        let out_im = im.as_chunks_mut::<RUN>().0;
         vectorised(
             #[inline(always)]
             || {
-                let mut local = [[[0.0; WIDTH]; 2]; 2];
-                for ((a, b), (c, d)) in left[0].iter().zip(left[1]).zip(right[0].iter().zip(right[1])) {
-                    for lane in 0..WIDTH {
-                        local[0][0][lane] += a[lane] * c[lane];
-                        local[0][1][lane] += a[lane] * d[lane];
-                        local[1][0][lane] += b[lane] * c[lane];
-                        local[1][1][lane] += b[lane] * d[lane];
+                for run in 0..BLOCK / RUN {
+                    let [mut sum_re, mut sum_im] = [[0.0; RUN]; 2];
+                    for [[a, b], [c, d]] in &pairs {
+                        for lane in 0..RUN {
+                            let event = run * RUN + lane;
+                            sum_re[lane] += a[event] * c[event] + b[event] * d[event];
+                            sum_im[lane] += a[event] * d[event] - b[event] * c[event];
+                        }
+                    }
+                    out_re[run] = sum_re;
+                    out_im[run] = sum_im;
+                }
+            },
+        );
+        Self([re, im])
+    }
+
+    /// Returns the four sums of products of one of these two rows with one of the other's.
+    pub(crate) fn products(&self, other: &Self) -> [[f64; 2]; 2] {
+        Self::products_of([self], other)[0]
+    }
+
+    /// Returns the [products](Self::products) of each of the `left` with `right`, which is then read only once.
+    #[inline]
+    pub(crate) fn products_of<const N: usize>(left: [&Self; N], right: &Self) -> [[[f64; 2]; 2]; N] {
+        let left = left.map(Self::arrays);
+        let [c, d] = right.arrays();
+        let mut sums = [[[[0.0; WIDTH]; 2]; 2]; N];
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut local = [[[[0.0; WIDTH]; 2]; 2]; N];
+                for chunk in 0..BLOCK / WIDTH {
+                    for row in 0..N {
+                        let [a, b] = left[row];
+                        for lane in 0..WIDTH {
+                            let event = chunk * WIDTH + lane;
+                            local[row][0][0][lane] += a[event] * c[event];
+                            local[row][0][1][lane] += a[event] * d[event];
+                            local[row][1][0][lane] += b[event] * c[event];
+                            local[row][1][1][lane] += b[event] * d[event];
+                        }
                     }
                 }
                 sums = local;
             },
         );
-        [[total(sums[0][0]), total(sums[0][1])], [total(sums[1][0]), total(sums[1][1])]]
+        sums.map(|sums| sums.map(|sums| sums.map(total)))
+    }
+
+    /// Returns Σ conj(left) · right for each of the `left`, and reads `right` only once.
+    #[inline]
+    pub(crate) fn dots_of<const N: usize>(left: [&Self; N], right: &Self) -> [Complex64; N] {
+        let left = left.map(Self::arrays);
+        let [c, d] = right.arrays();
+        let mut sums = [[[0.0; WIDTH]; 2]; N];
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut local = [[[0.0; WIDTH]; 2]; N];
+                for chunk in 0..BLOCK / WIDTH {
+                    for row in 0..N {
+                        let [a, b] = left[row];
+                        for lane in 0..WIDTH {
+                            let event = chunk * WIDTH + lane;
+                            local[row][0][lane] += a[event] * c[event] + b[event] * d[event];
+                            local[row][1][lane] += a[event] * d[event] - b[event] * c[event];
+                        }
+                    }
+                }
+                sums = local;
+            },
+        );
+        sums.map(|[re, im]| Complex64::new(total(re), total(im)))
     }
 
     /// Returns Σ conj(self) · other.
     pub(crate) fn dot(&self, other: &Self) -> Complex64 {
-        let [[rr, ri], [ir, ii]] = self.products(other);
-        Complex64::new(rr + ii, ri - ir)
+        Self::dots_of([self], other)[0]
     }
 }

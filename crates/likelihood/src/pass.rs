@@ -9,6 +9,7 @@
 //!
 //! So the work on an event does not depend on how the couplings are parametrised.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use argand_core::{Basis, Column, ComplexJet, Evaluation, Jet, Order, PartialSum, Term, sum_of_logarithms};
@@ -145,8 +146,7 @@ impl<'a> Pass<'a> {
     pub(crate) fn add_scores(&self, sums: &mut PassSums, amplitudes: &PackedAmplitudes, weight: &Column) {
         let (intensity, scores) = amplitudes.intensity_and_scores(&self.rows.values);
         let (total, slope) = add_logarithms(sums, intensity, weight);
-        let real = ComplexLanes::new([&slope, &Column::ZERO]);
-        sums.overlaps.iter_mut().zip(&scores).for_each(|(overlap, score)| *overlap += score.dot(&real));
+        add_summed_scores(sums, &scores, &slope);
         sums.scores.add(&scores, &curvature(&slope, &total));
     }
 
@@ -201,8 +201,9 @@ impl<'a> Pass<'a> {
         if self.order == Order::Value {
             return;
         }
+        let has_scores = self.order == Order::Hessian && matches!(self.summand, PassSummand::Logarithm(_));
         for (state, amplitudes) in block.states.iter().zip(self.rows.basis.by_state(amplitudes)) {
-            self.add_overlaps(sums, state, amplitudes, &slope);
+            self.add_overlaps(sums, state, amplitudes, &slope, has_scores);
         }
         let fitted = || (0..self.backgrounds.len()).filter(|index| self.backgrounds[*index].varies());
         fitted().for_each(|index| sums.backgrounds[index] += backgrounds[index].product(1.0, &slope).sum());
@@ -215,8 +216,9 @@ impl<'a> Pass<'a> {
                 self.rows.terms[n] == self.rows.terms[m] && self.known_overlap(n, m).is_none()
             });
         }
-        if matches!(self.summand, PassSummand::Logarithm(_)) {
+        if has_scores {
             let mut scores = self.rows.scores(&block);
+            add_summed_scores(sums, &scores, &slope);
             scores.extend(fitted().map(|index| ComplexLanes::new([&backgrounds[index]; 2])));
             if let Some((_, directions)) = &self.active_variables {
                 scores = paired(&along(directions.view(), scores, 1.0));
@@ -225,18 +227,22 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Adds Σ φ′ M* A of one state for each amplitude, with its series in the shape variables.
+    /// Adds Σ φ′ M* A of one state for each amplitude, with its series in the shape variables. A pass that
+    /// `has_scores` takes only the series from here.
     fn add_overlaps(
         &self,
         sums: &mut PassSums,
         state: &StateRows,
         amplitudes: &[ComplexJet],
         slope: &Column,
+        has_scores: bool,
     ) {
         for (term, total) in self.rows.basis.terms.iter().zip(&state.totals) {
-            let probe = total.scaled(slope);
+            let probe = LazyCell::new(|| total.scaled(slope));
             for n in term.clone() {
-                sums.overlaps[n] += probe.dot(&state.rows[n]);
+                if !has_scores {
+                    sums.overlaps[n] += probe.dot(&state.rows[n]);
+                }
                 for (term, columns) in amplitudes[n].terms() {
                     *sums.series.entry((n, term)).or_default() += probe.dot(&ComplexLanes::new(columns));
                 }
@@ -307,6 +313,12 @@ fn add_logarithms(sums: &mut PassSums, mut total: Column, weight: &Column) -> (C
     sums.value += weighted_logarithms(&total, weight);
     let slope = Column::combine([weight, &total], |[weight, total]| weight / total);
     (total, slope)
+}
+
+/// Adds Σ φ′ M* A for each amplitude, from its score A* M.
+fn add_summed_scores(sums: &mut PassSums, scores: &[ComplexLanes], slope: &Column) {
+    let real = ComplexLanes::new([slope, &Column::ZERO]);
+    sums.overlaps.iter_mut().zip(scores).for_each(|(overlap, score)| *overlap += score.dot(&real));
 }
 
 /// Returns −4φ″.

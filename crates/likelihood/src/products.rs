@@ -23,12 +23,14 @@ impl Products {
     }
 
     pub(crate) fn add(&mut self, quantities: &[ComplexLanes], weight: &Column) {
-        for (n, row) in quantities.iter().enumerate() {
-            let weighted = row.scaled(weight);
-            for (m, other) in quantities.iter().enumerate().skip(n) {
-                for (a, products) in weighted.products(other).iter().enumerate() {
-                    self.0[[2 * n + a, 2 * m]] += products[0];
-                    self.0[[2 * n + a, 2 * m + 1]] += products[1];
+        for first in (0..quantities.len()).step_by(2) {
+            let tile = [first, (first + 1).min(quantities.len() - 1)].map(|n| quantities[n].scaled(weight));
+            for (m, other) in quantities.iter().enumerate().skip(first) {
+                for (n, products) in (first..=m).zip(ComplexLanes::products_of(tile.each_ref(), other)) {
+                    for (a, products) in products.iter().enumerate() {
+                        self.0[[2 * n + a, 2 * m]] += products[0];
+                        self.0[[2 * n + a, 2 * m + 1]] += products[1];
+                    }
                 }
             }
         }
