@@ -66,6 +66,12 @@ BY_CHARGE = {
 }
 # These values do not stand under the usual identifier.
 UNUSUAL = {("B037", "M"): "B037M1", ("B037", "W"): "B037W1"}
+# The PDG averages none of these, so each has one measurement: the state that it is like, its mass, width and source.
+MEASURED = {
+    "a0(1817)": ("a0(1450)", (1.817, 0.022), (0.097, 0.027), "BESIII, Phys. Rev. Lett. 129, 182001 (2022)"),
+    "K(1460)": ("K0*(1430)", (1.4824, 0.016), (0.3356, 0.011), "LHCb, Eur. Phys. J. C 78, 443 (2018)"),
+    "rho(1900)": ("rho(1700)", (1.880, 0.010), (0.069, 0.015), "BESIII 2022, as the PDG lists it"),
+}
 STRANGENESS = {"K": 1, "Lambda": -1, "Sigma": -1, "Xi": -2}
 GEV_IN = {"MeV": 1e-3, "keV": 1e-6}
 
@@ -215,8 +221,35 @@ def listed_entry(name: str, listing: Any) -> Json:
     }
 
 
+def measured_entries(known: dict[str, Json]) -> list[Json]:
+    entries = []
+    for name, (relative, centre, width, source) in MEASURED.items():
+        values = {"mass": centre[0], "width": width[0], "mass_error": centre[1], "width_error": width[1]}
+        shape = {"breit_wigner": {"mass": measured(*centre), "width": measured(*width)}}
+        jp = "0-" if name == "K(1460)" else known[relative]["jp"]
+        changes = {"name": name, "jp": jp, "coupling_errors": [], "neutral": shape, "charged": None, "source": source}
+        entries.append(known[relative] | values | changes)
+    return entries
+
+
+def s_waves(known: dict[str, Json]) -> list[Json]:
+    """Whole S waves. They overlap the scalar resonances, so a search does not offer them."""
+    model = json.loads((TARGET.parents[4] / "models/besiii_D0_K3pi.json").read_text())
+    lass = model["isobar"]["resonances"]["Kpi_S"]["lineshape"]
+    floating = {"re": 0.3, "im": 0.0}
+    absent = {"re": 0.0, "im": 0.0, "fixed": True}
+    reference = {"re": 1.0, "im": 0.0, "fixed": True}
+    production = {"beta": [reference, *[floating] * 3, absent], "f_prod": [*[floating] * 4, absent]}
+    common = {"alias": None, "coupling_errors": [], "charged": None, "is_whole_wave": True}
+    kaon_pion = {"name": "Kpi_S", "neutral": lass, "source": "LASS, as in BESIII's model of D0 -> K- pi+ pi+ pi-"}
+    pion_pion = {"name": "pipi_S", "neutral": {"pipi_k_matrix": production}, "source": "Anisovich and Sarantsev"}
+    return [known["K0*(1430)"] | common | kaon_pion, known["f0(500)"] | common | pion_pion]
+
+
 if __name__ == "__main__":
     listings = pdg.connect()
     entries = [entry(name, number) for name, number in STATES.items()]
     entries += [listed_entry(name, listings.get(identifier)) for name, identifier in LISTED.items()]
+    by_name = {each["name"]: each for each in entries}
+    entries += measured_entries(by_name) + s_waves(by_name)
     TARGET.write_text("[\n" + ",\n".join(map(json.dumps, entries)) + "\n]\n")

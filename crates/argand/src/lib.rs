@@ -50,6 +50,8 @@ mod study;
 
 mod chi2;
 
+mod slices;
+
 mod present;
 
 #[cfg(feature = "cli")]
@@ -81,8 +83,9 @@ pub use fit::{BackgroundClosure, Fit, LearnedBackground, Likelihood, Lineshape, 
 pub use model::{ComponentSummary, Model, ModelSummary, ParameterSummary, allowed_chains};
 pub use num_complex::Complex64;
 pub use present::Presentable;
+pub use present::folder::Analysed;
 pub use present::folder::{FigureFormat, Folder};
-pub use present::paper::{TableFormat, tables};
+pub use present::paper::{PaperFigure, TableFormat, chosen_tables, tables};
 pub use run::keys::Inputs;
 pub use run::memory::InMemory;
 pub use run::output::Existing;
@@ -90,4 +93,5 @@ pub use run::spelling::with_keywords;
 pub use sample::options::Options;
 pub use sample::{Evaluated, InputColumns, evaluate, evaluate_in_memory, reweight, reweight_in_memory};
 pub use sample::{Sample, SampleRecord, inspect};
-pub use study::{Derivation, Scan, Search, Significance, Study, Systematics, Toys};
+pub use slices::Slices;
+pub use study::{Derivation, NewStates, Scan, Search, Significance, Study, Systematics, Toys};

@@ -10,12 +10,12 @@ use std::rc::Rc;
 use argand_core::{Decay, Species, Subset, particle};
 
 use crate::angular_momentum::sign_of;
+use crate::partners::{WITH_PARTNERS, partners};
+use crate::pool::{PoolState, StatePool, stem};
 use crate::syntax::{ChainText, OrbitalWave, VertexText, WaveName};
-use crate::table::{Flavour, Multiplet, TABLE, find};
+use crate::table::Flavour;
 use crate::waves::TwoBodyVertex;
 
-/// A narrower state, in GeV, is a narrow particle of the decay and no candidate.
-const NARROWEST: f64 = 5e-4;
 /// With five or six prompt particles, a resonance that is not the parent's daughter is no heavier than this, in GeV,
 /// unless it is a charmonium.
 const HEAVIEST_INNER: f64 = 1.55;
@@ -34,6 +34,8 @@ pub enum Candidates {
 #[derive(Clone)]
 struct CandidateState {
     text: ChainText,
+    /// The same with every wave written out.
+    full: ChainText,
     /// States that differ only by identical particles have the same key.
     key: String,
     /// The key of its charge conjugate.
@@ -52,6 +54,7 @@ struct Enumeration<'a> {
     /// The decay to the prompt particles.
     decay: &'a Decay,
     candidates: Candidates,
+    pool: &'a StatePool<'a>,
     states: HashMap<Subset, Rc<[CandidateState]>>,
 }
 
@@ -103,6 +106,7 @@ fn of_particle(decay: &Decay, name: &str, label: &str, mass: f64) -> CandidateSt
     let known = particle(name);
     CandidateState {
         text: ChainText::label(label),
+        full: ChainText::label(label),
         key: name.into(),
         conjugate_key: decay.species_of(name).antiparticle.unwrap_or(name.into()),
         species: decay.species_of(name),
@@ -119,6 +123,11 @@ impl Enumeration<'_> {
     /// the lowest wave in each resonance's decay, and no heavy resonance inside another.
     fn is_pruned(&self) -> bool {
         self.decay.finals.len() > 4
+    }
+
+    /// A new state is sought in the lowest wave of each vertex alone.
+    fn most_waves(&self) -> usize {
+        if self.pool.filter.new_state.is_some() { 1 } else { usize::MAX }
     }
 
     fn highest_spin(&self) -> usize {
@@ -147,7 +156,7 @@ impl Enumeration<'_> {
                 self.decay.position(&text.name).map_or("", |position| &self.decay.finals[position].particle);
             return self.decay.species_of(name).antiparticle.filter(|_| is_conjugate).unwrap_or(name.into());
         }
-        let name = find(&text.name).map_or(&text.name, |(multiplet, _)| &multiplet.name);
+        let name = stem(&text.name);
         self.key(
             name,
             &text.vertex,
@@ -170,7 +179,9 @@ impl Enumeration<'_> {
             are_identical: left.key == right.key,
         };
         let mut waves = vertex.independent();
-        waves.retain(|wave| wave.l <= self.highest_spin());
+        waves.retain(|wave| {
+            wave.l <= self.highest_spin().min(self.pool.filter.highest_wave.unwrap_or(usize::MAX))
+        });
         if self.candidates == Candidates::Isobar {
             waves.dedup_by_key(|wave| wave.l);
         }
@@ -195,34 +206,37 @@ impl Enumeration<'_> {
             .collect()
     }
 
-    /// Describes the state of a multiplet that has the flavour of `subset`, without its decay.
-    fn of_multiplet(
+    /// Describes the state of a resonance that has the flavour of `subset`, without its decay.
+    fn of_resonance(
         &self,
-        multiplet: &Multiplet,
+        resonance: &PoolState,
         subset: Subset,
-        flavour: &Flavour,
+        flavour: Option<&Flavour>,
     ) -> Option<CandidateState> {
-        let state = *multiplet.states(flavour).first()?;
-        let is_in_reach = multiplet.mass - multiplet.width < self.decay.mass_range(subset)[1];
-        let is_listed =
-            multiplet.spin_parity.twice_spin <= 2 * self.highest_spin() && multiplet.width > NARROWEST;
-        (is_in_reach && is_listed).then(|| CandidateState {
-            text: ChainText::label(format!("{}{}", multiplet.name, multiplet.ending_text(state))),
+        let state = resonance.state(flavour)?;
+        let spin_parity = resonance.spin_parity_of(state);
+        let [lightest, _] = resonance.reach();
+        let is_listed = spin_parity.twice_spin <= 2 * self.highest_spin();
+        let charge = flavour.map_or(0, |flavour| flavour.charge);
+        let text = ChainText::label(self.pool.name_of(resonance, state));
+        (is_listed && lightest < self.decay.mass_range(subset)[1]).then(|| CandidateState {
+            full: text.clone(),
+            text,
             key: String::new(),
             conjugate_key: String::new(),
             species: Species {
-                name: multiplet.name.clone(),
-                spin_parity: multiplet.spin_parity_of(state),
-                c_parity: multiplet.c_parity().filter(|_| flavour.charge == 0),
+                name: resonance.name.clone(),
+                spin_parity,
+                c_parity: resonance.family.and_then(|family| family.c_parity()).filter(|_| charge == 0),
                 antiparticle: None,
                 decays_weakly: false,
                 is_massless: false,
             },
-            twice_isospin: Some(multiplet.twice_isospin),
-            g_parity: multiplet.g_parity,
-            charge: flavour.charge,
-            lightest: (multiplet.mass - multiplet.width).max(self.decay.threshold(subset)),
-            heaviest: if multiplet.mass < 2.9 { multiplet.mass } else { 0.0 },
+            twice_isospin: resonance.family.map(|family| family.twice_isospin),
+            g_parity: resonance.family.and_then(|family| family.g_parity),
+            charge,
+            lightest: lightest.max(self.decay.threshold(subset)),
+            heaviest: resonance.mass().filter(|mass| *mass < 2.9).unwrap_or(0.0),
         })
     }
 
@@ -242,6 +256,8 @@ impl Enumeration<'_> {
         };
         state.key = key(|daughter| &daughter.key);
         state.conjugate_key = key(|daughter| &daughter.conjugate_key);
+        state.full.vertex = full;
+        state.full.daughters = daughters.iter().map(|daughter| daughter.full.clone()).collect();
         state.text.vertex = brief;
         state.text.daughters = daughters.iter().map(|daughter| daughter.text.clone()).collect();
         state
@@ -275,23 +291,25 @@ impl Enumeration<'_> {
     }
 
     fn resonances(&mut self, subset: Subset) -> Vec<CandidateState> {
-        let Some(flavour) = Flavour::of(self.decay, subset) else { return Vec::new() };
+        let flavour = Flavour::of(self.decay, subset);
         let lists = self.parted(subset);
         let pions = self.three_pions(subset);
         let mut found = Vec::new();
-        for multiplet in TABLE.iter() {
-            let Some(mother) = self.of_multiplet(multiplet, subset, &flavour) else { continue };
-            if let (Some(pions), "omega(782)" | "phi(1020)") = (&pions, multiplet.name.as_str()) {
+        for resonance in &self.pool.states {
+            let Some(mother) = self.of_resonance(resonance, subset, flavour.as_ref()) else { continue };
+            let heaviest_inner = HEAVIEST_INNER.min(resonance.mass().unwrap_or(f64::INFINITY));
+            if let (Some(pions), "omega(782)" | "phi(1020)") = (&pions, resonance.name.as_str()) {
                 found.push(self.with_decay(&mother, Default::default(), &pions.each_ref()));
             }
-            for pair in pairs(&lists, multiplet.mass + multiplet.width) {
-                if self.is_pruned()
-                    && pair.iter().any(|daughter| daughter.heaviest > HEAVIEST_INNER.min(multiplet.mass))
-                {
+            for pair in pairs(&lists, resonance.reach()[1]) {
+                if self.is_pruned() && pair.iter().any(|daughter| daughter.heaviest > heaviest_inner) {
                     continue;
                 }
-                let waves =
-                    self.waves(&mother, pair).into_iter().take(if self.is_pruned() { 1 } else { usize::MAX });
+                let waves = self.waves(&mother, pair).into_iter().take(if self.is_pruned() {
+                    1
+                } else {
+                    self.most_waves()
+                });
                 found.extend(waves.map(|wave| self.with_decay(&mother, wave, &pair)));
             }
         }
@@ -309,8 +327,11 @@ impl Enumeration<'_> {
         let mut seen = HashSet::new();
         let mut chains = Vec::new();
         for pair in pairs(&lists, self.decay.parent_mass) {
-            let states =
-                self.waves(parent, pair).into_iter().map(|wave| self.with_decay(parent, wave, &pair));
+            let states = self
+                .waves(parent, pair)
+                .into_iter()
+                .take(self.most_waves())
+                .map(|wave| self.with_decay(parent, wave, &pair));
             chains.extend(states.filter(|state| seen.insert(state.key.clone())));
         }
         chains
@@ -325,18 +346,19 @@ fn pairs(lists: &[[Rc<[CandidateState]>; 2]], available: f64) -> impl Iterator<I
     all.filter(move |[left, right]| left.lightest + right.lightest < available)
 }
 
-/// Lists the allowed chains that are not `present`, each once however the identical particles are assigned. The
-/// `decay` is that to the prompt particles, and the present chains have all their waves written out. With
+/// Lists the allowed chains that are not `present`, each once however the identical particles are assigned, and with its
+/// charge states unless some of those are present. The `decay` is that to the prompt particles, and the present chains have all their waves written out. With
 /// `pairs_conjugates`, a chain stands for its charge conjugate too.
 pub fn allowed_chains(
     decay: &Decay,
     candidates: Candidates,
     pairs_conjugates: bool,
     present: &[ChainText],
+    pool: &StatePool<'_>,
 ) -> Vec<String> {
-    let mut enumeration = Enumeration { decay, candidates, states: HashMap::new() };
+    let mut enumeration = Enumeration { decay, candidates, pool, states: HashMap::new() };
     let mut parent = of_particle(decay, &decay.parent, &decay.parent, decay.parent_mass);
-    parent.species.name = find(&decay.parent).map_or(&decay.parent, |(multiplet, _)| &multiplet.name).clone();
+    parent.species.name = stem(&decay.parent).into();
     // Beside a photon, a decay that breaks isospin can be the largest, as J/ψ → ωπ⁰ is in J/ψ → γπ⁰π⁰.
     let has_photon = decay.finals.iter().any(|entry| decay.species_of(&entry.particle).is_massless);
     parent.twice_isospin = parent.twice_isospin.filter(|_| !has_photon);
@@ -350,11 +372,18 @@ pub fn allowed_chains(
     };
     let mut seen: HashSet<String> = present.iter().flat_map(keys).collect();
     let mut listed = Vec::new();
-    for chain in chains {
-        if seen.insert(chain.key) {
-            seen.extend(pairs_conjugates.then_some(chain.conjugate_key));
-            listed.push(chain.text.to_string());
+    for chain in chains.into_iter().filter(|chain| pool.wants(&chain.text)) {
+        if seen.contains(&chain.key) {
+            continue;
         }
+        let others = Vec::from_iter(
+            partners(&chain.full, decay).iter().skip(1).flat_map(|partner| keys(&partner.chain)),
+        );
+        let is_sum = !others.is_empty() && others.iter().all(|key| !seen.contains(key));
+        seen.extend(others.into_iter().filter(|_| is_sum));
+        seen.insert(chain.key);
+        seen.extend(pairs_conjugates.then_some(chain.conjugate_key));
+        listed.push(format!("{}{}", chain.text, if is_sum { WITH_PARTNERS } else { "" }));
     }
     listed
 }

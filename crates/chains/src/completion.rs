@@ -4,7 +4,8 @@ use argand_core::Decay;
 use argand_spec::{Fault, typed_at};
 use serde_json::{Value, json};
 
-use crate::keys::{ChainSection, SectionKind};
+use crate::keys::{ChainSection, ChainSpec, SectionKind};
+use crate::partners::{Partner, WITH_PARTNERS, partners, without_partners};
 use crate::syntax::{ChainText, VertexText};
 use crate::{table, unused_entries};
 
@@ -28,14 +29,39 @@ impl ChainSection {
             for written in
                 component.chain.iter_mut().chain(component.chains.iter_mut().map(|chain| &mut chain.chain))
             {
-                let Ok(original) = written.parse::<ChainText>() else { continue };
+                let bare = without_partners(written);
+                let ending = if bare.is_some() { WITH_PARTNERS } else { "" };
+                let Ok(original) = bare.unwrap_or(written).parse::<ChainText>() else { continue };
                 let mut text = original.clone();
                 descend(&mut text, &mut visit);
                 if text != original {
-                    *written = text.to_string();
+                    *written = format!("{text}{ending}");
                 }
             }
         }
+    }
+
+    /// Writes each chain that ends in `+ partners` out as the list of its charge states, and warns of one that has none.
+    fn add_partners(&mut self, kind: SectionKind, decay: &Decay) -> Result<Vec<String>, Fault> {
+        let mut warnings = Vec::new();
+        for (position, component) in self.components.iter_mut().enumerate() {
+            let Some(written) = component.chain.as_deref().and_then(without_partners) else { continue };
+            let place = kind.component_place(position).key("chain");
+            let text: ChainText = written.parse().map_err(|error| place.fault(error))?;
+            text.check_labels(decay).map_err(|error| place.fault(error))?;
+            let spec = |Partner { weight, chain }| ChainSpec {
+                chain: chain.to_string(),
+                weight: Some((1e12 * weight).round() / 1e12),
+                spin_factor: None,
+            };
+            component.name = Some(component.name().into());
+            component.chains = partners(&text, decay).into_iter().map(spec).collect();
+            component.chain = None;
+            warnings.extend((component.chains.len() == 1).then(|| {
+                format!("`{text}` has no partners in this final state, or its resonances' isospins are not known, so it stands alone")
+            }));
+        }
+        Ok(warnings)
     }
 
     /// Turns each `[all]` into a vertex that is named after its particles, so that the chains which have that decay
@@ -69,7 +95,8 @@ pub fn complete(kind: SectionKind, section: &mut Value, decay: &Decay) -> Result
     let mut spec: ChainSection = typed_at(&kind.place(&[]), section)?;
     spec.check_size(kind)?;
     spec.name_vertices(decay);
-    let warnings = unused_entries::check(kind, &spec, decay, &written)?;
+    let mut warnings = spec.add_partners(kind, decay)?;
+    warnings.extend(unused_entries::check(kind, &spec, decay, &written)?);
     table::separate_charges(&mut spec, decay, &written);
     let resonances = table::complete(kind, &spec, decay, &written)?;
     *section = json!(spec);

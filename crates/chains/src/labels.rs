@@ -1,6 +1,6 @@
 //! Whether a chain is one of its model's decay.
 
-use argand_core::{Decay, hint};
+use argand_core::{Decay, Subset, hint};
 
 use crate::syntax::ChainText;
 
@@ -20,6 +20,12 @@ pub enum LabelError {
 }
 
 impl ChainText {
+    /// Returns the final-state particles that it ends in. An unknown label adds none.
+    pub fn subset(&self, decay: &Decay) -> Subset {
+        let label = decay.labelled(&self.name).filter(|_| self.daughters.is_empty());
+        self.daughters.iter().map(|daughter| daughter.subset(decay)).chain(label).collect()
+    }
+
     /// Checks that the chain starts from the parent, and holds each prompt particle once.
     pub fn check_labels(&self, decay: &Decay) -> Result<(), LabelError> {
         if self.daughters.is_empty() || self.name != decay.parent {

@@ -5,9 +5,12 @@ mod advice;
 mod allowed;
 mod angular_momentum;
 mod completion;
+mod constant_waves;
 mod curves;
 pub mod keys;
 mod labels;
+mod partners;
+mod pool;
 mod register;
 mod resonance;
 mod syntax;
@@ -22,10 +25,12 @@ pub use angular_momentum::{binomial, clebsch_gordan, sign_of};
 pub use completion::{complete, expand_shorthands};
 pub use keys::{ChainSection, SectionKind, SpinFactor};
 pub use labels::LabelError;
+pub use partners::{WITH_PARTNERS, without_partners};
+pub use pool::{NEW_STATE, OwnState, StatePool};
 pub use register::{
     MAX_TERMS, RegisteredChains, RegisteredComponent, WrittenChain, register, shared_couplings,
 };
 pub use resonance::{Barrier, Resonance, ResonanceUse, ResonancesInUse, channels_through, combinations};
 pub use syntax::{ChainText, OrbitalWave, SyntaxError, VertexText, WAVES, WaveName};
-pub use table::{SAME_CHANNEL, published_error};
+pub use table::{SAME_CHANNEL, is_in_table, published_error};
 pub use waves::{ForbiddenWave, HelicityMatrix, TwoBodyVertex, WaveMatrix, direct_wave};

@@ -10,6 +10,8 @@ use indexmap::IndexMap;
 use crate::keys::{
     BarrierSpec, ChainSection, ChainSpec, ComponentSpec, CouplingKeys, SectionKind, SpinFactor,
 };
+use crate::partners::without_partners;
+use crate::pool::OwnState;
 use crate::resonance::{Barrier, Resonance};
 use crate::syntax::{ChainText, VertexText};
 
@@ -44,6 +46,8 @@ pub struct RegisteredChains {
     pub kind: SectionKind,
     pub components: Vec<RegisteredComponent>,
     pub resonances: Vec<Resonance>,
+    /// The resonances that the user defined or changed, whether or not a chain has them.
+    pub own_states: Vec<OwnState>,
     pub parent_barrier: Barrier,
     pub sub_threshold: SubThreshold,
     /// Each group has a label, and the positions of its components.
@@ -216,7 +220,11 @@ fn components(
     for position in section.enabled() {
         let chains = section.written_chains(kind, position)?;
         let component = &mut section.components[position];
-        let caption = component.name().parse().ok().and_then(|chain| caption(&chain, decay));
+        let caption = without_partners(component.name())
+            .unwrap_or(component.name())
+            .parse()
+            .ok()
+            .and_then(|chain| caption(&chain, decay));
         let label = Label { name: component.name().into(), latex: component.latex.clone(), caption };
         let slot = Slot::new(&label.name, kind.component_place(position));
         let is_new = components.iter().all(|other| other.label.name != label.name);
@@ -284,6 +292,7 @@ pub fn register(
         kind,
         groups: resolve_groups(kind.key(), &section.groups, &names, &labels)?,
         components,
+        own_states: OwnState::all_of(section),
         resonances,
         parent_barrier,
         sub_threshold: section.conventions.negative_q0_squared,

@@ -66,8 +66,16 @@ fn the_table_has_errors_for_mesons_baryons_and_charmonia() {
 
 #[test]
 fn candidates_keep_c_and_isospin() {
-    let list =
-        |parent, finals| allowed_chains(&decay(parent, finals), Candidates::Helicity, true, &[]).join("\n");
+    let list = |parent, finals| {
+        allowed_chains(
+            &decay(parent, finals),
+            Candidates::Helicity,
+            true,
+            &[],
+            &StatePool::new(&Default::default(), &[], &[]),
+        )
+        .join("\n")
+    };
     let radiative = list("J/psi", &["gamma", "pi0", "pi0"]);
     assert!(
         radiative.contains("J/psi{f0(1710){b, c}, a}") && radiative.contains("J/psi[D,2]{f2(1270){b, c}, a}")
@@ -114,4 +122,52 @@ proptest! {
             prop_assert_eq!(chain.to_string().parse::<ChainText>().unwrap(), chain);
         }
     }
+}
+
+fn weights(parent: &str, finals: &[&str], chain: &str) -> Vec<(String, f64)> {
+    let states = crate::partners::partners(&chain.parse().unwrap(), &decay(parent, finals));
+    states.into_iter().map(|state| (state.chain.to_string(), (1e6 * state.weight).round() / 1e6)).collect()
+}
+
+#[test]
+fn partners_have_the_weights_of_isospin_and_of_c() {
+    let four = |chain| weights("Ds+", &["K-", "K+", "pi+", "pi0"], chain);
+    let k1 = four("Ds+{K1(1400){K*(892)bar0{a, c}, d}, b}");
+    assert_eq!(k1[1..], [("Ds+{K1(1400){K*(892)-{a, d}, c}, b}".into(), -1.0)]);
+    // Exchanging the K⁺ and the K⁻ is C, which is +1 for an f₁ and −1 for an h₁.
+    assert_eq!(
+        four("Ds+{f1(1420){K*(892){a, d}, b}, c}")[1..],
+        [("Ds+{f1(1420){K*(892){b, d}, a}, c}".into(), 1.0)]
+    );
+    assert_eq!(four("Ds+{h1(1415){K*(892){a, d}, b}, c}")[1].1, -1.0);
+    assert_eq!(four("Ds+{phi(1020){a, b}, rho(770){c, d}}").len(), 1);
+
+    // An isoscalar of three pions is antisymmetric in all of them.
+    let omega = weights("Ds+", &["pi+", "pi-", "pi0", "eta"], "Ds+{omega(782){rho(770){a, b}, c}, d}");
+    let expected = [("{a, b}, c", 1.0), ("{a, c}, b", -1.0), ("{b, c}, a", 1.0)];
+    assert_eq!(
+        omega,
+        expected.map(|(pions, weight)| (format!("Ds+{{omega(782){{rho(770){pions}}}, d}}"), weight))
+    );
+    assert_eq!(weights("D0", &["K-", "pi+", "pi+", "pi-"], "D0{a1(1260){rho(770){b, d}, c}, a}").len(), 1);
+
+    // A K_S is a K⁰ in both terms, and G decides their relative sign.
+    let sign = |state: &str| {
+        weights("Ds+", &["KS", "K-", "pi+", "pi+"], &format!("Ds+{{{state}{{K*(892){{a, c}}, b}}, d}}"))[1].1
+    };
+    assert_eq!([sign("a1(1260)"), sign("b1(1235)")].map(f64::abs), [1.0; 2]);
+    assert_eq!(sign("a1(1260)"), -sign("b1(1235)"));
+}
+
+#[test]
+fn a_candidate_is_listed_once_with_all_its_charge_states() {
+    let filter = argand_spec::CandidateFilter {
+        only: vec!["f1(1420)".into()],
+        highest_wave: Some(1),
+        ..Default::default()
+    };
+    let decay = decay("Ds+", &["K-", "K+", "pi+", "pi0"]);
+    let listed = allowed_chains(&decay, Candidates::Isobar, false, &[], &StatePool::new(&filter, &[], &[]));
+    let through_kstar = Vec::from_iter(listed.iter().filter(|chain| chain.contains("K*(892)")));
+    assert!(matches!(through_kstar[..], [only] if only.ends_with("+ partners")), "{listed:?}");
 }

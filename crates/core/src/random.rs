@@ -16,6 +16,7 @@ pub enum Purpose {
     Neighbours = 8,
     Inputs = 9,
     Bootstrap = 10,
+    ScoreField = 11,
 }
 
 /// Returns the random stream for one block, start or draw. ChaCha's output is fixed by its definition, so a seed

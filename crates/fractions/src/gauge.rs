@@ -49,14 +49,14 @@ impl Gauge {
         }
     }
 
-    /// Returns the derivative of λ in each variable, with one component perhaps left out of the mean.
-    pub(crate) fn common_change(&self, left_out: Option<usize>) -> Vec<Complex64> {
+    /// Returns the derivative of λ in each variable, with some components perhaps left out of the mean.
+    pub(crate) fn common_change(&self, left_out: &[usize]) -> Vec<Complex64> {
         let mut change = vec![Complex64::ZERO; self.variables];
         let mut total = 0.0;
         for (index, (component, fraction)) in self.components.iter().enumerate() {
             let size: f64 =
                 component.amplitudes.iter().map(|amplitude| self.couplings[*amplitude].norm_sqr()).sum();
-            if Some(index) == left_out || size == 0.0 {
+            if left_out.contains(&index) || size == 0.0 {
                 continue;
             }
             total += fraction;
@@ -84,7 +84,7 @@ impl Gauge {
     /// Returns the derivatives of the relative changes that no reference affects, in an order that the names alone
     /// decide.
     pub(crate) fn invariant_slopes(&self) -> Vec<Vec<f64>> {
-        let common = self.common_change(None);
+        let common = self.common_change(&[]);
         let mut components: Vec<&Component> =
             self.components.iter().map(|(component, _)| component).collect();
         components.sort_by_key(|component| &component.label.name);
@@ -129,10 +129,12 @@ impl Gauge {
         scalings
     }
 
-    /// Measures how far a component is from being absent, against the other components together. `lost` are the
-    /// variables that a fit without the component does not have.
-    pub fn presence(&self, component: usize, lost: &[usize]) -> Departure {
-        let amplitudes = &self.components[component].0.amplitudes;
+    /// Measures how far some components are from being absent, against the others together. `lost` are the
+    /// variables that a fit without them does not have.
+    pub fn presence(&self, components: &[usize], lost: &[usize]) -> Departure {
+        let amplitudes = Vec::from_iter(
+            components.iter().flat_map(|component| self.components[*component].0.amplitudes.clone()),
+        );
         let stacked = |value_of: &dyn Fn(usize) -> Complex64| {
             let parts = amplitudes
                 .iter()
@@ -153,7 +155,7 @@ impl Gauge {
             freedoms.push(stacked(&|amplitude| self.couplings[amplitude] * Complex64::I));
         }
         let directions = orthonormal(freedoms);
-        let common = self.common_change(Some(component));
+        let common = self.common_change(components);
         let changes: Vec<DVector<f64>> = (0..self.variables)
             .map(|variable| {
                 stacked(&|amplitude| {

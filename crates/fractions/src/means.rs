@@ -1,13 +1,16 @@
 //! The mean intensity over flat phase space and over a part of it, with derivatives.
 
-use argand_core::{AmplitudeSource, Column, EventBlock, Jet, Point, Term, tree_reduce};
+use argand_core::{AmplitudeSource, Jet, Point, Term, tree_reduce};
 use ndarray::Array3;
 
 use crate::error::SamplingError;
 use crate::integrals::IntegrationPoints;
+use crate::region::RegionIndicator;
 
 /// The means take this many times the smallest set of integration points, which makes about two million.
 const MULTIPLES: usize = 256;
+/// Coarse means take this many times.
+const COARSE_MULTIPLES: usize = 16;
 
 /// These are means over flat phase space: first of the whole intensity, and then of each component's and each
 /// group's alone.
@@ -23,8 +26,26 @@ impl MeanIntensities {
     /// and otherwise 0. Second derivatives in `point` are ignored.
     pub fn new(
         source: &dyn AmplitudeSource,
+        points: [&Point; 2],
+        region: &RegionIndicator<'_>,
+    ) -> Result<Self, SamplingError> {
+        Self::over(MULTIPLES, source, points, region)
+    }
+
+    /// Integrates as [`Self::new`] does, over fewer points. They are the same for like models, so differences stay precise.
+    pub fn coarse(
+        source: &dyn AmplitudeSource,
+        points: [&Point; 2],
+        region: &RegionIndicator<'_>,
+    ) -> Result<Self, SamplingError> {
+        Self::over(COARSE_MULTIPLES, source, points, region)
+    }
+
+    fn over(
+        multiples: usize,
+        source: &dyn AmplitudeSource,
         [values, point]: [&Point; 2],
-        region: &(dyn Fn(&EventBlock) -> Column + Sync),
+        region: &RegionIndicator<'_>,
     ) -> Result<Self, SamplingError> {
         let basis = source.basis();
         let points = IntegrationPoints::new(source, values)?;
@@ -55,7 +76,7 @@ impl MeanIntensities {
             }
             (sums, weight)
         };
-        let (sums, weight) = tree_reduce(&points.tasks(0..MULTIPLES), 8, &sum_tasks, &|(sums, weight),
+        let (sums, weight) = tree_reduce(&points.tasks(0..multiples), 8, &sum_tasks, &|(sums, weight),
                                                                                        (
             later_sums,
             later_weight,

@@ -99,7 +99,7 @@ impl<'a> Uncertainty<'a> {
             let earlier = || self.gauges.iter().flat_map(|(_, scalings)| scalings);
             // Models that share a coupling have one scale, which the first of them sets.
             if !scalings.iter().any(|scaling| earlier().any(|other| other.variables == scaling.variables)) {
-                self.gauges.push((gauge.common_change(None), scalings));
+                self.gauges.push((gauge.common_change(&[]), scalings));
             }
         }
         self

@@ -327,7 +327,7 @@ impl<'a> EventLikelihood<'a> {
 
     /// Returns the variance that the data give to the gradient, measured on their own scores. The scores are
     /// centred if the number of events is used to take something else away.
-    pub(crate) fn score_variance(&self, point: &Point, is_centred: bool) -> Result<Array2<f64>, StreamError> {
+    pub fn score_variance(&self, point: &Point, is_centred: bool) -> Result<Array2<f64>, StreamError> {
         let factors = self.normalised(point, Order::Hessian, false)?;
         let is_centred = is_centred || self.parts.len() > 1 || self.is_corrected();
         let mut variance = Array2::zeros([point.variables(); 2]);

@@ -129,6 +129,7 @@ impl ComplexLanes {
 
     /// Returns the [products](Self::products) of each of the `left` with `right`, which is then read only once.
     #[inline]
+    #[expect(clippy::needless_range_loop, reason = "the lanes of several sums advance together")]
     pub(crate) fn products_of<const N: usize>(left: [&Self; N], right: &Self) -> [[[f64; 2]; 2]; N] {
         let left = left.map(Self::arrays);
         let [c, d] = right.arrays();
@@ -157,6 +158,7 @@ impl ComplexLanes {
 
     /// Returns Σ conj(left) · right for each of the `left`, and reads `right` only once.
     #[inline]
+    #[expect(clippy::needless_range_loop, reason = "the lanes of several sums advance together")]
     pub(crate) fn dots_of<const N: usize>(left: [&Self; N], right: &Self) -> [Complex64; N] {
         let left = left.map(Self::arrays);
         let [c, d] = right.arrays();

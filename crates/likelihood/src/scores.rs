@@ -3,8 +3,8 @@
 //! Whatever T is, the data's mean score equals that of the signal and of the backgrounds in their shares. The
 //! corrections for a learned background and for resolution both solve that equation with better means than T's own.
 
-use argand_core::{Column, ComplexJet, Evaluation, Jet, Order, PartialSum, Point, StreamError};
-use ndarray::{Array1, Array2};
+use argand_core::{BLOCK, Column, ComplexJet, Evaluation, Jet, Order, PartialSum, Point, StreamError};
+use ndarray::{Array1, Array2, ArrayView1, Axis};
 use serde::{Deserialize, Serialize};
 
 use crate::cache::CachedBlock;
@@ -176,6 +176,25 @@ impl<'a> Scorer<'a> {
             backgrounds[sideband.background] = sideband.mean_score(self)?;
         }
         Ok(MeanScores { signal: sums.row(0).to_owned(), of_shapes, backgrounds })
+    }
+}
+
+impl EventLikelihood<'_> {
+    /// Returns the weighted scores of some of the data's events, from at most so many `blocks`, with a row for each
+    /// event. They are scaled so that their products add up to those of all the data. The point is given twice: with
+    /// second derivatives, and with first ones alone.
+    pub fn sampled_scores(&self, points: [&Point; 2], blocks: usize) -> Result<Array2<f64>, StreamError> {
+        let scorer = Scorer::new(self, points)?;
+        let all = Vec::from_iter(self.parts[0].batches.iter().flat_map(|(_, blocks)| blocks));
+        let chosen = Vec::from_iter(all.iter().step_by(all.len().div_ceil(blocks).max(1)));
+        let scale = self.alpha() * (all.len() as f64 / chosen.len() as f64).sqrt() / self.totals.weight;
+        let mut rows = Array2::zeros((chosen.len() * BLOCK, points[1].variables()));
+        for (block, mut rows) in chosen.iter().zip(rows.axis_chunks_iter_mut(Axis(0), BLOCK)) {
+            for (score, mut column) in scorer.of_block(block).1.as_signal.iter().zip(rows.columns_mut()) {
+                column.assign(&ArrayView1::from(&score.product(scale, &block.weight).lanes()[..]));
+            }
+        }
+        Ok(rows)
     }
 }
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
+from ._chi2 import Chi2Report, _concluded
 from ._fit import Fit
 from ._inputs import Inputs, PathLike, Sample, to_keys
-from ._messages import InputError
+from ._messages import InputError, warn
 from ._model import Source
 from ._results import Result, warned
 from ._running import count, job
@@ -109,6 +110,27 @@ class Analysis:
     def likelihood(self) -> Likelihood:
         """Reads the samples, learns any background, and gives the likelihood for another minimiser or a sampler."""
         return Likelihood(self._engine.likelihood(job()))
+
+    def slices(
+        self, variable: str, edges: Iterable[float], *, out: PathLike | None = None, force: bool = False
+    ) -> Chi2Report:
+        """Fits constant waves in each slice of a variable. `slices` holds each one's fractions, phases and minima.
+
+        Args:
+            variable: a mass or an angle, such as `m(Km,Kp)`.
+            edges: those of the slices, in rising order.
+            out: a folder to save the result to, which is checked first.
+            force: whether that may replace an earlier result.
+        """
+        return _concluded(lambda: self._engine.slices(job(), variable, [float(edge) for edge in edges]), out, force)
+
+    def analyse(self, out: PathLike, *, force: bool = False) -> Fit:
+        """Makes the fit, its `studies` and the paper's files in the folder `out`, redoing only what is stale.
+
+        With `force` it may replace a fit that it did not make.
+        """
+        warn(self._engine.analyse(job(), (Path(out).absolute(), force)))
+        return Fit(out)
 
     def fit(self, *, out: PathLike | None = None, force: bool = False) -> Fit:
         """Finds the minimum, the errors and the fit fractions.

@@ -17,7 +17,7 @@ JsonSource = Union[PathLike, Mapping[str, Any]]
 
 
 class Chi2Report(Result):
-    """This is what `fit_spectra`, `two_body` or `lattice` found. It has the keys of that command's `result.json`.
+    """This is what `fit_spectra`, `two_body`, `lattice` or `slices` found, with the keys of its `result.json`.
 
     Attributes:
         trusted: whether its values and errors can be quoted as they stand.

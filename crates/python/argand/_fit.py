@@ -206,20 +206,61 @@ class Fit:
         settings = job(seed=seed, starts=starts)
         return self._record(self._engine.significance(settings, names(components), count("toys", toys)))
 
-    def search(self, chains: str | Iterable[str] = (), *, threshold: float = 5, seed: int | None = None) -> Result:
-        """Adds, exchanges and removes components. `tried` lists every trial, and `Model` takes the best `model`.
-
-        Args:
-            chains: the candidates; by default `Model.allowed_chains`.
-            threshold: the significance that a component needs.
-            seed: by default the fit's.
-        """
-        study = self._engine.search(job(seed=seed), names(chains), threshold)
+        def _record_with_model(self, study: _native.Study) -> Result:
+        """Stores a study that arrives at a model, and puts that model in the place of its file's name."""
         found = self._record(study)
         numbers = json.dumps({**found, "model": json.loads(study.model_json() or "null")})
         return Result((numbers, found._text, found._html), found.figures)
 
-    def scan(
+    def search(
+        self,
+        chains: str | Iterable[str] = (),
+        *,
+        threshold: float = 3,
+        only: str | Iterable[str] = (),
+        without: str | Iterable[str] = (),
+        max_spin: float | None = None,
+        max_wave: int | None = None,
+        new_states: bool = True,
+        seed: int | None = None,
+    ) -> Result:
+        """Adds, exchanges and removes components. `tried` lists every trial, and `Model` takes the best `model`.
+
+        Args:
+            chains: the candidates; by default `Model.allowed_chains`.
+            threshold: the significance that a candidate needs, with their number allowed for.
+            only: resonances of which a candidate must have one.
+            without: resonances that no candidate may have.
+            max_spin: the highest spin of a resonance.
+            max_wave: the highest orbital momentum of a vertex.
+            new_states: whether to end with the scan for states that no table has.
+            seed: by default the fit's.
+        """
+        keys = {
+            "chains": names(chains),
+            "threshold": threshold,
+            "only": names(only),
+            "without": names(without),
+            "max_spin": max_spin,
+            "max_wave": optional_count("max_wave", max_wave),
+            "new_states": new_states,
+        }
+        return self._record_with_model(self._engine.search(job(seed=seed), keys))
+
+    def new_states(self, jp: str | Iterable[str] = (), *, seed: int | None = None) -> Result:
+        """Scans for one more resonance. `states` holds the best first, and `model` has that one added.
+
+        Args:
+            jp: the spins and parities, such as `1-`; by default all up to spin 5/2.
+            seed: by default the fit's.
+        """
+        return self._record_with_model(self._engine.new_states(job(seed=seed), names(jp)))
+
+    def paper_figures(self) -> dict[str, Figure]:
+        """Draws the figures that the analysis's `figures` lays out, or else the usual ones, by their names."""
+        return {name: Figure(svg) for name, svg in self._engine.paper_figures(job())}
+
+def scan(
         self,
         parameters: str | Iterable[str],
         *,
@@ -302,12 +343,14 @@ class Fit:
         return self._record(self._engine.derive(inputs.job(seed=seed, draws=draws), how))
 
 
-def tables(*fits: Fit | PathLike, format: str = "markdown") -> str:
+def tables(*fits: Fit | PathLike, format: str = "markdown", table: str | Iterable[str] = ()) -> str:
     """Writes the paper's tables of saved fits, side by side, with what their studies found.
 
     Args:
         *fits: fits that were saved, or their folders.
         format: `markdown`, `latex`, `latex_document` or `csv`.
+        table: any of `amplitudes`, `parameters`, `interference`, `derived`, `systematics` and `correlations`; by
+            default all.
     """
 
     def folder(fit: Fit | PathLike) -> PathLike:
@@ -318,6 +361,6 @@ def tables(*fits: Fit | PathLike, format: str = "markdown") -> str:
         # A folder's name heads its columns, so it is kept short.
         return os.path.relpath(fit.folder)
 
-    text, warnings = _native.tables(job(), [folder(fit) for fit in fits], format)
+    text, warnings = _native.tables(job(), [folder(fit) for fit in fits], format, names(table))
     warn(warnings)
     return text

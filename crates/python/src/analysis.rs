@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 
-use crate::exchange::{Answer, JsonKeys, answer, answer_with, spelled};
+use crate::exchange::{Answer, JsonKeys, OutputPath, answer, answer_with, existing, spelled};
 use crate::fit::PyFit;
 use crate::job::Job;
+use crate::other_jobs::PyChi2Report;
 
 #[pyclass(frozen, name = "Analysis", module = "argand._native")]
 pub(crate) struct PyAnalysis(pub(crate) argand::Analysis);
@@ -48,6 +49,22 @@ impl PyAnalysis {
 
     fn fit(&self, job: &Job) -> PyResult<PyFit> {
         job.run_with(self.0.options(), |options| self.0.fit(&options)).map(PyFit)
+    }
+
+    fn slices(&self, job: &Job, variable: String, edges: Vec<f64>) -> PyResult<PyChi2Report> {
+        job.run_with(self.0.options(), |options| {
+            self.0.slices(&argand::Slices::new(variable, edges), &options)
+        })
+        .map(PyChi2Report)
+    }
+
+    /// Returns the warnings of the studies.
+    fn analyse(&self, job: &Job, out: OutputPath) -> PyResult<Vec<String>> {
+        let (path, force) = out;
+        let analysed = job.run_with(self.0.options(), |options| {
+            argand::Folder::analyse(path, existing(force), &self.0, &options)
+        })?;
+        Ok(spelled(analysed.warnings))
     }
 
     fn likelihood(&self, job: &Job) -> PyResult<PyLikelihood> {

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use argand::{
-    Existing, FigureFormat, Folder, Fractions, Options, Presentable, Scan, Search, Selection, Sheet,
-    Significance, Systematics, TableFormat, Toys,
+    Existing, FigureFormat, Folder, Fractions, NewStates, Options, Presentable, Scan, Search, Selection,
+    Sheet, Significance, Systematics, TableFormat, Toys,
 };
 use pyo3::prelude::*;
 
@@ -37,6 +37,18 @@ impl PyStudy {
     }
 }
 
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct SearchKeys {
+    chains: Vec<String>,
+    threshold: f64,
+    only: Vec<String>,
+    without: Vec<String>,
+    max_spin: Option<f64>,
+    max_wave: Option<usize>,
+    new_states: bool,
+}
+
 /// Finds the choice that the argument `argument` names.
 fn chosen<T: Copy>(argument: &str, name: &str, choices: &[(&str, T)]) -> PyResult<T> {
     choices.iter().find(|(known, _)| *known == name).map(|(_, choice)| *choice).ok_or_else(|| {
@@ -52,7 +64,12 @@ pub(crate) fn check_folder(path: PathBuf, force: bool, analysis: &PyAnalysis) ->
 
 /// Returns the text and the warnings.
 #[pyfunction]
-pub(crate) fn tables(job: &Job, folders: Vec<PathBuf>, format: &str) -> PyResult<(String, Vec<String>)> {
+pub(crate) fn tables(
+    job: &Job,
+    folders: Vec<PathBuf>,
+    format: &str,
+    names: Vec<String>,
+) -> PyResult<(String, Vec<String>)> {
     let formats = [
         ("markdown", TableFormat::Markdown),
         ("latex", TableFormat::Latex),
@@ -60,7 +77,9 @@ pub(crate) fn tables(job: &Job, folders: Vec<PathBuf>, format: &str) -> PyResult
         ("csv", TableFormat::Csv),
     ];
     let format = chosen("format", format, &formats)?;
-    let (text, warnings) = job.run(|_| argand::tables(&folders, format))?;
+    let (text, warnings) = job.run(|_| {
+        argand::chosen_tables(&folders, format, &Vec::from_iter(names.iter().map(String::as_str)))
+    })?;
     Ok((text, spelled(warnings)))
 }
 
@@ -170,11 +189,28 @@ impl PyFit {
         self.run(job, |options| self.0.significance(&how, &options)).map(PyStudy)
     }
 
-    fn search(&self, job: &Job, chains: Vec<String>, threshold: f64) -> PyResult<PyStudy> {
+    fn search(&self, job: &Job, keys: SearchKeys) -> PyResult<PyStudy> {
         let mut how = Search::default();
-        how.chains = chains;
-        how.threshold = threshold;
+        how.chains = keys.chains;
+        how.threshold = keys.threshold;
+        how.only = keys.only;
+        how.without = keys.without;
+        how.max_spin = keys.max_spin;
+        how.max_wave = keys.max_wave;
+        how.new_states = keys.new_states;
         self.run(job, |options| self.0.search(&how, &options)).map(PyStudy)
+    }
+
+    fn new_states(&self, job: &Job, jp: Vec<String>) -> PyResult<PyStudy> {
+        let mut how = NewStates::default();
+        how.jp = jp;
+        self.run(job, |options| self.0.new_states(&how, &options)).map(PyStudy)
+    }
+
+    fn paper_figures(&self, job: &Job) -> PyResult<Vec<(String, String)>> {
+        self.run(job, |options| {
+            Ok(self.0.paper_figures(&options)?.into_iter().map(|figure| (figure.name, figure.svg)).collect())
+        })
     }
 
     fn scan(

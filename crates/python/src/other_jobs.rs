@@ -43,7 +43,7 @@ impl PyLearnedBackground {
 }
 
 #[pyclass(frozen, name = "Chi2Report", module = "argand._native")]
-pub(crate) struct PyChi2Report(Chi2Report);
+pub(crate) struct PyChi2Report(pub(crate) Chi2Report);
 
 #[pymethods]
 impl PyChi2Report {

@@ -3,7 +3,7 @@
 use crate::palette::INK;
 use crate::rounding::fixed;
 use crate::svg::{Anchor, Canvas, Path};
-use crate::text::Text;
+use crate::text::{Style, Text};
 
 pub(crate) const LABEL_SIZE: f64 = 15.0;
 pub(crate) const TITLE_SIZE: f64 = 18.0;
@@ -13,11 +13,12 @@ pub(crate) fn number(value: f64, decimals: usize) -> Text {
     fixed(value, decimals).replace('-', "−").into()
 }
 
-/// A linear map from data to one direction of the page.
+/// A linear or logarithmic map from data to one direction of the page.
 #[derive(Clone, Copy)]
 pub(crate) struct Scale {
     pub(crate) data: [f64; 2],
     pub(crate) page: [f64; 2],
+    pub(crate) is_log: bool,
 }
 
 impl Scale {
@@ -25,18 +26,34 @@ impl Scale {
     pub(crate) fn new([low, high]: [f64; 2], page: [f64; 2]) -> Self {
         let low = if low.is_finite() { low } else { 0.0 };
         let is_wide = high.is_finite() && high - low > 1e-9 * low.abs();
-        Self { data: [low, if is_wide { high } else { low + low.abs().max(1.0) }], page }
+        Self { data: [low, if is_wide { high } else { low + low.abs().max(1.0) }], page, is_log: false }
     }
 
     /// Values beyond the range land on its ends.
     pub(crate) fn at(&self, value: f64) -> f64 {
-        self.page[0]
-            + (self.page[1] - self.page[0])
-                * ((value - self.data[0]) / (self.data[1] - self.data[0])).clamp(0.0, 1.0)
+        let [low, high, value] = [self.data[0], self.data[1], value]
+            .map(|value| if self.is_log { value.max(1e-300).ln() } else { value });
+        self.page[0] + (self.page[1] - self.page[0]) * ((value - low) / (high - low)).clamp(0.0, 1.0)
+    }
+
+    /// The powers of ten with their labels, and the unlabelled multiples between.
+    fn log_ticks(&self) -> Vec<(f64, Option<Text>)> {
+        let label = |power: i32| match power {
+            0 | 1 => number(10f64.powi(power), 0),
+            _ => Text::from("10").with(&power.to_string().replace('-', "−"), Style::SUPER),
+        };
+        let [first, last] = self.data.map(|limit| limit.log10().floor() as i32);
+        let all = (first..=last)
+            .flat_map(|power| (1..10).map(move |digit| (power, digit, f64::from(digit) * 10f64.powi(power))));
+        let inside = all.filter(|(_, _, value)| (self.data[0]..=self.data[1]).contains(value));
+        inside.map(|(power, digit, value)| (self.at(value), (digit == 1).then(|| label(power)))).collect()
     }
 
     /// Round values at least `spacing` apart on the page, with their labels, and unlabelled ones between.
     fn ticks(&self, spacing: f64) -> Vec<(f64, Option<Text>)> {
+        if self.is_log {
+            return self.log_ticks();
+        }
         let least = (self.data[1] - self.data[0]) * spacing / (self.page[1] - self.page[0]).abs();
         let power = 10f64.powf(least.log10().floor());
         let (step, parts) = [(1.0, 5), (2.0, 4), (5.0, 5)]
@@ -103,7 +120,7 @@ impl Axes {
             canvas.text(title, [(left + right) / 2.0, bottom + 47.0], TITLE_SIZE, Anchor::Middle);
         }
         if let Some(title) = y_title {
-            canvas.upward_text(title, [(left - widest - 22.0).max(20.0), (top + bottom) / 2.0], TITLE_SIZE);
+            canvas.upward_text(title, [(left - widest - 16.0).max(18.0), (top + bottom) / 2.0], TITLE_SIZE);
         }
     }
 }

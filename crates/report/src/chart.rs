@@ -167,7 +167,7 @@ impl Chart {
             canvas.text(&label.shortened(44), at, LABEL_SIZE, Anchor::End);
         }
         // A falling range has no ticks, and the rows want none.
-        let y = Scale { data: [1.0, -1.0], page: [axes.y.page[1], TOP] };
+        let y = Scale { data: [1.0, -1.0], page: [axes.y.page[1], TOP], is_log: false };
         Axes { x: axes.x, y }.draw(canvas, Some(&self.axis_titles[0]), None);
     }
 
@@ -265,7 +265,7 @@ impl Chart {
             self.draw_legend_sample(&mut canvas, *index, [right + 16.0, y]);
             canvas.text(name, [right + 56.0, y + 5.0], LABEL_SIZE, Anchor::Start);
         }
-        canvas.finish(&self.title.0.iter().map(|(text, _)| text.as_str()).collect::<String>())
+        canvas.finish(&self.title.plain())
     }
 }
 

@@ -4,9 +4,10 @@ use argand_core::kinematics::open_breakup_squared;
 use argand_core::{Decay, Observable, Subset};
 
 use crate::axes::{Axes, LABEL_SIZE, Scale, TITLE_SIZE, number};
+use crate::axis_titles::axis_title;
 use crate::histograms::Dalitz;
 use crate::palette::{INK, diverging, sequential};
-use crate::projection_plot::{Captions, axis_title};
+use crate::projection_plot::Captions;
 use crate::svg::{Anchor, Canvas, Path};
 use crate::text::Text;
 
@@ -52,7 +53,7 @@ fn draw_cells(
     }
 }
 
-fn draw_colour_bar(
+pub(crate) fn draw_colour_bar(
     canvas: &mut Canvas,
     left: f64,
     colour: fn(f64) -> String,
@@ -92,8 +93,11 @@ fn padded(edges: &[f64]) -> [f64; 2] {
 /// Draws the Dalitz plots as SVG, with the squared masses of the `pairs` on their axes.
 pub fn dalitz_plot(dalitz: &Dalitz, pairs: [Subset; 2], captions: &Captions<'_>) -> String {
     let decay = captions.decay;
-    let mut maps = vec![(&dalitz.data, captions.title()), (&dalitz.fit, captions.fit.into())];
-    maps.extend(dalitz.background.iter().map(|background| (background, "Its background".into())));
+    let mut maps = vec![
+        (&dalitz.data, Text::from(captions.data).then(": ").then(captions.title()).shortened(34)),
+        (&dalitz.fit, captions.fit.into()),
+    ];
+    maps.extend(dalitz.background.iter().map(|background| (background, "Background in the fit".into())));
     let end_of_maps = 78.0 + 344.0 * maps.len() as f64 - 4.0;
     let mut canvas = Canvas::new([end_of_maps + 528.0, TOP + SIDE + 64.0]);
     // Narrow peaks hold a hundred times what the rest does, so the scale is logarithmic.

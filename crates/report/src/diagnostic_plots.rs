@@ -1,18 +1,17 @@
-//! Plots that show where a fit fails: the pulls of adaptive bins, and Legendre moments.
+//! Plots that show where a fit fails: the pulls of adaptive bins, Legendre moments, and the map of a scan for new states.
 
 use argand_core::{Decay, Observable};
 
-use crate::axes::{Axes, Scale, TITLE_SIZE};
+use crate::axes::{Axes, LABEL_SIZE, Scale, TITLE_SIZE, number};
+use crate::axis_titles::axis_title;
 use crate::chart::Chart;
-use crate::dalitz_plot::{SIDE, TOP, boundary, draw_pull_bar};
+use crate::dalitz_plot::{SIDE, TOP, boundary, draw_colour_bar, draw_pull_bar};
 use crate::histograms::Projection;
-use crate::palette::{INK, diverging};
-use crate::projection_plot::axis_title;
+use crate::palette::{INK, diverging, sequential};
 use crate::svg::{Anchor, Canvas, Path};
 use crate::text::{Style, Text};
 
-/// `cells` are each bin's ranges along the two `axes`, and its pull. Where the bins have further variables they
-/// overlap, and a place then shows the pull that is furthest from zero.
+/// `cells` are each bin's ranges along the two `axes`, and its pull.
 pub fn pull_map(
     cells: &[([[f64; 2]; 2], f64)],
     observables: [Observable; 2],
@@ -23,9 +22,7 @@ pub fn pull_map(
     let left = 90.0;
     let [x, y] = observables.map(|observable| observable.range(decay));
     let axes = Axes { x: Scale::new(x, [left, left + SIDE]), y: Scale::new(y, [TOP + SIDE, TOP]) };
-    let mut cells = cells.to_vec();
-    cells.sort_by(|(_, first), (_, second)| first.abs().total_cmp(&second.abs()));
-    for ([x, y], pull) in cells {
+    for &([x, y], pull) in cells {
         let mut cell = Path::default();
         cell.rectangle(axes.at(x[0], y[0]), axes.at(x[1], y[1]));
         canvas.fill_cells(&cell, &diverging(0.5 + pull / 8.0));
@@ -72,4 +69,74 @@ pub fn moment_plot(moment: &Projection, order: usize, mass: &Observable, decay: 
             .map(|((bin, data), error)| [(bin[0] + bin[1]) / 2.0, *data, *error]),
     );
     chart.guide_at_y(0.0).to_svg()
+}
+
+/// Draws how some pulls are distributed, beside a unit Gaussian. `counted` says what each is the pull of.
+pub fn pull_histogram(title: Text, pulls: &[f64], counted: &str) -> String {
+    let all = ndarray::ArrayView1::from(pulls);
+    let count = |bin: i32| {
+        pulls.iter().filter(|pull| (2.0 * **pull).floor().clamp(-10.0, 9.0) == f64::from(bin)).count() as f64
+    };
+    let height =
+        |pull: f64| 0.5 * pulls.len() as f64 * (-pull * pull / 2.0).exp() / std::f64::consts::TAU.sqrt();
+    let width = if pulls.len() > 1 { all.std(1.0) } else { 0.0 };
+    Chart::new(title, format!("Pull: mean {:.2}, width {width:.2}", all.mean().unwrap_or(0.0)), counted)
+        .curve(
+            "Unit Gaussian",
+            (-100..=100).map(|step| f64::from(step) / 20.0).map(|pull| [pull, height(pull)]),
+        )
+        .points(counted, (-10..10).map(|bin| [0.5 * f64::from(bin) + 0.25, count(bin), count(bin).sqrt()]))
+        .to_svg()
+}
+
+/// One point of a scan for a new state.
+pub struct MapCell {
+    /// The range of masses that it stands for.
+    pub masses: [f64; 2],
+    /// The position of its width.
+    pub row: usize,
+    pub sigma: f64,
+}
+
+/// Draws the local significance of a further state against its `mass`, in a row for each of its `widths`.
+pub fn significance_map(
+    cells: &[MapCell],
+    widths: &[f64],
+    mass: &Observable,
+    decay: &Decay,
+    title: &str,
+) -> String {
+    let title = Text::particles(title).shortened(80);
+    let [left, right] = [90.0, 590.0];
+    let mut canvas = Canvas::new([f64::max(right + 90.0, left + title.width(LABEL_SIZE)), TOP + SIDE + 64.0]);
+    let axes = Axes {
+        x: Scale::new(mass.range(decay), [left, right]),
+        y: Scale::new([0.0, widths.len() as f64], [TOP + SIDE, TOP]),
+    };
+    let largest = cells.iter().map(|cell| cell.sigma).fold(4.0, f64::max).ceil();
+    for MapCell { masses, row, sigma } in cells {
+        let mut cell = Path::default();
+        cell.rectangle(axes.at(masses[0], *row as f64), axes.at(masses[1], *row as f64 + 1.0));
+        canvas.fill_cells(&cell, &sequential(sigma / largest));
+    }
+    for (row, width) in widths.iter().enumerate() {
+        canvas.text(
+            &number(*width, 2),
+            [left - 7.0, axes.y.at(row as f64 + 0.5) + 5.0],
+            LABEL_SIZE,
+            Anchor::End,
+        );
+    }
+    // A falling range has no ticks, and the rows want none.
+    Axes { y: Scale { data: [1.0, -1.0], ..axes.y }, ..axes }.draw(
+        &mut canvas,
+        Some(&axis_title(mass, decay)),
+        Some(&"Width [GeV]".into()),
+    );
+    canvas.text(&title, [left, TOP - 12.0], LABEL_SIZE, Anchor::Start);
+    let labels = (0..=largest as usize)
+        .step_by((largest as usize).div_ceil(8))
+        .map(|sigma| (sigma as f64 / largest, number(sigma as f64, 0)));
+    draw_colour_bar(&mut canvas, right + 10.0, sequential, labels, "Local σ of the score test");
+    canvas.finish("Significance of a further state")
 }

@@ -18,6 +18,16 @@ pub(crate) enum DocumentBlock {
     PaperTable(PaperTable),
     WideFigure(String),
     Figures(Vec<String>),
+    /// A figure in a file beside a LaTeX document, and the width at which it is printed.
+    FigureFile {
+        file: String,
+        caption: String,
+        millimetres: f64,
+    },
+    /// A list of the headings, with links to them.
+    Contents,
+    /// Detail that a browser hides behind this summary.
+    Folded(String, Document),
 }
 
 /// Headings, paragraphs, warnings, tables and figures, in their order.
@@ -84,28 +94,36 @@ impl Document {
         self.blocks.push(DocumentBlock::Figures(plots.into_iter().map(Into::into).collect()));
     }
 
+    /// Adds a figure that LaTeX reads from a file, whose name must need no escaping.
+    pub fn figure_file(&mut self, file: impl Into<String>, caption: impl Into<String>, millimetres: f64) {
+        self.blocks.push(DocumentBlock::FigureFile {
+            file: file.into(),
+            caption: caption.into(),
+            millimetres,
+        });
+    }
+
+    /// Adds a table of contents.
+    pub fn contents(&mut self) {
+        self.blocks.push(DocumentBlock::Contents);
+    }
+
+    /// Adds the detail that `fill` writes, folded away behind a summary, unless there is none.
+    pub fn folded(&mut self, summary: impl Into<String>, fill: impl FnOnce(&mut Self)) {
+        let mut inner = Self::default();
+        fill(&mut inner);
+        self.blocks.extend((!inner.blocks.is_empty()).then(|| DocumentBlock::Folded(summary.into(), inner)));
+    }
+
     /// Adds the contents of another document, without its title.
     pub fn append(&mut self, other: Self) {
         self.blocks.extend(other.blocks);
     }
 
-    fn paper_tables(&self) -> impl Iterator<Item = &PaperTable> {
+    pub(crate) fn paper_tables(&self) -> impl Iterator<Item = &PaperTable> {
         self.blocks
             .iter()
             .filter_map(|block| if let DocumentBlock::PaperTable(table) = block { Some(table) } else { None })
-    }
-
-    /// Writes its tables for a paper as LaTeX that needs no package.
-    pub fn to_latex(&self) -> String {
-        Vec::from_iter(self.paper_tables().map(PaperTable::to_latex)).join("\n")
-    }
-
-    /// Writes the same as a file that LaTeX compiles.
-    pub fn to_standalone_latex(&self) -> String {
-        format!(
-            "\\documentclass{{article}}\n\\usepackage[landscape, margin=1cm]{{geometry}}\n\\begin{{document}}\n{}\\end{{document}}\n",
-            self.to_latex()
-        )
     }
 
     /// Writes its tables for a paper as Markdown.
@@ -131,7 +149,12 @@ impl fmt::Display for Document {
                 DocumentBlock::PaperTable(table) => {
                     format!("{}\n{}", printable(&table.caption), table.to_plain())
                 }
-                DocumentBlock::Warning(_) | DocumentBlock::WideFigure(_) | DocumentBlock::Figures(_) => {
+                DocumentBlock::Folded(_, inner) => inner.to_string(),
+                DocumentBlock::Warning(_)
+                | DocumentBlock::WideFigure(_)
+                | DocumentBlock::Figures(_)
+                | DocumentBlock::FigureFile { .. }
+                | DocumentBlock::Contents => {
                     continue;
                 }
             };

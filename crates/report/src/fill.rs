@@ -39,10 +39,17 @@ impl BinnedAxis {
     }
 }
 
+/// What is counted along an axis.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum AxisValue {
+    Observable(Observable),
+    LastColumn,
+}
+
 /// A histogram's axes, and for each exchange of identical particles the observable on each axis.
 pub(crate) struct HistogramLayout {
     pub(crate) axes: Vec<BinnedAxis>,
-    pub(crate) images: Vec<Vec<Observable>>,
+    pub(crate) images: Vec<Vec<AxisValue>>,
     /// How many of an event's weights are summed.
     pub(crate) series: usize,
     /// How many of the first of them have their covariance summed too.
@@ -134,9 +141,9 @@ impl HistogramLayout {
     /// Finds each event's bin in one image; that is NaN for an event that is in none, or is not shown.
     fn locate(
         &self,
-        image: &[Observable],
+        image: &[AxisValue],
         shown: &Column,
-        value_of: &mut impl FnMut(Observable) -> Column,
+        value_of: &mut impl FnMut(AxisValue) -> Column,
     ) -> Column {
         let mut place = shown.map(|shown| if shown == 0.0 { f64::NAN } else { 0.0 });
         for (axis, observable) in self.axes.iter().zip(image) {
@@ -148,12 +155,14 @@ impl HistogramLayout {
     }
 
     /// Gives the share of an event's weight that each image takes, times the Legendre polynomial for a moment.
-    fn shares(&self, value_of: &mut impl FnMut(Observable) -> Column) -> Vec<Column> {
+    fn shares(&self, value_of: &mut impl FnMut(AxisValue) -> Column) -> Vec<Column> {
         let share = Column::Uniform(1.0 / self.images.len() as f64);
         match &self.moment {
             Some((order, cosines)) => cosines
                 .iter()
-                .map(|cosine| legendre(*order, &value_of(*cosine)).product(1.0, &share))
+                .map(|cosine| {
+                    legendre(*order, &value_of(AxisValue::Observable(*cosine))).product(1.0, &share)
+                })
                 .collect(),
             None => vec![share; self.images.len()],
         }
@@ -164,7 +173,7 @@ impl HistogramLayout {
         sums: &mut [f64],
         weights: &SeriesWeights,
         shown: &Column,
-        value_of: &mut impl FnMut(Observable) -> Column,
+        value_of: &mut impl FnMut(AxisValue) -> Column,
     ) {
         let places: Vec<Column> =
             self.images.iter().map(|image| self.locate(image, shown, value_of)).collect();
@@ -235,13 +244,16 @@ pub(crate) fn fill(
         for events in &batch.blocks {
             let weights = SeriesWeights::new(weights(events));
             let shown = region.map_or(Column::ONE, |region| region(events));
-            let mut known: Vec<(Observable, Column)> = Vec::new();
-            let mut value_of = |observable: Observable| {
-                let position =
-                    known.iter().position(|(other, _)| *other == observable).unwrap_or_else(|| {
-                        known.push((observable, observable.evaluate(events)));
-                        known.len() - 1
-                    });
+            let mut known: Vec<(AxisValue, Column)> = Vec::new();
+            let mut value_of = |wanted: AxisValue| {
+                let position = known.iter().position(|(other, _)| *other == wanted).unwrap_or_else(|| {
+                    let values = match wanted {
+                        AxisValue::Observable(observable) => observable.evaluate(events),
+                        AxisValue::LastColumn => events.columns.last().cloned().unwrap_or(Column::ZERO),
+                    };
+                    known.push((wanted, values));
+                    known.len() - 1
+                });
                 known[position].1.clone()
             };
             for (binning, sums) in binnings.iter().zip(sums.iter_mut().filter_map(Array2::as_slice_mut)) {

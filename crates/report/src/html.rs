@@ -22,6 +22,11 @@ sub, sup { line-height: 0 }
 svg { max-width: 100%; height: auto; break-inside: avoid }
 ";
 
+const NAVIGATION_STYLE: &str = "
+nav ol { columns: 18em; margin: .5em 0 } a { color: #0072b2; text-decoration: none }
+details { margin: .6em 0 } summary { cursor: pointer; color: #0072b2 }
+";
+
 fn html_table(table: &Table, names: &[Text]) -> String {
     let mut html = String::from(if table.is_words { r#"<table class="words">"# } else { "<table>" });
     if !table.header.is_empty() {
@@ -45,9 +50,27 @@ fn html_figure(svg: &String) -> String {
     format!("<div>{svg}</div>\n")
 }
 
-fn html_block(block: &DocumentBlock) -> String {
-    match block {
+fn html_contents(blocks: &[DocumentBlock]) -> String {
+    let link = |(position, block): (usize, &DocumentBlock)| {
+        let DocumentBlock::Heading(text) = block else { return None };
+        Some(format!("<li><a href=\"#part-{position}\">{}</a></li>\n", escaped(text)))
+    };
+    format!("<nav><ol>\n{}</ol></nav>\n", String::from_iter(blocks.iter().enumerate().filter_map(link)))
+}
+
+/// Writes the block at one position among all the `blocks` of a document.
+fn html_block(blocks: &[DocumentBlock], position: usize) -> String {
+    let has_contents = blocks.iter().any(|block| matches!(block, DocumentBlock::Contents));
+    match &blocks[position] {
+        DocumentBlock::Heading(text) if has_contents => {
+            format!("<h2 id=\"part-{position}\">{}</h2>\n", escaped(text))
+        }
         DocumentBlock::Heading(text) => format!("<h2>{}</h2>\n", escaped(text)),
+        DocumentBlock::Contents => html_contents(blocks),
+        DocumentBlock::Folded(summary, inner) => {
+            format!("<details><summary>{}</summary>\n{}</details>\n", escaped(summary), inner.to_html())
+        }
+        DocumentBlock::FigureFile { .. } => String::new(),
         DocumentBlock::Paragraph(text) => format!("<p>{}</p>\n", escaped(text)),
         DocumentBlock::Warning(text) => format!("<p class=\"warning\">{}</p>\n", escaped(text)),
         DocumentBlock::Listing(text) => {
@@ -75,7 +98,7 @@ impl Document {
     /// Writes the contents alone, to stand in another page such as a notebook's.
     pub fn to_html(&self) -> String {
         let title = self.title.iter().map(|title| format!("<h1>{}</h1>\n", Text::particles(title).to_html()));
-        title.chain(self.blocks.iter().map(html_block)).collect()
+        title.chain((0..self.blocks.len()).map(|position| html_block(&self.blocks, position))).collect()
     }
 
     /// Writes a whole page.
@@ -85,7 +108,7 @@ impl Document {
         format!(
             "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
              <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-             <title>{title}</title>\n<style>{STYLE}</style>\n</head>\n<body>\n{body}</body>\n</html>\n"
+             <title>{title}</title>\n<style>{STYLE}{NAVIGATION_STYLE}</style>\n</head>\n<body>\n{body}</body>\n</html>\n"
         )
     }
 }

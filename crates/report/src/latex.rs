@@ -57,6 +57,12 @@ fn verbatim(text: &str) -> String {
         '|' => r"\textbar{}".into(),
         '−' => r"\ensuremath{-}".into(),
         '′' => r"\ensuremath{'}".into(),
+        '…' => r"\ldots{}".into(),
+        '`' => String::new(),
+        '²' => r"\textsuperscript{2}".into(),
+        '±' => r"\ensuremath{\pm}".into(),
+        '∓' => r"\ensuremath{\mp}".into(),
+        '×' => r"\ensuremath{\times}".into(),
         '→' => r"\ensuremath{\to}".into(),
         character if character.is_control() => " ".into(),
         character => GREEK
@@ -82,7 +88,16 @@ impl Text {
                 .filter(|(wanted, ..)| *wanted)
                 .fold(verbatim(text), |inner, (_, open, close)| format!("{open}{inner}{close}"))
         };
-        self.0.iter().map(span).collect()
+        // A superscript stands above a subscript of one character, not after it.
+        let is_stacked = |index: usize| {
+            let (text, style) = &self.0[index];
+            let next = self.0.get(index + 1).map(|(_, next)| next.level);
+            style.level == ScriptLevel::Sub && text.chars().count() == 1 && next == Some(ScriptLevel::Super)
+        };
+        let placed = |(index, latex): (usize, String)| {
+            if is_stacked(index) { format!("\\mbox{{}}\\rlap{{{latex}}}") } else { latex }
+        };
+        self.0.iter().map(span).enumerate().map(placed).collect()
     }
 }
 

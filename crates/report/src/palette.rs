@@ -5,12 +5,17 @@ pub(crate) const FAINT: &str = "#b8b8b8";
 pub(crate) const FIT: &str = "#0072b2";
 
 /// The rest of Okabe and Ito's palette, with two of Paul Tol's in place of its pale yellow.
-const SERIES: [&str; 7] = ["#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#882255", "#777777"];
+const SERIES: [&str; 7] = ["#d55e00", "#009e73", "#cc79a7", "#e69f00", "#882255", "#56b4e9", "#777777"];
 const DASHES: [&str; 4] = ["none", "7 3", "2 2.5", "9 3 2 3"];
 
 /// A colour and a dash pattern. Neighbours differ in both, and no pair comes twice in 28.
 pub(crate) fn series(index: usize) -> (&'static str, &'static str) {
     (SERIES[index % SERIES.len()], DASHES[index % DASHES.len()])
+}
+
+/// The style of a component in a projection, where only the fit has a solid line.
+pub(crate) fn component(index: usize) -> (&'static str, &'static str) {
+    (series(index).0, DASHES[1 + index % (DASHES.len() - 1)])
 }
 
 /// A pale fill for a background, over which every curve shows.

@@ -1,7 +1,5 @@
 //! Tables for a paper, as LaTeX, Markdown or CSV.
 
-use std::fmt::Write;
-
 use argand_core::Label;
 
 use crate::rounding::{fixed, pdg_decimals};
@@ -13,6 +11,12 @@ pub enum PaperCell {
     #[default]
     Empty,
     Name(Label),
+    /// The name of a member of the group above it.
+    Member(Label),
+    /// The name of a row of a matrix, whose column has this number.
+    Numbered(usize, Label),
+    /// A value with errors, which gets a power of ten if it is very small or large.
+    Scientific(Box<PaperCell>),
     /// A number that is shown with so many decimals.
     Plain(f64, i32),
     Fixed(f64),
@@ -50,8 +54,8 @@ impl PaperCell {
     fn numbers(&self) -> [Option<String>; 5] {
         let alone = |text: String| [Some(text), None, None, None, None];
         match *self {
-            Self::Empty | Self::Name(_) => Default::default(),
-            Self::Blinded(ref cell) => cell.numbers(),
+            Self::Empty | Self::Name(_) | Self::Member(_) | Self::Numbered(..) => Default::default(),
+            Self::Blinded(ref cell) | Self::Scientific(ref cell) => cell.numbers(),
             Self::Plain(value, decimals) => alone(rounded(value, decimals)),
             Self::Fixed(value) => alone((value as f32).to_string()),
             Self::Remark(words) => alone(words.into()),
@@ -88,30 +92,83 @@ impl PaperCell {
         }
     }
 
-    fn latex(&self) -> String {
+    /// Returns a value with errors in units of a power of ten, and that power, if it needs one.
+    fn in_powers_of_ten(&self) -> Option<(Self, i32)> {
         match self {
-            Self::Empty => String::new(),
-            Self::Remark(words) => (*words).into(),
-            Self::Name(Label { latex: Some(latex), .. }) => format!("${}$", latex.trim_matches('$')),
-            // A row that starts with [ or * would be read as part of the line break before it.
-            Self::Name(label) => format!("{{{}}}", Text::of_label(label).to_latex()),
-            _ => format!(
-                "${}${}",
-                self.formula(r"\pm", |low, high| format!("^{{+{high}}}_{{-{low}}}")),
-                self.remark()
-            ),
+            Self::Blinded(cell) => cell.in_powers_of_ten(),
+            Self::Scientific(cell) => {
+                let Self::Measured { value, error, sides, systematic } = **cell else { return None };
+                let power =
+                    Some(value.abs().max(error)).filter(|size| size.is_normal())?.log10().floor() as i32;
+                let scaled = |number: f64| number / 10f64.powi(power);
+                let sides = sides.map(|sides| sides.map(scaled));
+                let cell = Self::Measured {
+                    value: scaled(value),
+                    error: scaled(error),
+                    sides,
+                    systematic: systematic.map(scaled),
+                };
+                (!(-1..4).contains(&power)).then_some((cell, power))
+            }
+            _ => None,
         }
     }
 
-    fn plain(&self) -> String {
+    fn label(&self) -> Option<&Label> {
+        if let Self::Name(label) | Self::Member(label) | Self::Numbered(_, label) = self {
+            Some(label)
+        } else {
+            None
+        }
+    }
+
+    /// Returns what stands before its name, given the format's `indent`.
+    fn lead(&self, indent: &str) -> String {
         match self {
-            Self::Name(label) => label.name.clone(),
-            _ => self.formula("±", |low, high| format!(" +{high} -{low}")) + self.remark(),
+            Self::Member(_) => indent.into(),
+            Self::Numbered(number, _) => format!("({number}) "),
+            _ => String::new(),
+        }
+    }
+
+    pub(crate) fn latex(&self) -> String {
+        let formula = |cell: &Self| cell.formula(r"\pm", |low, high| format!("^{{+{high}}}_{{-{low}}}"));
+        match (self, self.label(), self.in_powers_of_ten()) {
+            (Self::Empty, ..) => String::new(),
+            (Self::Remark(words), ..) => (*words).into(),
+            (_, Some(Label { latex: Some(latex), .. }), _) => {
+                format!("{}${}$", self.lead(r"\quad "), latex.trim_matches('$'))
+            }
+            // A row that starts with [ or * would be read as part of the line break before it.
+            (_, Some(label), _) => {
+                format!("{}{{{}}}", self.lead(r"\quad "), Text::of_label(label).to_latex())
+            }
+            (.., Some((scaled, power))) => {
+                format!(r"$({}) \times 10^{{{power}}}${}", formula(&scaled), self.remark())
+            }
+            _ => format!("${}${}", formula(self), self.remark()),
+        }
+    }
+
+    /// Estimates its printed width in characters.
+    pub(crate) fn length(&self) -> usize {
+        self.label()
+            .map_or_else(|| self.plain(), |label| self.lead("  ") + &Text::of_label(label).plain())
+            .chars()
+            .count()
+    }
+
+    fn plain(&self) -> String {
+        let formula = |cell: &Self| cell.formula("±", |low, high| format!(" +{high} -{low}"));
+        match (self.label(), self.in_powers_of_ten()) {
+            (Some(label), _) => self.lead("  ") + &label.name,
+            (_, Some((scaled, power))) => format!("({}) × 10^{power}{}", formula(&scaled), self.remark()),
+            _ => formula(self) + self.remark(),
         }
     }
 
     fn markdown(&self) -> String {
-        if let Self::Name(label) = self { markdown_text(&label.name) } else { self.plain() }
+        self.label().map_or_else(|| self.plain(), |label| self.lead("&emsp;") + &markdown_text(&label.name))
     }
 }
 
@@ -132,22 +189,6 @@ fn csv_text(text: &str) -> String {
 }
 
 impl PaperTable {
-    /// A `table` environment that needs no package.
-    pub(crate) fn to_latex(&self) -> String {
-        let text = |text: &str| Text::from(text).to_latex();
-        let mut latex = format!(
-            "\\begin{{table}}[htbp]\n\\centering\n\\caption{{{}}}\n\\begin{{tabular}}{{l{}}}\n\\hline\n{} \\\\\n\\hline\n",
-            text(&self.caption),
-            "c".repeat(self.header.len() - 1),
-            self.header.iter().map(|title| text(title)).collect::<Vec<_>>().join(" & ")
-        );
-        for row in &self.rows {
-            let _ =
-                writeln!(latex, "{} \\\\", row.iter().map(PaperCell::latex).collect::<Vec<_>>().join(" & "));
-        }
-        latex + "\\hline\n\\end{tabular}\n\\end{table}\n"
-    }
-
     pub(crate) fn to_plain(&self) -> Table {
         Table::of_numbers(
             &self.header,
@@ -173,7 +214,7 @@ pub(crate) fn to_csv(tables: &[PaperTable]) -> String {
         ["table", "row", "column", "value", "error", "systematic_error", "error_low", "error_high", "remark"];
     let mut lines = vec![header.map(String::from).to_vec()];
     for (table, row) in tables.iter().flat_map(|table| table.rows.iter().map(move |row| (table, row))) {
-        let name = if let Some(PaperCell::Name(label)) = row.first() { label.name.as_str() } else { "" };
+        let name = row.first().and_then(PaperCell::label).map_or("", |label| label.name.as_str());
         for (title, cell) in table.header.iter().zip(row).filter(|(_, cell)| cell.numbers()[0].is_some()) {
             let names = [table.caption.split('.').next().unwrap_or_default(), name, title].map(csv_text);
             let remark = cell.remark().trim_matches([' ', '(', ')']).into();
@@ -211,6 +252,16 @@ mod tests {
                 expected
             );
         }
+    }
+
+    #[test]
+    fn a_small_value_gets_a_power_of_ten() {
+        let measured =
+            PaperCell::Measured { value: 0.00454, error: 0.00034, sides: None, systematic: Some(0.0001) };
+        assert_eq!(
+            PaperCell::Scientific(Box::new(measured)).latex(),
+            r"$(4.54 \pm 0.34 \pm 0.10) \times 10^{-3}$"
+        );
     }
 
     #[test]

@@ -77,6 +77,8 @@ fn particle(text: &str) -> Option<(Text, &str)> {
     if bar.is_empty() {
         bar = take(&mut rest, &["bar"]);
     }
+    let charge =
+        if charge.is_empty() && symbol == "K" && ["S", "L"].contains(&subscript) { "0" } else { charge };
     let is_word = needs_spin && subscript.is_empty()
         || NEED_MASS.contains(&symbol) && [subscript, mark, mass].iter().all(|part| part.is_empty());
     let typeset = Text::default()
@@ -151,7 +153,7 @@ mod tests {
                 r#"<i><span class="bar">K</span></i><sub>0</sub>*(1430)<sup>0</sup> <i>K</i><sup>+</sup>"#,
             ),
             ("a1->rho0 pi- [D]", "<i>a</i><sub>1</sub>→<i>ρ</i><sup>0</sup> <i>π</i><sup>−</sup> [D]"),
-            ("(pipi)_S KS", "(<i>ππ</i>)<sub>S</sub> <i>K</i><sub><i>S</i></sub>"),
+            ("(pipi)_S KS", "(<i>ππ</i>)<sub>S</sub> <i>K</i><sub><i>S</i></sub><sup>0</sup>"),
             ("gamma J/psi", "<i>γ</i> <i>J/ψ</i>"),
             ("Delta(1232)++ K-", "<i>Δ</i>(1232)<sup>++</sup> <i>K</i><sup>−</sup>"),
             ("N(1535) pbar", r#"<i>N</i>(1535) <i><span class="bar">p</span></i>"#),

@@ -2,7 +2,7 @@
 
 use argand_core::{AmplitudeSource, Decay, Observable, Point, Subset, Variable};
 
-use crate::fill::{BinnedAxis, HistogramLayout};
+use crate::fill::{AxisValue, BinnedAxis, HistogramLayout};
 
 const HIGHEST_MOMENT: usize = 4;
 
@@ -23,6 +23,44 @@ pub struct HistogramPlan {
     pub dalitz: Option<([Subset; 2], usize)>,
     /// Each Legendre moment's pair of particles, order and bins.
     pub moments: Vec<([Subset; 2], usize, usize)>,
+    /// The range and the bins of a quantity that every sample carries as its last column.
+    pub carried: Option<([f64; 2], usize)>,
+}
+
+/// Lists round bin widths, the nearest to `wanted` first.
+fn round_widths(wanted: f64) -> Vec<f64> {
+    let power = 10f64.powf(wanted.log10().floor());
+    let mut widths = Vec::from_iter([0.5, 1.0, 2.0, 2.5, 4.0, 5.0, 10.0, 20.0].map(|step| step * power));
+    widths.sort_by(|first, second| (first / wanted).ln().abs().total_cmp(&(second / wanted).ln().abs()));
+    widths
+}
+
+/// Widens a range to whole bins of a round width, of which there are about so many.
+pub fn round_bins([low, high]: [f64; 2], bins: usize) -> ([f64; 2], usize) {
+    let width = round_widths((high - low) / bins as f64)[0];
+    let [first, last] = [(low / width + 1e-9).floor(), (high / width - 1e-9).ceil()];
+    ([first * width, last * width], (last - first).max(1.0) as usize)
+}
+
+/// Returns about so many bins that divide a range into a round width, if there are any.
+pub fn dividing_bins([low, high]: [f64; 2], bins: usize) -> usize {
+    let counts =
+        round_widths((high - low) / bins as f64).into_iter().take(3).map(|width| (high - low) / width);
+    counts
+        .into_iter()
+        .find(|count| (count - count.round()).abs() < 1e-6)
+        .map_or(bins, |count| count.round() as usize)
+}
+
+impl HistogramRequest {
+    /// Gives it bins of a round width, for which its range may grow. Those of an azimuth are round fractions of π.
+    pub fn rounded(self) -> Self {
+        if self.variable.observable.is_azimuth() {
+            return self;
+        }
+        let (range, bins) = round_bins(self.range.unwrap_or(self.variable.range), self.bins);
+        Self { range: Some(range), bins, ..self }
+    }
 }
 
 impl HistogramPlan {
@@ -72,6 +110,7 @@ impl HistogramPlan {
         Self {
             requests,
             moments,
+            carried: None,
             dalitz: (pairs.len() == 3)
                 .then(|| ([pairs[0].min(pairs[1]), pairs[0].max(pairs[1])], dalitz_bins)),
         }
@@ -83,7 +122,7 @@ impl HistogramPlan {
     }
 }
 
-/// Lays out the histograms of the requests, of any Dalitz plot, of the moments, and of one bin that holds every
+/// Lays out the histograms of the requests, of any Dalitz plot, of the moments, of any carried quantity, and of one bin that holds every
 /// event. [`HistogramLayout`] explains `varied` and `series`.
 pub(crate) fn binnings(
     plan: &HistogramPlan,
@@ -96,11 +135,11 @@ pub(crate) fn binnings(
         let axis = BinnedAxis {
             range,
             bins: request.bins,
-            is_limit: [range[0] == limits[0], range[1] == limits[1]],
+            is_limit: [range[0] <= limits[0] + 1e-12, range[1] >= limits[1] - 1e-12],
         };
         HistogramLayout {
             axes: vec![axis],
-            images: request.variable.images.iter().map(|image| vec![*image]).collect(),
+            images: request.variable.images.iter().map(|image| vec![AxisValue::Observable(*image)]).collect(),
             varied,
             series,
             moment: None,
@@ -117,7 +156,11 @@ pub(crate) fn binnings(
         images: decay
             .permutations()
             .iter()
-            .map(|permutation| pairs.map(|pair| Observable::MassSquared(pair.permuted(permutation))).into())
+            .map(|permutation| {
+                pairs
+                    .map(|pair| AxisValue::Observable(Observable::MassSquared(pair.permuted(permutation))))
+                    .into()
+            })
             .collect(),
         varied,
         series: varied,
@@ -132,13 +175,30 @@ pub(crate) fn binnings(
         let cosines = pairs.iter().map(|&[a, b]| Observable::CosHelicity { a, b, mother: decay.all() });
         HistogramLayout {
             axes: vec![BinnedAxis { range: decay.mass_range(a.union(b)), bins, is_limit: [true; 2] }],
-            images: pairs.iter().map(|pair| vec![Observable::Mass(pair[0].union(pair[1]))]).collect(),
+            images: pairs
+                .iter()
+                .map(|pair| vec![AxisValue::Observable(Observable::Mass(pair[0].union(pair[1])))])
+                .collect(),
             varied,
             series: varied,
             moment: Some((order, cosines.collect())),
         }
     });
+    let carried = plan.carried.map(|(range, bins)| HistogramLayout {
+        axes: vec![BinnedAxis { range, bins, is_limit: [false; 2] }],
+        images: vec![vec![AxisValue::LastColumn]],
+        varied,
+        series,
+        moment: None,
+    });
     let everything =
         HistogramLayout { axes: Vec::new(), images: vec![Vec::new()], varied, series: varied, moment: None };
-    plan.requests.iter().map(projection).chain(dalitz).chain(moments).chain([everything]).collect()
+    plan.requests
+        .iter()
+        .map(projection)
+        .chain(dalitz)
+        .chain(moments)
+        .chain(carried)
+        .chain([everything])
+        .collect()
 }

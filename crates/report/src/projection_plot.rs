@@ -1,73 +1,22 @@
 //! A projection: data, the fit and its components, with the pulls beneath and the legend beside.
 
-use argand_core::{Basis, Decay, Observable, Subset};
+use argand_core::{Basis, Decay, Observable};
 
 use crate::axes::{Axes, LABEL_SIZE, Scale, TITLE_SIZE};
+use crate::axis_titles::{Units, axis_title, count_title};
 use crate::histograms::Projection;
 use crate::palette::{self, FAINT, FIT, INK};
-use crate::rounding::{decimals_for, fixed};
 use crate::svg::{Anchor, Canvas, Path};
 use crate::text::{Style, Text};
 
 /// More curves than this cannot be told apart.
 const MAX_CURVES: usize = 12;
+/// With more components than this, groups stand for their members.
+const MOST_UNGROUPED: usize = 6;
+/// The distance between the lines of a legend.
+pub(crate) const LEGEND_ROW: f64 = 22.0;
 const LEFT: f64 = 92.0;
 const RIGHT: f64 = 652.0;
-
-/// The typeset name of an observable, with its unit.
-pub(crate) fn axis_title(observable: &Observable, decay: &Decay) -> Text {
-    let (_, members) = observable.call(decay);
-    let particles = |members: &[Subset]| {
-        let parts = members.iter().flat_map(|member| decay.parts(*member));
-        parts.fold(Text::default(), |text, part| text.then(Text::particles(&decay.particle(part).particle)))
-    };
-    let symbol = |symbol: &str| Text::default().with(symbol, Style::ITALIC);
-    match observable {
-        Observable::Mass(_) => symbol("m").then("(").then(particles(&members)).then(") [GeV]"),
-        Observable::MassSquared(_) => symbol("m")
-            .with("2", Style::SUPER)
-            .then("(")
-            .then(particles(&members))
-            .then(") [GeV")
-            .with("2", Style::SUPER)
-            .then("]"),
-        Observable::CosHelicity { .. } => {
-            let mother = if members.len() > 2 {
-                Text::from(" in ").then(particles(&members))
-            } else {
-                Text::default()
-            };
-            Text::from("cos ")
-                .then(symbol("θ"))
-                .then("(")
-                .then(particles(&members[..1]))
-                .then(" in ")
-                .then(particles(&members[..2]))
-                .then(mother)
-                .then(")")
-        }
-        Observable::PlaneAngle(_) => symbol("ϕ")
-            .then("(")
-            .then(particles(&members[..2]))
-            .then(", ")
-            .then(particles(&members[2..]))
-            .then(") [rad]"),
-        Observable::Chi(_) => symbol("χ").then(" [rad]"),
-        Observable::CosTheta(..) => {
-            Text::from("cos ").then(symbol("θ")).then("(").then(particles(&members)).then(")")
-        }
-        Observable::Phi(..) => symbol("ϕ").then("(").then(particles(&members)).then(") [rad]"),
-        Observable::PhiHelicity(..) => symbol("ϕ")
-            .then("(")
-            .then(particles(&members[..1]))
-            .then(" in ")
-            .then(particles(&members))
-            .then(") [rad]"),
-        Observable::CosNormal(..) => {
-            Text::from("cos ").then(symbol("θ")).then("(normal to ").then(particles(&members)).then(")")
-        }
-    }
-}
 
 /// What a plot calls the things that it compares.
 pub struct Captions<'a> {
@@ -80,7 +29,7 @@ pub struct Captions<'a> {
 
 impl Captions<'_> {
     /// The decay, as `D → a b c`, and the remark.
-    pub(crate) fn title(&self) -> Text {
+    pub fn title(&self) -> Text {
         let prompt = self.decay.prompt().into_iter().map(|particle| self.decay.particle(particle).particle);
         let decay = prompt.fold(Text::particles(&self.decay.parent).then(" →"), |text, particle| {
             text.then(" ").then(Text::particles(&particle))
@@ -93,26 +42,11 @@ impl Captions<'_> {
     }
 }
 
-fn count_title(observable: &Observable, width: f64) -> Text {
-    let (width, unit) = match observable {
-        Observable::Mass(_) => (1e3 * width, Text::from(" MeV")),
-        Observable::MassSquared(_) => (width, Text::from(" GeV").with("2", Style::SUPER)),
-        _ if observable.is_azimuth() => (width, Text::from(" rad")),
-        _ => (width, Text::default()),
-    };
-    let rounded = fixed(width, decimals_for(Some(width), 2) + 1);
-    Text::from(format!(
-        "Events / {}",
-        if rounded.contains('.') { rounded.trim_end_matches('0').trim_end_matches('.') } else { &rounded }
-    ))
-    .then(unit)
-}
-
 /// Which components and groups are drawn. With too many components, groups stand for their members;
 /// if that is not enough the smallest are left out. `sizes` are the same in every plot of a fit.
-fn curves(basis: &Basis, sizes: &[f64]) -> Vec<usize> {
+pub fn usual_curves(basis: &Basis, sizes: &[f64]) -> Vec<usize> {
     let count = basis.components.len();
-    if count <= MAX_CURVES {
+    if count <= MOST_UNGROUPED {
         return (0..count).collect();
     }
     let is_grouped = |index: &usize| {
@@ -147,8 +81,15 @@ fn draw_points(canvas: &mut Canvas, points: impl Iterator<Item = ([f64; 2], [f64
     canvas.fill(&markers, INK);
 }
 
-fn draw_pulls(canvas: &mut Canvas, projection: &Projection, x: Scale, title: &Text) {
-    let axes = Axes { x, y: Scale::new([-5.0, 5.0], [492.0, 398.0]) };
+/// Draws the pulls between these heights of the page.
+pub(crate) fn draw_pulls(
+    canvas: &mut Canvas,
+    projection: &Projection,
+    x: Scale,
+    heights: [f64; 2],
+    title: &Text,
+) {
+    let axes = Axes { x, y: Scale::new([-5.0, 5.0], heights) };
     let mut ordinary = Path::default();
     let mut large = Path::default();
     for (bin, pull) in
@@ -169,17 +110,24 @@ fn error_bars(projection: &Projection) -> impl Iterator<Item = [f64; 2]> {
     projection.data.iter().zip(&projection.data_error).map(|(data, error)| [data - error, data + error])
 }
 
-/// Chooses axes that hold the data, the fit and the components that are `drawn`.
-fn main_axes(projection: &Projection, drawn: &[usize]) -> Axes {
-    let edges = &projection.edges;
-    let components = drawn.iter().flat_map(|index| &projection.components[*index].values);
-    let heights = error_bars(projection).flatten().chain(projection.fit.iter().chain(components).copied());
-    let range =
-        [1.1 * projection.data.iter().copied().fold(0.0, f64::min), 1.07 * heights.fold(0.0, f64::max)];
-    Axes {
-        x: Scale::new([edges[0], edges[edges.len() - 1]], [LEFT, RIGHT]),
-        y: Scale::new(range, [386.0, 40.0]),
-    }
+/// Gives the height of the highest thing in each bin: the data, the fit's band, or a component that is `drawn`.
+pub(crate) fn tops(projection: &Projection, drawn: &[usize]) -> Vec<f64> {
+    let top = |(bin, [_, of_data]): (usize, [f64; 2])| {
+        let components = drawn.iter().map(|index| projection.components[*index].values[bin]);
+        components.fold(of_data.max(projection.fit[bin] + projection.fit_error[bin]), f64::max)
+    };
+    error_bars(projection).enumerate().map(top).collect()
+}
+
+pub(crate) fn lowest_count(projection: &Projection) -> f64 {
+    1.1 * projection.data.iter().copied().fold(0.0, f64::min)
+}
+
+/// Draws the backgrounds, the fit, the components that are `drawn`, and the data.
+pub(crate) fn draw_contents(canvas: &mut Canvas, axes: &Axes, projection: &Projection, drawn: &[usize]) {
+    draw_backgrounds(canvas, axes, projection);
+    draw_fit(canvas, axes, projection, drawn);
+    draw_data(canvas, axes, projection);
 }
 
 /// The backgrounds are stacked, so the highest is drawn first.
@@ -206,7 +154,7 @@ fn draw_fit(canvas: &mut Canvas, axes: &Axes, projection: &Projection, drawn: &[
     canvas.fill(&Path::through(band(1.0).into_iter().chain(band(-1.0).into_iter().rev())), "#b3d5e8");
     for (style, index) in drawn.iter().enumerate() {
         let curve = steps(axes, edges, projection.components[*index].values.iter().copied());
-        canvas.dashed(&Path::through(curve), palette::series(style), 1.5);
+        canvas.dashed(&Path::through(curve), palette::component(style), 1.5);
     }
     canvas.stroke(&Path::through(band(0.0)), FIT, 2.0);
 }
@@ -219,7 +167,7 @@ fn draw_data(canvas: &mut Canvas, axes: &Axes, projection: &Projection) {
     draw_points(canvas, points);
 }
 
-fn chi2_summary(projection: &Projection) -> Text {
+pub(crate) fn chi2_summary(projection: &Projection) -> Text {
     let pulls: Vec<f64> = projection.pulls.iter().flatten().copied().collect();
     let chi2 = pulls.iter().fold(0.0, |sum, pull| sum + pull * pull);
     Text::default()
@@ -229,22 +177,23 @@ fn chi2_summary(projection: &Projection) -> Text {
 }
 
 /// The `names` are those of the data, of the fit, of so many `backgrounds`, and then of the components.
-fn draw_legend(canvas: &mut Canvas, names: &[Text], backgrounds: usize) {
+/// The first line starts at `[x, top]`.
+pub(crate) fn draw_legend(canvas: &mut Canvas, names: &[Text], backgrounds: usize, [x, top]: [f64; 2]) {
     let first_curve = 2 + backgrounds;
     for (row, name) in names.iter().enumerate() {
-        let y = 52.0 + 25.0 * row as f64;
-        let sample = Path::through([[RIGHT + 16.0, y], [RIGHT + 50.0, y]]);
+        let y = top + LEGEND_ROW * row as f64;
+        let sample = Path::through([[x, y], [x + 30.0, y]]);
         match row {
-            0 => draw_points(canvas, [([RIGHT + 33.0, y], [y - 8.0, y + 8.0])].into_iter()),
+            0 => draw_points(canvas, [([x + 15.0, y], [y - 8.0, y + 8.0])].into_iter()),
             1 => canvas.stroke(&sample, FIT, 2.0),
             _ if row < first_curve => {
                 let mut patch = Path::default();
-                patch.rectangle([RIGHT + 16.0, y - 7.0], [RIGHT + 50.0, y + 7.0]);
+                patch.rectangle([x, y - 7.0], [x + 30.0, y + 7.0]);
                 canvas.fill(&patch, palette::background(row - 2));
             }
-            _ => canvas.dashed(&sample, palette::series(row - first_curve), 2.0),
+            _ => canvas.dashed(&sample, palette::component(row - first_curve), 2.0),
         }
-        canvas.text(name, [RIGHT + 58.0, y + 5.0], LABEL_SIZE, Anchor::Start);
+        canvas.text(name, [x + 37.0, y + 5.0], LABEL_SIZE, Anchor::Start);
     }
 }
 
@@ -252,14 +201,14 @@ fn draw_legend(canvas: &mut Canvas, names: &[Text], backgrounds: usize) {
 /// chosen.
 pub fn projection_plot(
     projection: &Projection,
-    observable: &Observable,
+    observable: Option<&Observable>,
     captions: &Captions<'_>,
     basis: &Basis,
     sizes: &[f64],
 ) -> String {
     let labels: Vec<Text> =
         basis.reported().map(|component| Text::of_label(&component.label).shortened(44)).collect();
-    let drawn = if projection.components.is_empty() { Vec::new() } else { curves(basis, sizes) };
+    let drawn = if projection.components.is_empty() { Vec::new() } else { usual_curves(basis, sizes) };
     let mut names = vec![Text::from(captions.data), Text::from(captions.fit)];
     names.extend(projection.backgrounds.iter().map(|series| Text::from(series.name.as_str()).shortened(44)));
     names.extend(drawn.iter().map(|index| labels[*index].clone()));
@@ -267,16 +216,21 @@ pub fn projection_plot(
     let mut canvas =
         Canvas::new([RIGHT + 75.0 + legend_width, (60.0 + 25.0 * names.len() as f64).max(555.0)]);
 
-    let axes = main_axes(projection, &drawn);
-    draw_backgrounds(&mut canvas, &axes, projection);
-    draw_fit(&mut canvas, &axes, projection, &drawn);
-    draw_data(&mut canvas, &axes, projection);
-    let bin_width = projection.edges[1] - projection.edges[0];
-    axes.draw(&mut canvas, None, Some(&count_title(observable, bin_width)));
-    draw_pulls(&mut canvas, projection, axes.x, &axis_title(observable, captions.decay));
-
+    let highest = tops(projection, &drawn).into_iter().fold(0.0, f64::max);
+    let edges = &projection.edges;
+    let axes = Axes {
+        x: Scale::new([edges[0], edges[edges.len() - 1]], [LEFT, RIGHT]),
+        y: Scale::new([lowest_count(projection), 1.07 * highest], [386.0, 40.0]),
+    };
+    draw_contents(&mut canvas, &axes, projection, &drawn);
+    axes.draw(&mut canvas, None, Some(&count_title(observable, edges[1] - edges[0], Units::Natural)));
+    let title = observable.map_or_else(
+        || Text::from(&projection.variable).shortened(56),
+        |observable| axis_title(observable, captions.decay),
+    );
+    draw_pulls(&mut canvas, projection, axes.x, [492.0, 398.0], &title);
     canvas.text(&captions.title(), [LEFT, 28.0], TITLE_SIZE, Anchor::Start);
     canvas.text(&chi2_summary(projection), [RIGHT, 28.0], LABEL_SIZE, Anchor::End);
-    draw_legend(&mut canvas, &names, projection.backgrounds.len());
+    draw_legend(&mut canvas, &names, projection.backgrounds.len(), [RIGHT + 16.0, 52.0]);
     canvas.finish(&format!("Data and fit against {}", projection.variable))
 }

@@ -114,11 +114,17 @@ impl Canvas {
 
     /// The whole document. `description` is what a screen reader says.
     pub(crate) fn finish(self, description: &str) -> String {
+        self.finish_scaled(description, 1.0)
+    }
+
+    /// The whole document, so many times as large as it was drawn.
+    pub(crate) fn finish_scaled(self, description: &str, scale: f64) -> String {
         let [width, height] = self.size;
+        let [shown_width, shown_height] = self.size.map(|side| (100.0 * scale * side).round() / 100.0);
         let body = self.body;
         let description = escaped(description);
         format!(
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {width} {height}\" role=\"img\" \
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{shown_width}\" height=\"{shown_height}\" viewBox=\"0 0 {width} {height}\" role=\"img\" \
              font-family=\"Helvetica, Arial, 'Liberation Sans', sans-serif\" fill=\"{INK}\">\n<title>{description}</title>\n\
              <rect width=\"{width}\" height=\"{height}\" fill=\"#fff\"/>\n{body}</svg>\n"
         )

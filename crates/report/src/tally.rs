@@ -252,6 +252,12 @@ impl FilledHistograms {
         }
     }
 
+    /// Returns the projection on the plan's carried quantity, which has this name.
+    pub fn carried(&self, plan: &HistogramPlan, decay: &Decay, name: &str) -> Option<Projection> {
+        plan.carried
+            .map(|_| self.projection(self.counts.len() - 2, name.into(), &binnings(plan, decay, [1, 1])))
+    }
+
     pub fn moments(&self, plan: &HistogramPlan, decay: &Decay) -> Vec<Moment> {
         let layout = binnings(plan, decay, [1, 1]);
         let first = plan.requests.len() + plan.dalitz.iter().len();

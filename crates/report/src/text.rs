@@ -50,6 +50,9 @@ pub(crate) fn escaped(text: &str) -> String {
     safe
 }
 
+/// The font that stands in for Helvetica is wider by this factor, and nothing may be clipped in it either.
+const WIDEST_FONT: f64 = 1.13;
+
 /// Estimates the width of `text` in a Helvetica-like font, in units of the font size.
 fn advance(text: &str) -> f64 {
     let width = |character: char| match character {
@@ -98,6 +101,11 @@ impl Text {
         self
     }
 
+    /// Returns its characters without their styles.
+    pub(crate) fn plain(&self) -> String {
+        self.0.iter().map(|(text, _)| text.as_str()).collect()
+    }
+
     /// Keeps at most `limit` characters, and adds an ellipsis if there were more.
     pub(crate) fn shortened(&self, mut limit: usize) -> Self {
         let mut short = Self::default();
@@ -115,7 +123,9 @@ impl Text {
         self.0
             .iter()
             .map(|(text, style)| {
-                advance(text) * if style.level == ScriptLevel::Base { size } else { SCRIPT_SIZE * size }
+                WIDEST_FONT
+                    * advance(text)
+                    * if style.level == ScriptLevel::Base { size } else { SCRIPT_SIZE * size }
             })
             .sum()
     }

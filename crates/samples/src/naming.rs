@@ -118,9 +118,44 @@ impl MomentumFinder<'_> {
         Ok(first.map_or(0, |rows| leaf.longest(&rows[0])))
     }
 
+    /// Names the array that holds the generated momenta of this one, as `p4_truth` does for `p4`.
+    fn truth_of(&self, array: &str) -> Option<String> {
+        let names = ["_truth", "_true"].map(|ending| format!("{array}{ending}"));
+        names.into_iter().find(|name| self.catalogue.leaves.iter().any(|leaf| leaf.name == *name))
+    }
+
+    /// Names the array that has a row for each particle: that of `*=ARRAY`, or in a file that needs no other
+    /// mapping the only one that has its truth beside it.
+    fn array_of_all(&self) -> Option<String> {
+        let is_open =
+            self.reading.map.is_empty() && matches!(self.by_stem(&self.decay.finals[0].label), Ok(None));
+        let matrices =
+            Vec::from_iter(self.catalogue.leaves.iter().filter(|leaf| is_open && leaf.shape.len() == 2));
+        let is_paired = |leaf: &&&TableLeaf| {
+            matrices.len() == 2
+                && self.truth_of(&leaf.name).is_some()
+                && self.longest(leaf).is_ok_and(|rows| rows == self.decay.finals.len())
+        };
+        self.reading.map.get("*").or_else(|| Some(&matrices.iter().find(is_paired)?.name)).cloned()
+    }
+
+    /// Returns a label's row of the array of all particles, or its generated momentum's row of that array's truth.
+    fn mapped_by_row(&self, label: &str) -> Option<String> {
+        if let Some(row) = self.decay.position(label) {
+            return Some(format!("{}[{row}]", self.array_of_all()?));
+        }
+        let particle = label.strip_suffix("_true")?;
+        let beside =
+            || self.truth_of(&self.array_of_all().filter(|_| self.reading.map.keys().all(|key| key == "*"))?);
+        let truth = self.reading.map.get("*_true").cloned().or_else(beside)?;
+        Some(format!("{truth}[{}]", self.decay.position(particle)?))
+    }
+
     /// Finds the momentum that `--map` gives for a label, if it gives one.
     fn mapped(&self, label: &str) -> Result<Option<FoundMomentum>, SampleProblem> {
-        let Some(written) = self.reading.map.get(label) else { return Ok(None) };
+        let Some(written) = self.reading.map.get(label).cloned().or_else(|| self.mapped_by_row(label)) else {
+            return Ok(None);
+        };
         let find = || {
             let element = |name: &str| self.catalogue.element(name.trim());
             let stored = match *written.split(',').collect::<Vec<_>>() {
@@ -252,7 +287,7 @@ impl MomentumFinder<'_> {
     }
 
     fn check_map_keys(&self) -> Result<(), SampleProblem> {
-        let labels = self.decay.labels();
+        let labels = [self.decay.labels(), vec!["*"]].concat();
         let is_known = |key: &str| {
             labels.contains(&key) || key.strip_suffix("_true").is_some_and(|label| labels.contains(&label))
         };

@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use argand_core::{
-    AmplitudeSource, Blinding, CouplingId, Decay, EventBlock, Jet, ParameterId, Point, Subset,
+    AmplitudeSource, Blinding, CouplingId, Decay, EventBlock, Jet, ParameterId, Point, SpinParity, Subset,
 };
 use ndarray::{Array1, Array2};
 use num_complex::Complex64;
@@ -56,6 +56,9 @@ pub trait SourceSpec {
     fn remove(&mut self, _components: &[&str]) -> bool {
         false
     }
+
+    /// Turns the resonances that end in some particles into constant waves, if it has any.
+    fn make_constant(&mut self, _subset: Subset, _decay: &Decay) {}
 }
 
 /// What a section says, apart from the values of its parameters. Only the first two methods are required.
@@ -124,7 +127,7 @@ pub trait SourceModel: Any + Debug + Send + Sync {
     }
 
     /// Lists the components that could be added, as the section would write them, if the source has such a list.
-    fn candidates(&self) -> Option<Vec<String>> {
+    fn candidates(&self, _filter: &CandidateFilter) -> Option<Vec<String>> {
         None
     }
 
@@ -173,6 +176,21 @@ pub trait SourceModel: Any + Debug + Send + Sync {
     fn plots(&self, _parameters: &Registered, _covariance: Option<&Array2<f64>>) -> Vec<(String, String)> {
         Vec::new()
     }
+}
+
+/// Which of the components that could be added are wanted. The default takes them all.
+#[derive(Clone, Debug, Default)]
+pub struct CandidateFilter {
+    /// If this names any resonances, a candidate must have one of them.
+    pub only: Vec<String>,
+    /// A candidate has none of these resonances.
+    pub without: Vec<String>,
+    /// No resonance has a higher spin.
+    pub highest_spin: Option<f64>,
+    /// No vertex has a higher orbital momentum.
+    pub highest_wave: Option<usize>,
+    /// With this, the candidates are the places that a new state of this spin and parity could have in the model.
+    pub new_state: Option<SpinParity>,
 }
 
 /// A parameter or a coupling that no events could determine, as the change that fixes it.

@@ -174,3 +174,13 @@ impl Analysis {
         self.datasets.iter().enumerate().map(seen).collect()
     }
 }
+
+impl FitParameters {
+    /// Lists the variables of a component's own coupling.
+    pub(crate) fn variables_of(&self, component: &str) -> Vec<usize> {
+        let free = self.coordinates.free().iter().enumerate();
+        free.filter(|(_, id)| self.coordinates.parameters()[**id].is_part_of(component))
+            .map(|(variable, _)| variable)
+            .collect()
+    }
+}

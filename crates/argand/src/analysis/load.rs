@@ -10,10 +10,12 @@ use serde_json::json;
 
 use super::constraints::JointConstraint;
 use super::dataset::DataSet;
+use super::figures::FigurePlan;
 use super::set_values::with_set_values;
 use super::sharing::{share_divided_mc, share_samples};
 use super::spec::{AnalysisSpec, DataSetKeys, DataSetSpec, FitKeys};
 use super::systematic_sources::written_sources;
+use super::yields::Yields;
 use super::{Analysis, FORMAT, FitSettings, parse_derived};
 use crate::error::Result;
 use crate::model;
@@ -87,7 +89,14 @@ fn data_sets(whole: &Scope) -> Result<Vec<(String, Scope)>> {
     let Some(list) = whole.get("datasets") else { return Ok(vec![("1".into(), whole.clone())]) };
     let mut sets: Vec<(String, Scope)> = Vec::new();
     for (number, entry) in (1u32..).zip(list.items(MAX_DATA_SETS)?) {
-        let mut whole_keys = FitKeys::KEYS.iter().chain(&["constraints", "derived", "systematics"]);
+        let mut whole_keys = FitKeys::KEYS.iter().chain(&[
+            "constraints",
+            "derived",
+            "systematics",
+            "yields",
+            "figures",
+            "studies",
+        ]);
         if let Some(misplaced) = whole_keys.find_map(|key| entry.get(key)) {
             return Err(misplaced.error("this key acts on the whole fit; move it to the top of the file"));
         }
@@ -150,12 +159,52 @@ fn read_data_sets(whole: &Scope, scopes: &[(String, Scope)]) -> Result<OpenedDat
     Ok(OpenedDataSets { datasets, channels: channels.list, gen_mc })
 }
 
-fn read_settings(whole: &Scope, channels: &[NamedModel]) -> Result<FitSettings> {
+/// Returns the events that were generated for each data set's MC, or nothing if they are not given.
+fn generated_events(scopes: &[(String, Scope)]) -> Result<Vec<u64>> {
+    if scopes.iter().all(|(_, scope)| scope.get("generated").is_none()) {
+        return Ok(Vec::new());
+    }
+    let of_set = |(index, (_, scope)): (usize, &(String, Scope))| {
+        let mut entry = scope.needed(
+            "generated",
+            "the events that were generated for its MC, since another data set has it",
+        )?;
+        if entry.value.is_array() {
+            let items = entry.items(MAX_DATA_SETS)?;
+            entry.require(
+                items.len() == scopes.len(),
+                format!("give one number for each of the {} data sets", scopes.len()),
+            )?;
+            entry = items[index].clone();
+        }
+        let count: f64 = entry.typed()?;
+        entry
+            .require(
+                count >= 1.0 && count.fract() == 0.0,
+                "write a whole number of events, such as 500000 or 5e5",
+            )
+            .map(|()| count as u64)
+    };
+    scopes.iter().enumerate().map(of_set).collect()
+}
+
+fn read_settings(whole: &Scope, scopes: &[(String, Scope)], channels: &[NamedModel]) -> Result<FitSettings> {
+    if let Some(yields) = whole.get("yields") {
+        Yields::read(
+            &Yields::entry_behind(&yields)?,
+            &Vec::from_iter(scopes.iter().map(|(name, _)| name.as_str())),
+        )?;
+    }
+    whole.get("figures").as_ref().map(FigurePlan::read).transpose()?;
     whole.get("derived").iter().try_for_each(|list| check_derived(list, channels))?;
     whole.get("systematics").as_ref().map(written_sources).transpose()?;
     Ok(FitSettings {
         derived: whole.typed("derived")?,
         systematics: whole.get("systematics"),
+        generated: generated_events(scopes)?,
+        yields: whole.get("yields"),
+        figures: whole.get("figures"),
+        studies: whole.get("studies"),
         starts: whole.typed("starts")?,
         draws: whole.typed("draws")?,
         seed: whole.typed("seed")?,
@@ -191,7 +240,7 @@ fn read(name: &str, layers: Vec<KeyEntry>) -> Result<Analysis> {
         &mut channels,
         &Vec::from_iter(constraints.iter().flat_map(|constraint| &constraint.parameters)),
     )?;
-    let settings = read_settings(&whole, &channels)?;
+    let settings = read_settings(&whole, &scopes, &channels)?;
     let title = whole.typed("title")?;
     let unconstrained = Analysis {
         name: name.into(),

@@ -4,6 +4,7 @@ mod backgrounds;
 mod constraints;
 mod dataset;
 mod derived;
+pub(crate) mod figures;
 mod joint;
 mod learning;
 mod load;
@@ -19,6 +20,7 @@ mod streams;
 mod summary;
 pub(crate) mod systematic_sources;
 mod variations;
+pub(crate) mod yields;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -33,6 +35,7 @@ pub(crate) use self::dataset::{DataSet, Generating};
 pub(crate) use self::derived::parse_derived;
 pub(crate) use self::joint::FitParameters;
 pub(crate) use self::load::stored;
+pub(crate) use self::shares::Share;
 use self::spec::{AnalysisSpec, DataSetKeys, DataSetSpec};
 pub(crate) use self::streams::Trees;
 pub use self::summary::{AnalysisSummary, DataSetSummary};
@@ -57,6 +60,11 @@ struct FitSettings {
     out: Option<PathBuf>,
     derived: Option<IndexMap<String, String>>,
     systematics: Option<KeyEntry>,
+    /// For each data set, the events that were generated for its MC; or none.
+    generated: Vec<u64>,
+    yields: Option<KeyEntry>,
+    figures: Option<KeyEntry>,
+    studies: Option<KeyEntry>,
 }
 
 /// An analysis is everything that one fit takes: one or more data sets, each with its model, its MC and its
@@ -154,7 +162,9 @@ impl Analysis {
 
     /// Returns the choices that were made for the user: in its models, and in reading its samples.
     pub fn notes(&self) -> Vec<String> {
-        let samples = self.datasets.iter().flat_map(DataSet::samples).flat_map(|(_, sample)| sample.notes());
+        let samples =
+            Vec::from_iter(self.datasets.iter().flat_map(DataSet::samples).map(|(_, sample)| sample));
+        let samples = crate::sample::notes::merged(&samples);
         let is_ambiguous =
             |set: &DataSet| set.origin.tag.is_some() && matches!(set.generating, Some(Generating::Model(_)));
         let untagged = self.datasets.iter().any(is_ambiguous).then(|| {
@@ -293,15 +303,36 @@ impl Analysis {
                 .then(|| self.constraints.iter().map(JointConstraint::to_spec).collect()),
             derived: self.settings.derived.clone(),
             systematics: self.settings.systematics.as_ref().map(|sources| sources.value.clone()),
+            generated: (!self.settings.generated.is_empty()).then(|| self.settings.generated.clone().into()),
+            yields: self.settings.yields.as_ref().map(|yields| yields.value.clone()),
+            figures: self.settings.figures.as_ref().map(|figures| figures.value.clone()),
             ..AnalysisSpec::default()
         }
     }
 
-    /// Says where the paths in its `systematics` start.
+    /// Says where the paths in its `systematics` and its `yields` start.
     pub(crate) fn systematics_folder(&self) -> Option<String> {
-        self.settings
-            .systematics
-            .as_ref()
-            .map(|sources| crate::run::output::absolute(&sources.folder.join(".")))
+        let entry = self.settings.systematics.as_ref().or(self.settings.yields.as_ref())?;
+        Some(crate::run::output::absolute(&entry.folder.join(".")))
+    }
+
+    /// Whether its events follow the plain models, as an efficiency needs.
+    pub(crate) fn has_plain_efficiencies(&self) -> bool {
+        self.datasets.iter().all(|set| set.origin.tag.is_none() && set.charge.is_none())
+    }
+
+    pub(crate) fn has_figures(&self) -> bool {
+        self.settings.figures.is_some()
+    }
+
+    /// Returns its key `studies`.
+    pub(crate) fn studies(&self) -> Option<&KeyEntry> {
+        self.settings.studies.as_ref()
+    }
+
+    /// Returns a checksum of all that its fit depends on, which leaves out the keys that only studies and figures read.
+    pub(crate) fn fingerprint_of_fit(&self) -> Result<u32> {
+        let settings = FitSettings { derived: self.settings.derived.clone(), ..FitSettings::default() };
+        Self { settings, title: None, ..self.clone() }.fingerprint()
     }
 }

@@ -9,7 +9,9 @@ use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use serde_json::{Value, json};
 
+use super::figures::FigureSpec;
 use super::spec::{AnalysisSpec, Texts};
+use super::yields::Yields;
 use crate::model::ModelSpec;
 use crate::run::json::pretty;
 
@@ -26,6 +28,28 @@ pub(super) enum ModelOrPath {
 pub(super) enum NumberOrText {
     Number(f64),
     Text(String),
+}
+
+#[derive(JsonSchema)]
+#[serde(untagged)]
+pub(super) enum CountForms {
+    One(f64),
+    Each(Vec<f64>),
+}
+
+/// The yields, or the path of their file.
+#[derive(JsonSchema)]
+#[serde(untagged)]
+pub(super) enum YieldsForms {
+    Path(String),
+    Written(Box<Yields>),
+}
+
+#[derive(JsonSchema)]
+#[serde(untagged)]
+pub(super) enum FiguresForms {
+    Styled(Box<FigureSpec>),
+    Listed(Vec<FigureSpec>),
 }
 
 /// A share of the data: a number, a text such as `0.9+-0.01` or `free`, a parameter's object, or a column.

@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 
-use super::schema::{ModelOrPath, NumberOrText, ReadingKeys, ShareForms, TagForms};
+use super::schema::{
+    CountForms, FiguresForms, ModelOrPath, NumberOrText, ReadingKeys, ShareForms, TagForms, YieldsForms,
+};
 use super::systematic_sources::Combine;
 
 /// Declares an object whose keys are all optional, and lists them as `KEYS`. Those of a part after `..` stand among them.
@@ -68,6 +70,8 @@ keys! {
     struct DataSetSpec {
         #[schemars(with = "Option<NumberOrText>")]
         name: String,
+        /// The events that were generated for its MC.
+        generated: f64,
         .. keys: DataSetKeys,
         .. #[schemars(with = "ReadingKeys")] reading: Map<String, Value>,
     }
@@ -95,6 +99,15 @@ keys! {
         derived: IndexMap<String, String>,
         #[schemars(with = "Option<Vec<SystematicSourceSpec>>")]
         systematics: Value,
+        /// The events that were generated for the MC: one number for every data set, or one for each.
+        #[schemars(with = "Option<CountForms>")]
+        generated: Value,
+        #[schemars(with = "Option<YieldsForms>")]
+        yields: Value,
+        #[schemars(with = "Option<FiguresForms>")]
+        figures: Value,
+        /// What `analyse` runs: a list of studies, or an object with the options of each.
+        studies: Value,
         .. fit: FitKeys,
         .. common: DataSetKeys,
         .. #[schemars(with = "ReadingKeys")] reading: Map<String, Value>,

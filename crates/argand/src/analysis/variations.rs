@@ -179,6 +179,21 @@ impl Analysis {
         load::overlaid(self, &written, KeyEntry::flags(&Default::default()))
     }
 
+    /// Returns a copy with one more cut on the decay's kinematics, which reaches all its samples.
+    pub(crate) fn with_cut(&self, cut: &str) -> Result<Self> {
+        let mut written =
+            self.standing_alone(&Vec::from_iter(self.channels.iter().map(|channel| channel.model.clone())));
+        for (keys, set) in written.data_sets_mut().zip(self.written_sets()) {
+            let earlier =
+                set.data.clauses().into_iter().filter(|clause| !clause.is_veto).map(|clause| clause.text);
+            if let Some(SampleSpec::Object { reading, .. }) = &mut keys.data {
+                reading.insert("cut".into(), earlier.chain([cut.into()]).collect());
+            }
+            keys.gen_mc = None;
+        }
+        load::overlaid(self, &written, KeyEntry::flags(&Default::default()))
+    }
+
     /// Returns a copy with the keys of a systematic variation laid over it, as flags would be.
     pub(crate) fn varied(&self, variation: &KeyEntry) -> Result<Self> {
         if let Some(key) = ["model", "add"].into_iter().find_map(|key| variation.get(key)) {

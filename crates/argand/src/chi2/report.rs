@@ -1,4 +1,4 @@
-//! The result of a job that fits no events: a table of spectra, of two-body rates, or lattice correlators.
+//! The result of a job that makes no single fit to events: one of spectra, of two-body rates, of correlators or in slices.
 
 use std::path::PathBuf;
 
@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::model::Model;
 use crate::run::json::{pretty, warnings_of};
 
-/// This is what a χ² fit of spectra, of a two-body table or of lattice correlators found.
+/// This is what a χ² fit of spectra, of a two-body table or of lattice correlators found, or a fit in slices.
 ///
 /// It displays as tables, and [`Folder::write_report`](crate::Folder::write_report) stores it.
 #[derive(Clone, Debug)]
@@ -73,7 +73,7 @@ impl Chi2Report {
         self.plots.iter().map(|(name, svg)| (name.as_str(), svg.as_str()))
     }
 
-    /// Returns the model at the fitted values, if this is a fit to spectra.
+    /// Returns the model at the fitted values, if this is a fit to spectra. Slices give the model that each started from.
     pub fn model(&self) -> Option<&Model> {
         self.model.as_ref()
     }

@@ -23,6 +23,8 @@ Start:
 
 Fit:
   fit           Fit a model: couplings, fit fractions, projections and a report
+  analyse       The fit, its studies and the paper's note, redoing only what is stale
+  slices        Fit constant waves in each slice of a mass
   background    Learn, check and save a background's shape
   fractions     Fit and interference fractions of a model or a fit
   project       Make a fit's projections again, with other variables or bins
@@ -31,6 +33,7 @@ Fit:
 Study a fit:
   significance  Remove each component in turn, and fit again
   search        Add the chains that are significant, and remove those that are not
+  new-states    Scan mass, width, spin and parity for a state that no table has
   scan          The profile likelihood in one or two parameters
   toys          Generate and fit experiments like the fitted one: pulls, bias and coverage
   systematics   Vary each assumption, and tabulate the shifts
@@ -139,6 +142,16 @@ pub(super) enum Command {
         after_help = "Examples:\n  argand fit model.json --data data.parquet --mc mc.parquet --out fit\n  argand fit model.json --data data.parquet --mc mc.parquet --out fit --force \\\n      --starts 20 --set 'phi(1020).width=0.0045'\n  argand fit model.json --data data.parquet --mc signal.parquet --mc-model first/model.json \\\n      --background sideband.parquet --purity 0.9+-0.01 --out fit\n  argand fit analysis.json --out fit"
     )]
     Fit(Box<commands::fit::FitArgs>),
+    /// The fit, its studies and the paper's note, redoing only what is stale
+    #[command(
+        after_help = "The analysis file's `studies` and `figures` say what is run and drawn.\n\nExamples:\n  argand analyse analysis.json --out result\n  argand analyse analysis.json --model first/studies/search_model.json --out result"
+    )]
+    Analyse(Box<commands::analyse::AnalyseArgs>),
+    /// Fit constant waves in each slice of a mass
+    #[command(
+        after_help = "Examples:\n  argand slices model.json --data data.parquet --mc mc.parquet --var 'm(Km,Kp)' --edges 0.99,1.01,1.02,1.03,1.06 --out slices"
+    )]
+    Slices(Box<commands::slices::SlicesArgs>),
     /// Learn, check and save a background's shape
     #[command(
         after_help = "The closure plots go into a folder beside the shape, named after it.\n\nExamples:\n  argand background model.json --sample sideband.parquet --mc mc.parquet --out shape.json\n  argand fit model.json --data data.parquet --mc mc.parquet --background shape.json --purity 0.9 --out fit"
@@ -169,6 +182,9 @@ pub(super) enum Command {
         after_help = "Examples:\n  argand search fit\n  argand fit fit/studies/search_model.json --data data.parquet --mc mc.parquet --out best"
     )]
     Search(commands::search::SearchArgs),
+    /// Scan mass, width, spin and parity for a state that no table has
+    #[command(after_help = "Examples:\n  argand new-states fit\n  argand new-states fit --jp 0+,1-")]
+    NewStates(commands::new_states::NewStatesArgs),
     /// The profile likelihood in one or two parameters
     #[command(
         after_help = "Examples:\n  argand scan fit --parameter 'phi(1020).width'\n  argand scan fit --parameter 'K*(892).mass' --parameter 'K*(892).width'"

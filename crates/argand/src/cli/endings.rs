@@ -54,6 +54,7 @@ pub(super) fn run_study(
     if let Some(written) = &study.shard {
         return Ok(context.terminal.answer(written, written)?);
     }
+    let study = fit.stored_studies(folder).completing(&fit, &study);
     let folder = Folder::new(folder, Existing::Replace)?;
     let remark = folder.store_study(&fit, &study)?;
     show_study(&study, &format!("See {}.\n", folder.report().display()), context)?;

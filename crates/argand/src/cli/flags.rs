@@ -27,7 +27,7 @@ impl Sharding {
 
 #[derive(Args)]
 pub(super) struct ModelArgs {
-    /// A model file, an embedded model's name, or a fit's folder; for `fit` and `check` also an analysis file
+    /// A model file, an embedded model's name, or a fit's folder; for `fit`, `analyse`, `slices` and `check` also an analysis file
     #[arg(value_name = "MODEL")]
     pub(super) path: PathBuf,
     /// Give a parameter another value; may be repeated

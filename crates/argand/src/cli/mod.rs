@@ -1,6 +1,7 @@
 //! The `argand` command: a thin front on the library. The binary and the Python package both start it, and it is
 //! the one module that prints. It is not part of the promised interface.
 
+mod analysis_flags;
 mod args;
 mod commands;
 mod endings;
@@ -98,6 +99,9 @@ fn run(command: &Command, context: &Context) -> Result<(), Failure> {
         Command::Lineshape(args) => commands::lineshape::run(args, context),
         Command::Significance(args) => commands::significance::run(args, context),
         Command::Search(args) => commands::search::run(args, context),
+        Command::NewStates(args) => commands::new_states::run(args, context),
+        Command::Slices(args) => commands::slices::run(args, context),
+        Command::Analyse(args) => commands::analyse::run(args, context),
         Command::Scan(args) => commands::scan::run(args, context),
         Command::Toys(args) => commands::toys::run(args, context),
         Command::Systematics(args) => commands::systematics::run(args, context),

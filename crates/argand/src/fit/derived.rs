@@ -27,15 +27,6 @@ impl Fit {
     pub(crate) fn draws(&self, options: &Options) -> Result<Draws<'_>> {
         self.fitted_models().draws(&self.result.fractions, &self.result.interference, options)
     }
-
-    /// The CP asymmetries and phase differences without any offset, for taking differences of.
-    pub(crate) fn true_asymmetries(&self, options: &Options) -> Result<IndexMap<String, f64>> {
-        if !self.fitted_models().violates_cp() {
-            return Ok(IndexMap::new());
-        }
-        let found = self.draws(&Options { draws: 0, ..options.clone() })?.cp_asymmetries()?;
-        Ok(found.into_iter().map(|quantity| (quantity.name, quantity.series[0])).collect())
-    }
 }
 
 impl<'a> FittedModels<'a> {

@@ -9,7 +9,6 @@ use ndarray::{Array1, Array2};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
-use serde::Deserialize;
 
 use super::expressions::continued;
 use crate::analysis::parse_derived;
@@ -20,11 +19,9 @@ use crate::fit::{Covariances, wrapped};
 use crate::model::{ChannelSources, ModelParameters, NamedModel};
 use crate::sample::options::Options;
 
-#[derive(Clone, Copy, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Copy)]
 pub(crate) struct Measured {
     pub(crate) value: f64,
-    #[serde(default)]
     pub(crate) error: f64,
 }
 
@@ -267,6 +264,25 @@ impl<'a> Draws<'a> {
                 .collect(),
             blinded: expression.inputs().into_iter().any(is_blinded).then(as_shown),
         })
+    }
+
+    /// Returns an expression's slope in each of the inputs that it reads.
+    pub(crate) fn expression_slopes(&self, text: &str) -> Vec<(usize, f64)> {
+        let Ok(expression) = parse_derived(text, &self.merged.parameters.names(), &self.fraction_names)
+        else {
+            return Vec::new();
+        };
+        let centre = &self.inputs[0];
+        let slope = |input: usize| {
+            let step = 1e-6 * centre[input].abs().max(1e-3);
+            let [below, above] = [-step, step].map(|step| {
+                let mut moved = centre.clone();
+                moved[input] += step;
+                continued(&expression, centre, &moved)
+            });
+            (input, (above - below) / (2.0 * step))
+        };
+        std::collections::BTreeSet::from_iter(expression.inputs()).into_iter().map(slope).collect()
     }
 
     /// Returns what the names of a channel's quantities start with.

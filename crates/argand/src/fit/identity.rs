@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::Fit;
 use crate::analysis::forget_places;
+use crate::analysis::yields::Yields;
 use crate::fit::result::{FitResult, FittedParameter};
 
 fn checksum(value: &Value) -> u32 {
@@ -60,5 +61,14 @@ impl Fit {
         let uncertainties =
             parameters.filter_map(|(_, parameter)| Some((&parameter.name, parameter.uncertainty?)));
         checksum(&json!([self.result.settings(), Vec::from_iter(uncertainties)]))
+    }
+
+    /// Covers the analysis's `generated` and `yields`, with the contents of any file. It is 0 if there are none.
+    pub(crate) fn yields_fingerprint(&self) -> u32 {
+        let yields = self
+            .analysis_key("yields")
+            .map(|entry| Yields::entry_behind(&entry).map(|yields| yields.value).ok());
+        let generated = self.analysis_key("generated").map(|entry| entry.value);
+        if yields.is_none() && generated.is_none() { 0 } else { checksum(&json!([yields, generated])) }
     }
 }

@@ -2,16 +2,20 @@
 
 use std::sync::Arc;
 
-use argand_core::{AmplitudeSource, Component, Decay, EventBlock, EventStream, Observable, Point, Variable};
+use argand_core::{
+    AmplitudeSource, Component, Decay, EventBlock, EventStream, Observable, Point, TransformedStream,
+    Variable,
+};
 use argand_report::{
     Dalitz, EventFilter, FilledHistograms, HistogramPlan, HistogramRequest, Moment, ProjectedBackground,
-    ProjectedDataSet, Projection, Signal,
+    ProjectedDataSet, Projection, Signal, dividing_bins,
 };
 use argand_samples::Condition;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::{Analysis, BackgroundDensity, DataSet, Generating};
 use crate::error::{Error, Result, require_within};
+use crate::fit::quantities::{is_quantity, project_quantity};
 use crate::fit::result::DataSetResult;
 use crate::fit::{Fit, PreparedDataSet};
 use crate::model::Model;
@@ -26,10 +30,11 @@ const MAX_VARIABLES: u64 = 100;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Selection {
-    /// The variables are written like `m(Km,Kp)`, `s(Km,pip)` or `cos_helicity(Km,Kp)`. An empty list gives every
+    /// The variables are written like `m(Km,Kp)`, `s(Km,pip)` or `cos_helicity(Km,Kp)`. One may also be a column, or an
+    /// expression in columns and kinematic variables. An empty list gives every
     /// mass and angle, a close-up of each narrow peak, and for three bodies the Dalitz plot.
     pub variables: Vec<String>,
-    /// The number of bins is by default from 20 to 100, and rises with the number of events.
+    /// By default the bins have a round width, and their number rises from about 20 to 100 with that of the events.
     pub bins: Option<u64>,
     /// The named variables are shown over this range, or by default between their kinematic limits.
     pub range: Option<[f64; 2]>,
@@ -114,10 +119,17 @@ impl Selection {
                     ),
                 ));
             }
-            Ok(HistogramRequest {
+            let request = HistogramRequest {
                 variable,
                 range: self.range,
                 bins: bins.unwrap_or(HistogramPlan::bins_for(events)),
+            };
+            Ok(match (bins, self.range) {
+                (None, None) => request.rounded(),
+                (None, Some(range)) => {
+                    HistogramRequest { bins: dividing_bins(range, request.bins), ..request }
+                }
+                (Some(_), _) => request,
             })
         };
         match (self.variables.as_slice(), self.range) {
@@ -128,10 +140,17 @@ impl Selection {
                 let mut plan = HistogramPlan::standard(source, &model.point(), events, bins);
                 // A close-up's range would give away its peak's mass and width.
                 plan.requests.retain(|request| request.range.is_none() || !model.hides_shapes());
+                if bins.is_none() {
+                    plan.requests = plan.requests.into_iter().map(HistogramRequest::rounded).collect();
+                }
                 Ok(plan)
             }
             (variables, _) => Ok(HistogramPlan {
-                requests: variables.iter().map(request).collect::<Result<_>>()?,
+                requests: variables
+                    .iter()
+                    .filter(|text| !is_quantity(text, source.decay()))
+                    .map(request)
+                    .collect::<Result<_>>()?,
                 ..HistogramPlan::default()
             }),
         }
@@ -194,12 +213,12 @@ fn drawn_components(model: &Model, source: &dyn AmplitudeSource) -> Vec<Componen
 }
 
 /// One data set, with what the fit found for it.
-struct FittedDataSet<'a> {
-    set: &'a DataSet,
-    result: &'a DataSetResult,
-    staged: &'a PreparedDataSet,
-    model: &'a Model,
-    point: &'a Point,
+pub(super) struct FittedDataSet<'a> {
+    pub(super) set: &'a DataSet,
+    pub(super) result: &'a DataSetResult,
+    pub(super) staged: PreparedDataSet,
+    pub(super) model: &'a Model,
+    pub(super) point: &'a Point,
 }
 
 impl FittedDataSet<'_> {
@@ -210,23 +229,34 @@ impl FittedDataSet<'_> {
         region: Option<&EventFilter<'_>>,
         options: &Options,
     ) -> Result<FilledHistograms> {
-        let Self { set, result, staged, model, point } = *self;
+        let Self { set, staged, .. } = self;
+        let samples = Vec::from_iter(
+            (0..set.backgrounds.len())
+                .map(|position| set.subtracts().then(|| staged.backgrounds[position].events.clone())),
+        );
+        self.tally_of([&set.data.watched("projecting data", options), &staged.mc], &samples, plan, region)
+    }
+
+    /// Fills them from some data and MC. A background without one of the `samples` has the next of the MC's columns.
+    pub(super) fn tally_of(
+        &self,
+        [data, mc]: [&dyn EventStream; 2],
+        samples: &[Option<TransformedStream<'static>>],
+        plan: &HistogramPlan,
+        region: Option<&EventFilter<'_>>,
+    ) -> Result<FilledHistograms> {
+        let Self { set, result, staged, model, point } = self;
         let components = drawn_components(model, &*staged.source);
         let backgrounds =
-            result.backgrounds.iter().enumerate().map(|(position, background)| ProjectedBackground {
+            result.backgrounds.iter().zip(samples).map(|(background, sample)| ProjectedBackground {
                 name: &background.name,
                 share: background.fraction,
-                sample: set.subtracts().then(|| &staged.backgrounds[position].events as &dyn EventStream),
+                sample: sample.as_ref().map(|sample| sample as &dyn EventStream),
             });
         let is_modelled = matches!(set.generating, Some(Generating::Model(_)));
         let at_generated = set.folds_flat_mc() || is_modelled && set.mc.has_generated();
-        let prediction = ProjectedDataSet {
-            data: &set.data.watched("projecting data", options),
-            mc: &staged.mc,
-            signal: Some(Signal { source: &*staged.source, point, components: &components, at_generated }),
-            backgrounds: backgrounds.collect(),
-            region,
-        };
+        let signal = Some(Signal { source: &*staged.source, point, components: &components, at_generated });
+        let prediction = ProjectedDataSet { data, mc, signal, backgrounds: backgrounds.collect(), region };
         FilledHistograms::new(&prediction, plan, model.source().decay()).map_err(Error::from_stream)
     }
 }
@@ -284,16 +314,20 @@ impl Fit {
             .map_err(|error| Error::option("--cut", error))?;
         let region = cut.as_ref().map(|cut| |events: &EventBlock| cut.holds(events));
         let sources = analysis.seen(&joint, &point)?;
-        let mut tallies = Vec::new();
+        let region = region.as_ref().map(|region| region as &EventFilter<'_>);
         let sources = sources.iter().zip(&analysis.datasets).filter(|(_, set)| set.channel == channel);
+        let mut fitted = Vec::new();
         for ((set, result), (source, _)) in sets().zip(sources) {
-            let staged = analysis.stage(set, source, &point, None, options)?;
-            let region = region.as_ref().map(|region| region as &EventFilter<'_>);
-            let fitted = FittedDataSet { set, result, staged: &staged, model, point: &point };
-            tallies.push((Some(set.name.clone()), fitted.tally(&plan, region, options)?));
+            fitted.push(FittedDataSet {
+                set,
+                result,
+                staged: analysis.stage(set, source, &point, None, options)?,
+                model,
+                point: &point,
+            });
         }
-        let sum = tallies.iter().map(|(_, tally)| tally.clone()).reduce(FilledHistograms::merge);
-        let each = tallies.iter().filter(|_| tallies.len() > 1).cloned();
+        let tallies = fitted.iter().map(|set| set.tally(&plan, region, options)).collect::<Result<_>>()?;
+        let names = [None].into_iter().chain(fitted.iter().map(|fitted| Some(fitted.set.name.clone())));
         let sheet = |(dataset, tally): (Option<String>, FilledHistograms)| {
             let (projections, dalitz) = tally.histograms(&plan, decay);
             let moments = if dataset.is_none() { tally.moments(&plan, decay) } else { Vec::new() };
@@ -307,12 +341,29 @@ impl Fit {
                 moments,
             }
         };
+        let mut sheets = Vec::from_iter(names.zip(sum_and_each(tallies)).map(sheet));
+        for text in selection.variables.iter().filter(|text| is_quantity(text, decay)) {
+            let projections = project_quantity(text, &fitted, selection, region, options)?;
+            sheets
+                .iter_mut()
+                .zip(projections)
+                .for_each(|(sheet, projection)| sheet.projections.push(projection));
+        }
         let closures: Vec<Vec<Sheet>> = sets()
             .filter(|(set, _)| cut.is_none() && set.written_name().is_some())
             .map(|(set, _)| analysis.closures(set, selection, options))
             .collect::<Result<_>>()?;
-        Ok(sum.map(|sum| (None, sum)).into_iter().chain(each).map(sheet).chain(closures.concat()).collect())
+        Ok(sheets
+            .into_iter()
+            .chain(closures.concat().into_iter().filter(|closure| !closure.projections.is_empty()))
+            .collect())
     }
+}
+
+/// Returns the sum of some data sets' histograms, and then those of each if there are several.
+pub(super) fn sum_and_each(tallies: Vec<FilledHistograms>) -> Vec<FilledHistograms> {
+    let sum = tallies.iter().filter(|_| tallies.len() > 1).cloned().reduce(FilledHistograms::merge);
+    sum.into_iter().chain(tallies).collect()
 }
 
 /// Whether a projection shows only part of its variable's range. A folder holds one of each kind.
@@ -323,6 +374,6 @@ pub(crate) fn is_close_up(projection: &Projection, decay: &Decay) -> bool {
             .edges
             .first()
             .zip(projection.edges.last())
-            .is_some_and(|(first, last)| last - first < 0.999 * (high - low))
+            .is_some_and(|(first, last)| last.min(high) - first.max(low) < 0.999 * (high - low))
     })
 }

@@ -10,6 +10,8 @@ use crate::analysis::spec::{AnalysisSpec, DataSetKeys};
 use crate::analysis::{Analysis, BackgroundDensity, Learned};
 use crate::error::{Error, Result};
 use crate::fit::result::StoredShape;
+use crate::run::json::JsonFile;
+use crate::run::keys::KeyEntry;
 use crate::run::output::absolute;
 use crate::run::places;
 use crate::run::places::Relocation;
@@ -51,8 +53,9 @@ impl Fit {
             return Ok(analysis.clone());
         }
         let mut written = self.result.provenance.spec();
-        // Fractions are not taken again from here, so their sample may be gone.
+        // Neither fractions nor branching fractions are taken from here, so their files may be gone.
         written.data_sets_mut().for_each(|set| set.gen_mc = None);
+        written.yields = None;
         let relocation = Relocation::of(&self.folder);
         let mut moved = written.clone();
         let mut has_moved = false;
@@ -66,6 +69,15 @@ impl Fit {
             Err(refusal) if has_moved => self.reopened(written).map_err(|_| refusal),
             outcome => outcome,
         }
+    }
+
+    /// Returns a key of the analysis that was fitted. Paths in it start where they did.
+    pub(crate) fn analysis_key(&self, key: &str) -> Option<KeyEntry> {
+        let provenance = &self.result.provenance;
+        let file =
+            JsonFile::of_value(format!("{} (as fitted)", provenance.model), provenance.analysis.clone());
+        let folder = provenance.systematics_folder.as_deref().unwrap_or_default();
+        KeyEntry::whole(file, &Relocation::of(self.folder()).follow_folder(folder)).get(key)
     }
 
     fn reopened(&self, mut written: AnalysisSpec) -> Result<Analysis> {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use argand_core::{CouplingForm, CouplingId, ParameterId, ParameterKind};
+use argand_core::{CouplingForm, CouplingId, ParameterId, ParameterKind, Subset};
 use argand_spec::{Edit, merge};
 use serde_json::{Value, json};
 
@@ -31,7 +31,37 @@ impl Model {
 
     /// Adds components, or changes those of the same names. They are written as in the model's section.
     pub(crate) fn with_components(&self, components: Value) -> Result<Self> {
-        self.patched(&json!({self.built.kind.key: {"components": components}}))
+        self.with_section(json!({ "components": components }))
+    }
+
+    /// Lays changes over the section of its source.
+    pub(crate) fn with_section(&self, changes: Value) -> Result<Self> {
+        self.patched(&json!({self.built.kind.key: changes}))
+    }
+
+    /// Puts constant waves in the place of the resonances that end in `subset`.
+    pub(crate) fn with_constant_waves(&self, subset: Subset) -> Result<Self> {
+        let mut spec = self.built.spec.clone();
+        spec.section().into_iter().for_each(|section| section.make_constant(subset, self.source().decay()));
+        self.changed_to(document_of(&spec))
+    }
+
+    pub(crate) fn component_names(&self) -> Vec<String> {
+        self.source().basis().components.iter().map(|component| component.label.name.clone()).collect()
+    }
+
+    /// Lists the parts of the couplings that divide one component among its waves.
+    pub(crate) fn wave_parameters(&self, component: usize) -> Vec<ParameterId> {
+        let couplings = self.source_model().wave_couplings(component).into_iter();
+        couplings.flat_map(|id| self.coordinates().parameters()[id].parts).collect()
+    }
+
+    /// Fixes every parameter that changes an amplitude, so that each is computed once.
+    pub(crate) fn with_shapes_fixed(&self) -> Result<Self> {
+        let shapes = &self.source().basis().shape_variables;
+        self.with_fixed(|id| {
+            self.coordinates().variable(id).is_some_and(|variable| shapes.contains(&variable))
+        })
     }
 
     /// Removes the named components. One that cannot be taken out of its source has its coupling fixed at zero.

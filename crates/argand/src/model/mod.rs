@@ -26,7 +26,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use argand_core::{AmplitudeSource, Coordinates, Point, Role, hint};
-use argand_spec::{CpTerm, Edit, Fault, JsonPath, SourceModel, hide_values};
+use argand_spec::{CandidateFilter, CpTerm, Edit, Fault, JsonPath, SourceModel, hide_values};
 use ndarray::Array2;
 
 use self::build::{BuiltModel, Integrand};
@@ -79,7 +79,8 @@ pub fn allowed_chains(path_or_name: impl AsRef<Path>) -> Result<Vec<String>> {
     let chains = if layers::components_of(&document).is_empty() {
         complete::decay_of(&document, kind).map(|decay| (kind.first_candidates)(&decay))
     } else {
-        complete::complete(document).map(|(built, _)| built.source_model.candidates())
+        complete::complete(document)
+            .map(|(built, _)| built.source_model.candidates(&CandidateFilter::default()))
     };
     chains.and_then(|chains| chains.ok_or_else(has_no_chains)).map_err(|fault| layers.error(fault))
 }
@@ -212,7 +213,9 @@ impl Model {
 
     /// Lists the chains that the built-in table and the selection rules permit, and that the model lacks.
     pub fn allowed_chains(&self) -> Result<Vec<String>> {
-        self.source_model().candidates().ok_or_else(|| self.layers.error(has_no_chains()))
+        self.source_model()
+            .candidates(&CandidateFilter::default())
+            .ok_or_else(|| self.layers.error(has_no_chains()))
     }
 
     /// Lists the choices that were made for the user, such as which coupling is the reference.

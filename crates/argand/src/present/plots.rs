@@ -3,7 +3,8 @@
 use argand_core::{Decay, Observable};
 use argand_fractions::component_pairs;
 use argand_report::{
-    Captions, Dalitz, Moment, Text, dalitz_plot, interference_plot, moment_plot, projection_plot, pull_map,
+    Captions, Dalitz, Moment, Text, dalitz_plot, interference_plot, moment_plot, projection_plot,
+    pull_histogram, pull_map,
 };
 
 use crate::fit::Fit;
@@ -25,10 +26,12 @@ pub(crate) struct PlotSection {
     /// These plots stand side by side.
     pub(crate) narrow: Vec<ReportPlot>,
     pub(crate) wide: Option<ReportPlot>,
+    /// Whether a report folds it away.
+    pub(crate) is_detail: bool,
 }
 
 const ABOUT_PROJECTIONS: &str = "The fit is the MC weighted by the model, and its band the MC's statistical error, which the pulls include. Components are drawn without their interference.";
-const ABOUT_CHECKS: &str = "Each bin of a pull map holds about as many data events; with four bodies, a place shows the largest pull among the bins of the other three variables. A moment is the sum over events of a Legendre polynomial of the pair's helicity cosine.";
+const ABOUT_CHECKS: &str = "Each bin of the pulls holds about as many data events. Bins in more than two variables have no map, so their pulls are compared with a unit Gaussian. A moment is the sum over events of a Legendre polynomial of the pair's helicity cosine.";
 const ABOUT_CLOSURE: &str = "The background sample beside the MC weighted by the learned shape. Each MC event is weighted by trees that did not see it. A structure in the pulls is one that the shape misses.";
 
 /// Returns each plot with the name of its file.
@@ -73,7 +76,7 @@ fn dalitz_svg(dalitz: &Dalitz, captions: &Captions<'_>) -> Option<String> {
 
 impl PlotSection {
     fn side_by_side(heading: String, explanation: &'static str, plots: Vec<ReportPlot>) -> Self {
-        Self { heading, explanation, narrow: plots, wide: None }
+        Self { heading, explanation, narrow: plots, wide: None, is_detail: true }
     }
 
     /// Draws a sheet of histograms. `channel` names the model if there are several, and `sizes` are its fit fractions.
@@ -85,13 +88,19 @@ impl PlotSection {
             Some(_) => Captions { decay, remark: &remark, data: "Background sample", fit: "Reweighted MC" },
             None => Captions { decay, remark: &remark, data: "Data", fit: "Fit" },
         };
-        let projections = sheet.projections.iter().filter_map(|projection| {
-            let observable = Observable::parse(&projection.variable, decay).ok()?;
+        let projections = sheet.projections.iter().map(|projection| {
+            let observable = Observable::parse(&projection.variable, decay).ok();
             let zoom = if is_close_up(projection, decay) { " zoom" } else { "" };
-            Some(ReportPlot {
+            ReportPlot {
                 name: format!("{prefix} {}{zoom}", projection.variable),
-                svg: projection_plot(projection, &observable, &captions, model.source().basis(), sizes),
-            })
+                svg: projection_plot(
+                    projection,
+                    observable.as_ref(),
+                    &captions,
+                    model.source().basis(),
+                    sizes,
+                ),
+            }
         });
         let dalitz = sheet.dalitz.as_ref().and_then(|dalitz| dalitz_svg(dalitz, &captions));
         let dalitz = dalitz.map(|svg| ReportPlot { name: format!("{prefix} dalitz"), svg });
@@ -101,7 +110,13 @@ impl PlotSection {
             (None, None) => (titled("Projections", model, channel), ABOUT_PROJECTIONS),
         };
         let heading = sheet.cut.iter().fold(heading, |heading, cut| format!("{heading}, where {cut}"));
-        Self { heading, explanation, narrow: projections.collect(), wide: dalitz }
+        Self {
+            heading,
+            explanation,
+            narrow: projections.collect(),
+            wide: dalitz,
+            is_detail: sheet.dataset.is_some() || sheet.closure.is_some(),
+        }
     }
 }
 
@@ -119,7 +134,14 @@ fn checks(histograms: &Histograms, index: usize, decay: &Decay, channel: Option<
         let title = format!("Pulls in {} bins  {owner}", cells.len());
         Some(ReportPlot {
             name: format!("{owner} pull map"),
-            svg: pull_map(&cells, [axis(0)?, axis(1)?], decay, title.trim()),
+            svg: match map.variables.len() {
+                2 => pull_map(&cells, [axis(0)?, axis(1)?], decay, title.trim()),
+                _ => pull_histogram(
+                    title.trim().into(),
+                    &Vec::from_iter(cells.iter().map(|(_, pull)| *pull)),
+                    "Bins",
+                ),
+            },
         })
     });
     let sheets = histograms.sheets.iter().filter(|sheet| sheet.model == index && sheet.cut.is_none());
@@ -153,7 +175,7 @@ impl Fit {
             .filter(move |fraction| fraction.model.as_deref() == self.channel_name(channel))
     }
 
-    fn fraction_values(&self, channel: usize) -> Vec<f64> {
+    pub(super) fn fraction_values(&self, channel: usize) -> Vec<f64> {
         self.fractions_of(channel).map(|fraction| fraction.value).collect()
     }
 
@@ -231,6 +253,7 @@ impl Fit {
                 explanation: "",
                 narrow: Vec::new(),
                 wide: self.interference_matrix(channel),
+                is_detail: true,
             });
             if !model.hides_shapes() {
                 sections.push(PlotSection::side_by_side(

@@ -12,12 +12,16 @@ use crate::fit::fractions::Fraction;
 use crate::fit::{Fit, derived_table, fraction_table};
 use crate::model::ComponentSummary;
 
-pub(super) fn add_sections(page: &mut Document, sections: &[PlotSection]) {
+fn add_plots(page: &mut Document, section: &PlotSection) {
+    page.paragraphs(Some(section.explanation).filter(|text| !text.is_empty()));
+    page.figures(section.narrow.iter().map(|plot| &plot.svg));
+    section.wide.iter().for_each(|plot| page.wide_figure(&plot.svg));
+}
+
+pub(super) fn add_sections<'a>(page: &mut Document, sections: impl IntoIterator<Item = &'a PlotSection>) {
     for section in sections {
         page.heading(&section.heading);
-        page.paragraphs(Some(section.explanation).filter(|text| !text.is_empty()));
-        page.figures(section.narrow.iter().map(|plot| &plot.svg));
-        section.wide.iter().for_each(|plot| page.wide_figure(&plot.svg));
+        add_plots(page, section);
     }
 }
 
@@ -29,7 +33,7 @@ pub(super) fn captioned(fit: &Fit, text: &str) -> String {
     captions.fold(text.into(), |text, (name, caption)| text.replace(name, caption))
 }
 
-fn typeset(fit: &Fit, name: &str) -> Text {
+pub(super) fn typeset(fit: &Fit, name: &str) -> Text {
     Text::particles(&captioned(fit, name))
 }
 
@@ -47,9 +51,12 @@ fn add_fractions(page: &mut Document, fit: &Fit) {
             });
             labelled.unwrap_or_else(|| name.into())
         };
-        for table in [fraction_table(&fractions)].into_iter().chain(correlation_table(&fractions)) {
-            page.typeset_table(table, typeset_fraction);
-        }
+        page.typeset_table(fraction_table(&fractions), typeset_fraction);
+        page.folded("Correlations of the fractions", |detail| {
+            correlation_table(&fractions)
+                .into_iter()
+                .for_each(|table| detail.typeset_table(table, typeset_fraction));
+        });
     }
     page.paragraph(format!(
         "Over flat phase space, without efficiency. The errors come from {} pseudoexperiments, drawn from the whole statistical covariance. Two errors are given where they are not Gaussian.",
@@ -68,10 +75,12 @@ fn add_parameters(page: &mut Document, fit: &Fit) {
     page.paragraph(
         "The error is the whole statistical one. Its parts, from the size of each sample, add in quadrature.",
     );
-    page.tables((result.provenance.starts > 1).then(|| minima_table(result)));
-    if let Some(table) = minima_fraction_table(result, usize::MAX) {
-        page.typeset_table(table, |name| typeset(fit, name));
-    }
+    page.folded("Minima", |detail| {
+        detail.tables((result.provenance.starts > 1).then(|| minima_table(result)));
+        minima_fraction_table(result, usize::MAX)
+            .into_iter()
+            .for_each(|table| detail.typeset_table(table, |name| typeset(fit, name)));
+    });
     if !result.derived.is_empty() {
         page.heading("Derived quantities");
         page.table(derived_table(&result.derived));
@@ -88,7 +97,10 @@ fn add_studies(page: &mut Document, fit: &Fit, studies: &StoredStudies) {
             page.typeset_table(table.clone(), |name| typeset(fit, name));
         }
         page.paragraphs(&study.view.paragraphs);
-        page.figures(study.figures().map(|(_, svg)| svg));
+        page.figures(study.figures().take(1).map(|(_, svg)| svg));
+        if study.figures().count() > 1 {
+            page.folded("More figures", |detail| detail.figures(study.figures().skip(1).map(|(_, svg)| svg)));
+        }
     }
 }
 
@@ -117,23 +129,34 @@ fn add_inputs(page: &mut Document, fit: &Fit) {
     page.table(Table::of_words(&[], facts));
 }
 
+pub(super) fn title(fit: &Fit) -> String {
+    let of_models = || Vec::from_iter(fit.channels.iter().map(|channel| channel.model.title())).join(", ");
+    fit.result.provenance.spec().title.unwrap_or_else(of_models)
+}
+
 /// Writes the text of `report.html`.
 pub(super) fn report(fit: &Fit, sections: &[PlotSection], studies: &StoredStudies) -> String {
     let result = fit.result();
-    let model_titles = || Vec::from_iter(fit.channels.iter().map(|channel| channel.model.title())).join(", ");
-    let mut page = Document::titled(result.provenance.spec().title.unwrap_or_else(model_titles));
+    let mut page = Document::titled(title(fit));
     page.paragraph(verdict(result));
     page.paragraphs([minima_line(result), cp_line(result), goodness_line(result)].into_iter().flatten());
     page.warnings(&result.warnings);
+    page.contents();
     add_fractions(&mut page, fit);
+    add_sections(&mut page, sections.iter().filter(|section| !section.is_detail));
     add_parameters(&mut page, fit);
     if let Some(table) = data_set_table(result) {
         page.heading("Data sets");
         page.table(table);
     }
     page.paragraphs(resolution_lines(result));
-    add_sections(&mut page, sections);
     add_studies(&mut page, fit, studies);
+    if sections.iter().any(|section| section.is_detail) {
+        page.heading("Further plots");
+    }
+    for section in sections.iter().filter(|section| section.is_detail) {
+        page.folded(&section.heading, |detail| add_plots(detail, section));
+    }
     add_inputs(&mut page, fit);
     page.to_html_page()
 }

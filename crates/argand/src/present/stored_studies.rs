@@ -72,7 +72,9 @@ impl StudyFile {
     }
 
     fn has_assumptions_of(&self, fit: &Fit) -> bool {
-        self.envelope.assumptions.is_none_or(|assumptions| assumptions == fit.assumptions())
+        self.envelope.assumptions.is_none()
+            || self.envelope.assumptions
+                == Cumulative::of(self.heading()).and_then(|kind| kind.assumptions(fit))
     }
 
     /// Its runs whose input files are as they were.
@@ -147,6 +149,7 @@ impl Fit {
                 studies.current.push(file.as_stored(folder));
             }
         }
+        studies.complete_systematics(self);
         studies
     }
 }
@@ -184,6 +187,30 @@ impl Study {
 }
 
 impl StoredStudies {
+    fn complete_systematics(&mut self, fit: &Fit) {
+        let Some(completed) = fit.completed_systematics(&self.current) else { return };
+        self.current
+            .iter_mut()
+            .filter(|study| study.view.heading == completed.view.heading)
+            .for_each(|study| *study = completed.clone());
+    }
+
+    /// Whether the study that has this heading is there, and no part of it is out of date.
+    pub(crate) fn is_whole(&self, heading: &str) -> bool {
+        let mut files =
+            self.of_fit.iter().map(|index| &self.files[*index]).filter(|file| file.heading() == heading);
+        files.any(|file| self.outdated.iter().all(|warning| !warning.contains(&file.name())))
+    }
+
+    /// Returns a new study with what these add to it.
+    pub(crate) fn completing(&self, fit: &Fit, study: &Study) -> Study {
+        let others = self.current.iter().filter(|other| other.view.heading != study.view.heading);
+        let completed = fit.completed_systematics(&Vec::from_iter(others.chain([study]).cloned()));
+        completed
+            .filter(|completed| completed.view.heading == study.view.heading)
+            .unwrap_or_else(|| study.clone())
+    }
+
     /// Returns the valid earlier runs of a cumulative study that a new one leaves something of.
     fn runs_before(&self, fit: &Fit, study: &Study, kind: Cumulative) -> Vec<StudyRun> {
         let mut files = self.of_fit.iter().map(|index| &self.files[*index]);
@@ -230,7 +257,8 @@ impl StoredStudies {
         let new_run = kind.map(|_| StudyRun { inputs: run.inputs.clone(), result: run.result.clone() });
         let mut runs = Vec::from_iter(earlier.into_iter().chain(new_run));
         let whole = (runs.len() > 1).then(|| combined(fit, heading, &runs)).flatten();
-        let study = self.with_free_name(whole.as_ref().unwrap_or(run), &change.ownership);
+        let study =
+            self.with_free_name(&self.completing(fit, whole.as_ref().unwrap_or(run)), &change.ownership);
         let name = in_folder(&format!("{}.json", study.name));
 
         for input in runs.iter_mut().flat_map(|run| &mut run.inputs) {
@@ -238,7 +266,7 @@ impl StoredStudies {
         }
         let envelope = StudyEnvelope {
             fit: fit.result.fingerprint(),
-            assumptions: kind.filter(|kind| kind.rests_on_assumptions()).map(|_| fit.assumptions()),
+            assumptions: kind.and_then(|kind| kind.assumptions(fit)),
             runs,
             view: study.view.clone(),
         };
@@ -263,6 +291,7 @@ impl StoredStudies {
         self.outdated.retain(|warning| replaced.iter().all(|file| !warning.contains(&file.name())));
         self.current.retain(|other| other.view.heading != *heading);
         self.current.push(study);
+        self.complete_systematics(fit);
         self.current.sort_by_cached_key(|study| format!("{}.json", study.name));
         Ok(whole.map(|_| format!("the report and the tables also keep the other rows of earlier runs; delete `{name}` to start afresh")))
     }

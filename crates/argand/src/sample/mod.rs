@@ -2,6 +2,7 @@
 
 mod evaluate;
 pub(crate) mod generation;
+pub(crate) mod notes;
 pub(crate) mod opening;
 pub(crate) mod options;
 mod record;
@@ -265,22 +266,7 @@ impl Sample {
     /// Says how a file was read, unless it has the standard layout, and how many events were cut in the readings so
     /// far.
     pub fn notes(&self) -> Vec<String> {
-        let Some(file) = self.file() else { return Vec::new() };
-        let cut = Some(file.cut() - file.of_other_charge())
-            .filter(|cut| *cut > 0)
-            .map(|cut| format!("cuts and vetoes removed {cut} of {} events", self.events()));
-        (!file.is_standard())
-            .then(|| file.layout())
-            .into_iter()
-            .chain(
-                self.shared_clauses
-                    .iter()
-                    .map(|clause| format!("{clause} of another sample is applied to this one too")),
-            )
-            .chain(cut)
-            .chain(file.notes().iter().cloned())
-            .map(|note| self.error(note).to_string())
-            .collect()
+        notes::merged(&[self])
     }
 
     /// Says what could not be applied to it, and how many bad events were left out in the readings so far.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Study;
+use super::derive::Derivations;
 use crate::analysis::systematic_sources::Combine;
 use crate::fit::result::{blinded_mark, observed_mark};
 
@@ -20,6 +21,8 @@ pub(super) enum ResultList {
     Parameters,
     Fractions,
     Derived,
+    /// Each data set's efficiency, whose shifts are relative. These have no rows.
+    Efficiencies,
 }
 
 /// One number of a result, with its statistical and its systematic errors.
@@ -71,6 +74,9 @@ pub(super) struct VariedSource {
     /// The parameters that it gives other values.
     #[serde(default)]
     pub(super) sets: Vec<String>,
+    /// Whether it comes from another study, and took no fit of its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_added: bool,
     pub(super) variations: Vec<Variation>,
 }
 
@@ -82,12 +88,16 @@ pub(super) struct Budget {
     pub(super) derived: Vec<BudgetRow>,
     pub(super) sources: Vec<VariedSource>,
     pub(super) not_varied: Vec<String>,
+    /// The derived quantities whose shifts follow from those of others.
+    pub(super) followers: Vec<String>,
+    /// What the analysis's own yields give, with the fingerprint of those.
+    pub(super) of_yields: Option<(u32, Derivations)>,
 }
 
 impl VariedSource {
     /// Whether the user listed it. The others are named after their parameters, and share a few columns.
     fn is_written(&self) -> bool {
-        self.source == self.column && self.source != LEARNED_SHAPE
+        self.source == self.column && self.source != LEARNED_SHAPE && !self.is_added
     }
 
     /// Its error on each quantity that it moves. What chance explains of a shift is not booked.
@@ -131,7 +141,9 @@ impl BudgetRow {
 
 impl Budget {
     /// That of a `later` run, with the sources that the user listed only in this one.
-    pub(super) fn followed_by(self, mut later: Self) -> Self {
+    pub(super) fn followed_by(mut self, mut later: Self) -> Self {
+        let followers = self.followers.clone();
+        self.forget(&followers);
         let is_repeated =
             |earlier: &VariedSource| later.sources.iter().any(|varied| varied.source == earlier.source);
         let kept = Vec::from_iter(
@@ -179,7 +191,8 @@ impl Budget {
                 [vec![name.clone()], vec![String::new(); columns.len()], vec!["not varied".into()]].concat(),
             );
         }
-        let variations = || self.sources.iter().flat_map(|varied| &varied.variations);
+        let variations =
+            || self.sources.iter().filter(|varied| !varied.is_added).flat_map(|varied| &varied.variations);
         let mut result = json!(self);
         result["failed"] = variations().filter(|variation| variation.failure.is_some()).count().into();
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::budget::{self, Budget};
-use super::strong_phases::BinnedPhases;
+use super::derive::Derivations;
 use super::{Study, derive, significance};
 use crate::fit::Fit;
 use crate::fit::result::Derived;
@@ -18,16 +18,6 @@ pub(crate) enum Cumulative {
     Significance,
     Derived,
     Systematics,
-}
-
-/// What a run of `derive` holds.
-#[derive(Deserialize)]
-struct Derivations {
-    derived: Vec<Derived>,
-    #[serde(default)]
-    strong_phases: Vec<BinnedPhases>,
-    #[serde(default)]
-    own_bins: bool,
 }
 
 fn texts(rows: &Value, key: &str) -> Vec<String> {
@@ -53,8 +43,9 @@ fn significances(fit: &Fit, runs: &[&Value]) -> Option<Study> {
             rows.insert(row.name.clone(), row);
         }
     }
-    let in_order =
-        Vec::from_iter(fit.result.fractions.iter().filter_map(|fraction| rows.swap_remove(&fraction.name)));
+    let mut in_order =
+        Vec::from_iter(fit.result.fractions.iter().filter_map(|fraction| rows.shift_remove(&fraction.name)));
+    in_order.extend(rows.into_values());
     Some(significance::study(&in_order, standing_warnings(runs, "components")))
 }
 
@@ -81,7 +72,13 @@ fn derivations(fit: &Fit, results: &[&Value]) -> Option<Study> {
         );
     }
     let rows = Vec::from_iter(rows.into_values());
-    let study = derive::study(&rows, &fit.merged.parameters, standing_warnings(results, "derived"));
+    let all = runs.iter().flat_map(|run| &run.sensitivities).map(|follower| (&follower.name, follower));
+    let mut study = derive::study(&rows, &fit.merged.parameters, standing_warnings(results, "derived"));
+    study.result["sensitivities"] =
+        serde_json::json!(Vec::from_iter(IndexMap::<_, _>::from_iter(all).into_values()));
+    if runs[binned].own_bins {
+        study.result["own_bins"] = true.into();
+    }
     Some(study.with_strong_phases(runs.swap_remove(binned).strong_phases).paragraph(derive::ABOUT_ERRORS))
 }
 
@@ -95,9 +92,13 @@ impl Cumulative {
         }
     }
 
-    /// Whether it depends on more of the analysis than its likelihood.
-    pub(crate) fn rests_on_assumptions(self) -> bool {
-        self != Self::Significance
+    /// Returns a checksum of what it depends on besides the likelihood, if there is anything.
+    pub(crate) fn assumptions(self, fit: &Fit) -> Option<u32> {
+        match self {
+            Self::Significance => None,
+            Self::Derived => Some(fit.assumptions() ^ fit.yields_fingerprint()),
+            Self::Systematics => Some(fit.assumptions()),
+        }
     }
 
     /// What a run's result holds. It is of no more use once later runs hold all of that.
@@ -114,7 +115,14 @@ impl Cumulative {
                 let bins = result.get("own_bins").map(|_| "bins of the user's".into());
                 texts(&result["derived"], "name").into_iter().chain(bins).collect()
             }
-            Self::Systematics => texts(&result["sources"], "source").into_iter().collect(),
+            Self::Systematics => {
+                let fitted = result["sources"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .filter(|source| source.get("is_added").is_none());
+                fitted.filter_map(|source| Some(source["source"].as_str()?.to_owned())).collect()
+            }
         }
     }
 

@@ -3,9 +3,14 @@
 use std::path::PathBuf;
 
 use argand_core::ParameterSet;
-use serde::Serialize;
+use argand_fractions::MeanIntensities;
+use serde::{Deserialize, Serialize};
 
-use super::strong_phases::PhasePredictions;
+use super::branching::Following;
+use super::budget::ResultList;
+use super::followers::{Sensitivity, Slope};
+use super::observables::Integrator;
+use super::strong_phases::{BinnedPhases, PhasePredictions};
 use super::{Study, observables};
 use crate::error::{Error, Result};
 use crate::fit::draws::{DrawSeries, Draws, NamedSeries};
@@ -38,7 +43,7 @@ pub struct Derivation {
 }
 
 impl Draws<'_> {
-    fn polarisations(&self) -> Result<Vec<(String, DrawSeries)>> {
+    fn polarisations(&self, integrate: Integrator) -> Result<Vec<(String, DrawSeries)>> {
         let slopes = self.coordinates.slopes(&self.coordinates.start());
         let mut found = Vec::new();
         for (index, (channel, view)) in self.channels.iter().zip(&self.merged.views).enumerate() {
@@ -46,6 +51,7 @@ impl Draws<'_> {
             for (name, shares) in observables::polarisations(
                 &channel.model,
                 [&self.points[0].point.through(view), &slopes.through(view)],
+                integrate,
             )? {
                 found.extend(
                     ["longitudinal", "parallel", "perpendicular"]
@@ -57,6 +63,16 @@ impl Draws<'_> {
         }
         Ok(found)
     }
+}
+
+/// What a run of `derive` holds.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Derivations {
+    pub(super) derived: Vec<Derived>,
+    pub(super) sensitivities: Vec<Sensitivity>,
+    pub(super) strong_phases: Vec<BinnedPhases>,
+    pub(super) own_bins: bool,
 }
 
 #[derive(Serialize)]
@@ -95,25 +111,57 @@ fn doubts(derived: &[Derived]) -> Vec<String> {
 }
 
 impl Draws<'_> {
+    /// Computes what the models give unasked, but for the `unmeasurable` quantities.
+    fn of_models(
+        &self,
+        phases: Vec<(String, DrawSeries)>,
+        unmeasurable: &[String],
+        integrate: Integrator,
+    ) -> Result<Vec<NamedSeries>> {
+        let mut found = Vec::from_iter(self.polarisations(integrate)?.into_iter().map(NamedSeries::from));
+        found
+            .extend(self.decay_asymmetries().into_iter().filter(|found| !unmeasurable.contains(&found.name)));
+        found.extend(self.cp_asymmetries()?);
+        found.extend([self.kaon_asymmetries()?, phases].concat().into_iter().map(NamedSeries::from));
+        Ok(found)
+    }
+
+    fn sensitivity(&self, name: &str, expression: &str) -> Sensitivity {
+        let parameters = self.merged.parameters.names();
+        let slope = |(input, slope): (usize, f64)| match input.checked_sub(parameters.len()) {
+            None => Slope { of: ResultList::Parameters, name: parameters[input].to_string(), slope },
+            Some(fraction) => {
+                Slope { of: ResultList::Fractions, name: self.fraction_names[fraction].clone(), slope }
+            }
+        };
+        let slopes = self.expression_slopes(expression).into_iter().map(slope).collect();
+        Sensitivity { name: name.into(), slopes, outside: Default::default() }
+    }
+
     /// The study of the user's `expressions`, of what the models give unasked, and of any `further` quantities.
     /// The `unmeasurable` ones are left out.
     fn study(
         &self,
         expressions: Vec<(String, String)>,
         phases: PhasePredictions,
-        further: impl FnOnce() -> Result<Vec<(String, DrawSeries)>>,
+        further: impl FnOnce() -> Result<Vec<Following>>,
         unmeasurable: &[String],
         how: &Derivation,
     ) -> Result<Study> {
         let mut found: Vec<NamedSeries> =
             expressions.iter().map(|(name, text)| self.expression(name, text)).collect::<Result<_>>()?;
-        found.extend(self.polarisations()?.into_iter().map(NamedSeries::from));
-        found
-            .extend(self.decay_asymmetries().into_iter().filter(|found| !unmeasurable.contains(&found.name)));
-        found.extend(self.cp_asymmetries()?);
-        found.extend(
-            [self.kaon_asymmetries()?, phases.series, further()?].concat().into_iter().map(NamedSeries::from),
-        );
+        // The slopes of a blinded quantity could give it away.
+        let open = expressions
+            .iter()
+            .zip(&found)
+            .filter(|(_, found)| found.blinded.is_none() && found.series[0].is_finite());
+        let mut sensitivities = Vec::from_iter(open.map(|((name, text), _)| self.sensitivity(name, text)));
+        sensitivities.retain(|follower| follower.slopes.iter().all(|slope| slope.slope.is_finite()));
+        found.extend(self.of_models(phases.series, unmeasurable, MeanIntensities::new)?);
+        for (series, sensitivity) in further()? {
+            found.push(NamedSeries::from((sensitivity.name.clone(), series)));
+            sensitivities.push(sensitivity);
+        }
         let is_clashing =
             |name: &&String| name.is_empty() || found.iter().filter(|other| other.name == **name).count() > 1;
         if let Some(name) = expressions.iter().map(|(name, _)| name).find(is_clashing) {
@@ -132,6 +180,7 @@ impl Draws<'_> {
             ));
         }
         let mut study = study(&derived, &self.merged.parameters, warnings).with_strong_phases(phases.binned);
+        study.result["sensitivities"] = serde_json::json!(sensitivities);
         if how.bins.is_some() || how.binning.is_some() {
             study.result["own_bins"] = true.into();
         }
@@ -184,10 +233,31 @@ impl Fit {
         let expressions = self.listed_expressions().into_iter().chain(how.expressions.clone()).collect();
         let phases =
             draws.strong_phases(how, &options.memory, &|channel| self.result.conjugate_of(channel))?;
-        let wants_efficiencies = !how.generated.is_empty() || how.yields.is_some();
-        let efficiencies =
-            || if wants_efficiencies { self.efficiencies(&draws, how, options) } else { Ok(Vec::new()) };
+        let efficiencies = || self.rates_of_decay(&draws, how, options);
         let study = draws.study(expressions, phases, efficiencies, &draws.unmeasurable_asymmetries(), how)?;
         Ok(study.paragraph(format!("{ABOUT_ERRORS} There were {} of those.", draws.count())))
+    }
+
+    /// Returns the quantities that its models give unasked, each after its true value. Their integrals are coarse, which
+    /// is enough for differences between fits.
+    pub(super) fn quantities_of_models(&self, options: &Options) -> Result<Vec<(f64, Derived)>> {
+        let draws = self.draws(options)?;
+        let phases = draws.strong_phases(&Derivation::default(), &options.memory, &|channel| {
+            self.result.conjugate_of(channel)
+        })?;
+        let found =
+            draws.of_models(phases.series, &draws.unmeasurable_asymmetries(), MeanIntensities::coarse)?;
+        Ok(found.into_iter().map(|quantity| (quantity.series[0], draws.summarised(quantity))).collect())
+    }
+
+    /// Returns what the analysis's own `generated` and `yields` give.
+    pub(super) fn derivations_of_yields(&self, options: &Options) -> Result<Derivations> {
+        let draws = self.draws(options)?;
+        let summarised = |(series, follower): Following| {
+            (draws.summarised((follower.name.clone(), series).into()), follower)
+        };
+        let (derived, sensitivities) =
+            self.rates_of_decay(&draws, &Derivation::default(), options)?.into_iter().map(summarised).unzip();
+        Ok(Derivations { derived, sensitivities, ..Derivations::default() })
     }
 }

@@ -4,22 +4,31 @@ mod assumptions;
 mod binning;
 mod branching;
 mod budget;
+mod candidates;
 mod cumulative;
 mod derive;
+mod followers;
 mod input_file;
 mod journal;
+mod new_states;
 mod observables;
 mod pool;
 mod profile;
 mod removal;
 mod scan;
+mod scatter;
+mod screening;
 mod search;
+mod search_result;
 mod searcher;
 mod significance;
+mod state_grid;
 mod strong_phases;
 mod systematics;
+mod tested;
 mod toy_maker;
 mod toys;
+mod trials;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -36,7 +45,9 @@ pub(crate) use self::cumulative::Cumulative;
 pub use self::derive::Derivation;
 pub(crate) use self::input_file::InputFile;
 use self::journal::Journal;
+pub use self::new_states::NewStates;
 pub use self::scan::Scan;
+pub(crate) use self::scatter::Scattered;
 pub use self::search::Search;
 pub use self::significance::Significance;
 pub use self::systematics::Systematics;
@@ -139,6 +150,11 @@ impl Study {
         &self.result
     }
 
+    /// Whether it found nothing to show.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.view.tables.iter().all(|table| table.rows.is_empty()) && self.view.figures.is_empty()
+    }
+
     /// Its figures as SVG, each with the name of its file.
     pub fn figures(&self) -> impl Iterator<Item = (&str, &str)> {
         self.files
@@ -159,7 +175,7 @@ impl Study {
 }
 
 /// For the many fits inside a study, which reports its own progress.
-fn quietly(options: &Options) -> Options {
+pub(crate) fn quietly(options: &Options) -> Options {
     Options {
         division: Division::Whole,
         progress: Arc::new(CancelOnlyProgress(options.progress.clone())),

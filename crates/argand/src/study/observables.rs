@@ -5,7 +5,7 @@ use std::sync::Arc;
 use argand_core::{
     AmplitudeSource, Batch, Column, EventBlock, Jet, Observable, Point, Subset, Term, fold_batches,
 };
-use argand_fractions::MeanIntensities;
+use argand_fractions::{MeanIntensities, SamplingError};
 use argand_spec::VectorPair;
 use ndarray::Array1;
 
@@ -17,27 +17,41 @@ use crate::sample::options::Options;
 /// A correction to the efficiency does not change it by more than this factor.
 const LARGEST_CORRECTION: f64 = 2.5;
 
-fn mean_intensity(model: &Model, source: &dyn AmplitudeSource, points: [&Point; 2]) -> Result<Jet> {
-    Ok(MeanIntensities::new(source, points, &|_| Column::ZERO)
+/// A way to take means over phase space: [`MeanIntensities::new`], or the coarse one for the shifts of many variations.
+pub(super) type Integrator = fn(
+    &dyn AmplitudeSource,
+    [&Point; 2],
+    &(dyn Fn(&EventBlock) -> Column + Sync),
+) -> Result<MeanIntensities, SamplingError>;
+
+fn mean_intensity(
+    model: &Model,
+    source: &dyn AmplitudeSource,
+    points: [&Point; 2],
+    integrate: Integrator,
+) -> Result<Jet> {
+    Ok(integrate(source, points, &|_| Column::ZERO)
         .map_err(|error| model.error(error))?
         .everywhere
         .swap_remove(0))
 }
 
-/// The efficiency for events that follow the model, and its error from the MC's size. So many events were
-/// `generated` for the data set's MC. The `points` are the same, without and with derivatives.
-pub(super) fn efficiency(
+/// The sum of weight times intensity over a data set's MC, over the mean intensity in flat phase space. This is the
+/// efficiency up to a factor that does not depend on the model.
+pub(super) struct SelectedRate {
+    pub(super) sum: Jet,
+    /// The sum of the terms' squares.
+    squares: f64,
+}
+
+/// Sums a model over a data set's MC. The `points` are the same, without and with derivatives.
+pub(super) fn selected_rate(
     set: &DataSet,
     (model, source): (&Model, &dyn AmplitudeSource),
     points: [&Point; 2],
-    generated: u64,
+    integrate: Integrator,
     options: &Options,
-) -> Result<(Jet, f64)> {
-    let generating = match &set.generating {
-        None => 1.0,
-        Some(Generating::Model(generator)) => mean_intensity(&generator.model, generator.model.frozen_source(), [&generator.model.point(); 2])?.number(),
-        Some(Generating::Column(_)) => return Err(set.mc.error("the scale of a column of generating densities is not known, so there is no efficiency; fit with `--mc-model`")),
-    };
+) -> Result<SelectedRate> {
     let couplings = source.couplings(points[1]);
     let size = points[1].variables();
     // The sum's slopes, the sum, and the sum of squares.
@@ -63,6 +77,28 @@ pub(super) fn efficiency(
         },
     )
     .map_err(Error::from_stream)?;
+    let mut selected = Jet::from(sums[size]);
+    (0..size).for_each(|variable| selected.set_term(Term::First(variable as _), sums[variable]));
+    let mean = mean_intensity(model, source, points, integrate)?;
+    Ok(SelectedRate { sum: selected / &mean, squares: sums[size + 1] / mean.number().powi(2) })
+}
+
+/// The efficiency for events that follow the model, and its error from the MC's size. So many events were
+/// `generated` for the data set's MC.
+pub(super) fn efficiency(
+    set: &DataSet,
+    rate: &SelectedRate,
+    generated: u64,
+    options: &Options,
+) -> Result<(Jet, f64)> {
+    let generating = match &set.generating {
+        None => 1.0,
+        Some(Generating::Model(generator)) => {
+            let model = &generator.model;
+            mean_intensity(model, model.frozen_source(), [&model.point(); 2], MeanIntensities::new)?.number()
+        }
+        Some(Generating::Column(_)) => return Err(set.mc.error("the scale of a column of generating densities is not known, so there is no efficiency; fit with `--mc-model`")),
+    };
     if generated < set.mc.kept() {
         return Err(Error::option(
             "--generated",
@@ -85,12 +121,10 @@ pub(super) fn efficiency(
             "its weights average {mean:.3}, and would multiply the efficiency by that; they must be corrections near 1, so divide any normalisation out of them and fit again"
         )));
     }
-    let mut selected = Jet::from(sums[size]);
-    (0..size).for_each(|variable| selected.set_term(Term::First(variable as _), sums[variable]));
-    let all = mean_intensity(model, source, points)? * (generated as f64 / generating);
+    let scale = generating / generated as f64;
     // Only the selected events are at hand, so the model's scatter over the generated ones is in the error too.
-    let error = (sums[size + 1] - sums[size].powi(2) / generated as f64).max(0.0).sqrt() / all.number();
-    let efficiency = selected / &all;
+    let error = (rate.squares - rate.sum.number().powi(2) / generated as f64).max(0.0).sqrt() * scale;
+    let efficiency = rate.sum.clone() * scale;
     if efficiency.number() > 1.01 + 5.0 * error {
         return Err(Error::option(
             "--generated",
@@ -107,10 +141,14 @@ pub(super) fn efficiency(
 ///
 /// They follow from two angular moments of the pair's coherent sum, ⟨cos²θ⟩ = (1 + 2f_L)/5 and
 /// ⟨cos 2φ⟩ = (f_∥ − f_⊥)/2. Identical particles are told apart for this, or no angle would belong to one vector.
-pub(super) fn polarisations(model: &Model, points: [&Point; 2]) -> Result<Vec<(String, [Jet; 3])>> {
+pub(super) fn polarisations(
+    model: &Model,
+    points: [&Point; 2],
+    integrate: Integrator,
+) -> Result<Vec<(String, [Jet; 3])>> {
     let of_pair = |VectorPair { name, source, daughters }: VectorPair| {
         let moment = |angle: Observable, of: fn(f64) -> f64| {
-            let means = MeanIntensities::new(&*source, points, &|events| angle.evaluate(events).map(of))
+            let means = integrate(&*source, points, &|events| angle.evaluate(events).map(of))
                 .map_err(|error| model.error(error))?;
             Ok::<_, Error>(&means.inside[0] / &means.everywhere[0])
         };

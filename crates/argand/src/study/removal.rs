@@ -24,8 +24,8 @@ pub(super) struct Removal<'a> {
     pub(super) whole: &'a Analysis,
     pub(super) joint: &'a FitParameters,
     pub(super) channel: usize,
-    /// Its position in that channel.
-    pub(super) component: usize,
+    /// The positions in that channel of the components that are removed.
+    pub(super) components: Vec<usize>,
     /// The fractions of that channel's components.
     pub(super) fractions: Vec<f64>,
     /// The variables that the fit without it does not have.
@@ -43,7 +43,7 @@ impl Removal<'_> {
     pub(super) fn scale(&self, x: &[f64], calibration: &Calibration) -> f64 {
         let source = &self.whole.sources(self.joint)[self.channel];
         let gauge = Gauge::new(&**source, &self.joint.coordinates.slopes(x), &self.fractions);
-        calibration.scale(&gauge.presence(self.component, &self.lost))
+        calibration.scale(&gauge.presence(&self.components, &self.lost))
     }
 
     /// Lays a grid over each mass that floats, and means nothing without the component.

@@ -1,36 +1,18 @@
-//! The steps of a search for components.
-//!
-//! One model holds every candidate, with its shapes fixed, so each amplitude is computed once. A trial is a fit
-//! of some of its components.
+//! The steps of a search among a few candidates: adding, exchanging and removing components.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
-use argand_core::{ComplexJet, Component, StreamError};
-use argand_fractions::Gauge;
-use argand_goodness::sigmas;
-use argand_likelihood::{EventLikelihood, PickedComponents};
-use argand_minimiser::{Minimum, minimise};
+use argand_goodness::{sigmas, sigmas_among};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde::Serialize;
 
-use super::journal::Journal;
-use crate::analysis::{Analysis, FitParameters};
-use crate::error::{Error, Result};
-use crate::fit::{Unfolding, objective, random_start};
-use crate::sample::options::Options;
+use super::trials::{Accuracy, TrialFit, Trials};
+use crate::error::Result;
 
 /// Random starts that a model gets after each change, in case another minimum has become the lowest.
 const RANDOM_STARTS: u64 = 6;
-
-/// Some components at their minimum.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct TrialFit {
-    /// In rising order.
-    pub(super) components: Vec<usize>,
-    pub(super) nll: f64,
-    pub(super) x: Vec<f64>,
-}
+/// So many of the best rough trials of a step are fitted exactly.
+const FINALISTS: usize = 6;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -41,7 +23,7 @@ pub(super) enum Action {
 }
 
 /// One line of the table of what was tried.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(super) struct Tried {
     pub(super) step: usize,
     pub(super) action: Action,
@@ -51,302 +33,231 @@ pub(super) struct Tried {
     pub(super) replaces: Option<String>,
     /// `None` if the fit failed.
     pub(super) delta_nll: Option<f64>,
+    /// The free parameters that the larger of the two models has beyond the other.
+    pub(super) ndf: usize,
+    /// The significance of this component by itself. Only the best trials of a step have one.
     pub(super) sigma: Option<f64>,
+    /// The same, as the best of all the candidates. The fit's own components have none.
+    pub(super) sigma_global: Option<f64>,
     pub(super) accepted: bool,
+    /// Whether it came from the scan for new states.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_new_state: bool,
 }
 
-/// The likelihoods of the model that holds every candidate, and what has been tried on them.
-pub(super) struct Searcher<'a> {
-    pub(super) analysis: &'a Analysis,
-    pub(super) joint: &'a FitParameters,
-    pub(super) likelihoods: &'a [EventLikelihood<'a>],
-    pub(super) names: Vec<String>,
-    /// The variables of each component's own coupling.
-    pub(super) variables: Vec<Vec<usize>>,
-    /// The variables of the waves in each component, which it may share with others.
-    pub(super) wave_variables: Vec<BTreeSet<usize>>,
-    pub(super) threshold: f64,
-    pub(super) journal: &'a Journal,
-    pub(super) options: &'a Options,
-    pub(super) tried: Vec<Tried>,
-}
-
-impl TrialFit {
-    fn with(&self, added: Option<usize>, removed: Option<usize>) -> Vec<usize> {
-        let mut components: Vec<usize> = self
-            .components
-            .iter()
-            .copied()
-            .filter(|component| Some(*component) != removed)
-            .chain(added)
-            .collect();
-        components.sort_unstable();
-        components
-    }
-}
-
-impl Searcher<'_> {
-    /// Returns the variables that some components have.
-    pub(super) fn variables_of(&self, components: &[usize]) -> BTreeSet<usize> {
-        let of_component =
-            |component: &usize| self.variables[*component].iter().chain(&self.wave_variables[*component]);
-        components.iter().flat_map(of_component).copied().collect()
-    }
-
-    /// Lists the variables that a trial would lose with one of its components.
-    fn lost_with(&self, trial: &TrialFit, component: usize) -> Vec<usize> {
-        self.variables_of(&[component])
-            .difference(&self.variables_of(&trial.with(None, Some(component))))
-            .copied()
-            .collect()
-    }
-
-    fn on<T>(
-        &self,
-        components: &[usize],
-        work: impl FnOnce(&[EventLikelihood<'_>]) -> Result<T, StreamError>,
-    ) -> Result<T> {
-        let sources: Vec<PickedComponents<'_>> =
-            self.likelihoods.iter().map(|term| PickedComponents::new(term.source(), components)).collect();
-        work(
-            &self
-                .likelihoods
-                .iter()
-                .zip(&sources)
-                .map(|(term, source)| term.picked(source))
-                .collect::<Vec<_>>(),
-        )
-        .map_err(Error::from_stream)
-    }
-
-    fn descend(
-        &self,
-        components: &[usize],
-        terms: &[EventLikelihood<'_>],
-        start: &[f64],
-    ) -> Result<Minimum, StreamError> {
-        let mut bounds = self.joint.coordinates.bounds();
-        let all = self.variables_of(&Vec::from_iter(0..self.names.len()));
-        all.difference(&self.variables_of(components))
-            .for_each(|variable| bounds[*variable] = [start[*variable]; 2]);
-        self.options.progress.advance(0);
-        let mut start = start.to_vec();
-        // The correction for a learned background costs a pass over the MC, so it is left for the last steps.
-        if terms.iter().any(EventLikelihood::is_corrected) {
-            let uncorrected = Vec::from_iter(terms.iter().map(EventLikelihood::uncorrected));
-            start = minimise(&|x| objective(self.joint, &uncorrected, x), &start, &bounds)?.x;
+impl Tried {
+    pub(super) fn new(action: Action, name: &str) -> Self {
+        Self {
+            step: 0,
+            action,
+            name: name.into(),
+            replaces: None,
+            delta_nll: None,
+            ndf: 0,
+            sigma: None,
+            sigma_global: None,
+            accepted: false,
+            is_new_state: false,
         }
-        minimise(&|x| objective(self.joint, terms, x), &start, &bounds)
     }
 
-    /// The best of the `starts`, and of so many random ones.
-    pub(super) fn fit(
-        &self,
-        components: Vec<usize>,
-        starts: Vec<Vec<f64>>,
-        random: u64,
-    ) -> Result<Option<TrialFit>> {
-        let key =
-            format!("{components:?} {:08x}", crc32fast::hash(json!([starts, random]).to_string().as_bytes()));
-        self.journal.recall(key, || {
-            let ends: Vec<Minimum> = self.on(&components, |terms| {
-                let coordinates = &self.joint.coordinates;
-                let random = (1..=random).map(|index| {
-                    random_start(coordinates, terms, &coordinates.start(), self.options.seed, index)
-                });
-                starts
-                    .iter()
-                    .cloned()
-                    .chain(random)
-                    .collect::<Vec<_>>()
-                    .par_iter()
-                    .map(|start| self.descend(&components, terms, start))
-                    .collect()
-            })?;
-            let best =
-                ends.into_iter().filter(|end| end.converged).min_by(|a, b| a.value.total_cmp(&b.value));
-            Ok(best.map(|best| TrialFit { components: components.clone(), nll: best.value, x: best.x }))
-        })
+    /// Returns the significance that the threshold is put to.
+    pub(super) fn decisive_sigma(&self) -> Option<f64> {
+        self.sigma_global.or(self.sigma)
     }
 
-    /// `current`, with a new component at each of some multiples of the size that the model gave it.
-    fn starts(&self, current: &TrialFit, component: usize, multiples: &[f64]) -> Vec<Vec<f64>> {
-        let natural = self.joint.coordinates.start();
-        let start = |multiple: &f64| {
-            let mut x = current.x.clone();
-            self.variables[component]
-                .iter()
-                .for_each(|variable| x[*variable] = multiple * natural[*variable]);
-            x
-        };
-        multiples.iter().map(start).collect()
+    pub(super) fn description(&self) -> String {
+        match (self.action, &self.replaces) {
+            (_, Some(old)) => format!("swap {} for {old}", self.name),
+            (Action::Remove, _) => format!("remove {}", self.name),
+            _ => format!("add {}", self.name),
+        }
     }
+}
 
-    /// For each of the `tested` components of a trial, what turns its 2ΔNLL into a χ².
-    fn scales(&self, trial: &TrialFit, tested: &[usize]) -> Result<Vec<f64>> {
-        let calibration = self.on(&trial.components, |terms| {
-            let minimum = self.descend(&trial.components, terms, &trial.x)?;
-            self.analysis.calibration(self.joint, terms, &minimum, Unfolding::FlatMcOnly)
-        })?;
-        let first = &self.likelihoods[0];
-        let point = self.joint.coordinates.slopes(&trial.x);
-        let couplings = Vec::from_iter(first.source().couplings(&point).iter().map(ComplexJet::number));
-        let share = |(index, component): (usize, &Component)| {
-            let overlap = first.normalisation().starting_gram().overlap(
-                &couplings,
-                &component.amplitudes,
-                &component.amplitudes,
-            );
-            if trial.components.contains(&index) { overlap } else { 0.0 }
-        };
-        let shares = Vec::from_iter(first.source().basis().components.iter().enumerate().map(share));
-        let gauge = Gauge::new(first.source(), &point, &shares);
-        let scale = |&component: &usize| {
-            calibration.as_ref().map_or(1.0, |known| {
-                known.scale(&gauge.presence(component, &self.lost_with(trial, component)))
-            })
-        };
-        Ok(tested.iter().map(scale).collect())
-    }
+/// What a search has tried, and by which rules.
+pub(super) struct Searcher {
+    pub(super) threshold: f64,
+    /// The number of candidates, for which the threshold allows.
+    pub(super) candidates: usize,
+    /// The components of the fit that the search started from. They were not picked from many.
+    pub(super) own: Vec<String>,
+    pub(super) tried: Vec<Tried>,
+    /// The changes to the latest model that were fitted exactly and not made.
+    pub(super) declined: Vec<Tried>,
+}
 
-    /// Returns the significance of a component of a trial, which `gain`s so much from it.
-    fn sigma(&self, trial: &TrialFit, component: usize, gain: f64, scale: f64) -> f64 {
-        sigmas(2.0 * gain * scale, self.lost_with(trial, component).len() as f64)
-    }
+type Outcome = (Tried, Option<TrialFit>);
 
-    fn absent(&self, current: &TrialFit) -> Vec<usize> {
-        (0..self.names.len())
-            .filter(|component| {
-                !current.components.contains(component) && !self.variables[*component].is_empty()
-            })
-            .collect()
-    }
-
-    fn removable(&self, current: &TrialFit) -> Vec<usize> {
-        current
-            .components
-            .iter()
-            .copied()
-            .filter(|component| !self.variables[*component].is_empty())
-            .collect()
-    }
-
+impl Searcher {
     /// Notes the trials of one step.
-    fn record(&mut self, trials: impl IntoIterator<Item = Tried>) {
+    pub(super) fn record(&mut self, trials: impl IntoIterator<Item = Tried>) {
         let step = self.tried.last().map_or(1, |last| last.step + 1);
         self.tried.extend(trials.into_iter().map(|trial| Tried { step, ..trial }));
     }
 
-    /// Describes a trial of one component that has failed and is not accepted, for its outcome to be laid over.
-    fn trial_of(&self, action: Action, component: usize) -> Tried {
-        let name = self.names[component].clone();
-        Tried { step: 0, action, name, replaces: None, delta_nll: None, sigma: None, accepted: false }
+    /// Notes a step that takes the first of its `outcomes` if that is `accepted`, and returns that one's fit.
+    fn concluded(&mut self, mut outcomes: Vec<Outcome>, accepted: bool) -> Option<TrialFit> {
+        outcomes.first_mut()?.0.accepted = accepted;
+        self.record(outcomes.iter().map(|(row, _)| row.clone()));
+        if accepted {
+            self.declined.clear();
+            return outcomes.swap_remove(0).1;
+        }
+        let exact = Vec::from_iter(outcomes.into_iter().filter_map(|(row, fit)| fit.map(|_| row)));
+        self.declined.retain(|earlier| exact.iter().all(|row| row.description() != earlier.description()));
+        self.declined.extend(exact);
+        None
+    }
+
+    /// Describes what a `component` of the `larger` trial gains. `scale` turns twice that into a χ².
+    fn weighed(
+        &self,
+        trials: &Trials<'_>,
+        larger: &TrialFit,
+        component: usize,
+        [gain, scale]: [f64; 2],
+        action: Action,
+    ) -> Tried {
+        let name = &trials.names[component];
+        let ndf = trials.lost_with(larger, component).len();
+        let chi2 = 2.0 * gain * scale;
+        Tried {
+            delta_nll: Some(gain),
+            ndf,
+            sigma: Some(sigmas(chi2, ndf as f64)),
+            sigma_global: (!self.own.contains(name))
+                .then(|| sigmas_among(chi2, ndf as f64, self.candidates.max(1) as f64)),
+            ..Tried::new(action, name)
+        }
     }
 
     /// The model with the most significant candidate, if that is significant enough.
-    fn add(&mut self, current: &TrialFit) -> Result<Option<TrialFit>> {
-        let attempt = |candidate: usize| {
-            let starts = self.starts(current, candidate, &[0.0, 0.6, -0.6]);
-            let Some(trial) = self.fit(current.with(Some(candidate), None), starts, 0)? else {
-                return Ok((candidate, None));
+    fn add(&mut self, trials: &Trials<'_>, current: &TrialFit) -> Result<Option<TrialFit>> {
+        let rough_nll = trials.again(current, Accuracy::Rough)?.map_or(current.nll, |rough| rough.nll);
+        let rough = |candidate: usize| Ok((candidate, trials.roughly_with(current, candidate, None)?));
+        let mut rough: Vec<(usize, Option<TrialFit>)> =
+            trials.absent(current).into_par_iter().panic_fuse().map(rough).collect::<Result<_>>()?;
+        let nll = |trial: &Option<TrialFit>| trial.as_ref().map_or(f64::MAX, |trial| trial.nll);
+        rough.sort_by(|first, second| nll(&first.1).total_cmp(&nll(&second.1)));
+
+        let outcome = |(rank, (candidate, rough)): (usize, (usize, Option<TrialFit>))| {
+            let row = Tried::new(Action::Add, &trials.names[candidate]);
+            let Some(finalist) = rough.as_ref().filter(|_| rank < FINALISTS) else {
+                return Ok((Tried { delta_nll: rough.map(|rough| rough_nll - rough.nll), ..row }, None));
             };
-            let sigma =
-                self.sigma(&trial, candidate, current.nll - trial.nll, self.scales(&trial, &[candidate])?[0]);
-            Ok((candidate, Some((sigma, trial))))
+            let Some(exact) = trials.again(finalist, Accuracy::Exact)? else { return Ok((row, None)) };
+            let scale = trials.scales(&exact, &[candidate])?[0];
+            Ok((
+                self.weighed(trials, &exact, candidate, [current.nll - exact.nll, scale], Action::Add),
+                Some(exact),
+            ))
         };
-        let mut trials: Vec<(usize, Option<(f64, TrialFit)>)> =
-            self.absent(current).into_par_iter().panic_fuse().map(attempt).collect::<Result<_>>()?;
-        let sigma = |outcome: &Option<(f64, TrialFit)>| outcome.as_ref().map(|(sigma, _)| *sigma);
-        trials.sort_by(|a, b| sigma(&b.1).unwrap_or(f64::MIN).total_cmp(&sigma(&a.1).unwrap_or(f64::MIN)));
-        let best = trials
-            .first()
-            .and_then(|(_, outcome)| outcome.clone())
-            .filter(|(sigma, _)| *sigma >= self.threshold);
-        let rows = trials.iter().enumerate().map(|(rank, (candidate, outcome))| Tried {
-            delta_nll: outcome.as_ref().map(|(_, trial)| current.nll - trial.nll),
-            sigma: sigma(outcome),
-            accepted: rank == 0 && best.is_some(),
-            ..self.trial_of(Action::Add, *candidate)
+        let mut outcomes: Vec<Outcome> =
+            rough.into_par_iter().enumerate().panic_fuse().map(outcome).collect::<Result<_>>()?;
+        outcomes.sort_by(|first, second| {
+            second.0.sigma.unwrap_or(-1.0).total_cmp(&first.0.sigma.unwrap_or(-1.0))
         });
-        self.record(Vec::from_iter(rows));
-        Ok(best.map(|(_, trial)| trial))
+        let accepted =
+            outcomes.first().is_some_and(|(best, _)| best.decisive_sigma() >= Some(self.threshold));
+        Ok(self.concluded(outcomes, accepted))
     }
 
     /// The model without its weakest component, if that is not significant.
-    fn prune(&mut self, current: &TrialFit) -> Result<Option<TrialFit>> {
-        let removable = self.removable(current);
-        let scales = self.scales(current, &removable)?;
-        let trial = |(component, scale): (usize, f64)| {
-            let trial = self.fit(current.with(None, Some(component)), vec![current.x.clone()], 1)?;
-            Ok((
-                component,
-                trial.map(|trial| (self.sigma(current, component, trial.nll - current.nll, scale), trial)),
-            ))
+    fn prune(&mut self, trials: &Trials<'_>, current: &TrialFit) -> Result<Option<TrialFit>> {
+        let removable = trials.removable(current);
+        let scales = trials.scales(current, &removable)?;
+        let outcome = |(component, scale): (usize, f64)| {
+            let without = trials.fit(
+                current.with(None, Some(component)),
+                vec![current.x.clone()],
+                1,
+                Accuracy::Exact,
+            )?;
+            let row = without.as_ref().map(|without| {
+                self.weighed(trials, current, component, [without.nll - current.nll, scale], Action::Remove)
+            });
+            Ok((row.unwrap_or_else(|| Tried::new(Action::Remove, &trials.names[component])), without))
         };
-        let trials: Vec<(usize, Option<(f64, TrialFit)>)> =
-            removable.into_par_iter().zip(scales).panic_fuse().map(trial).collect::<Result<_>>()?;
-        let weakest = trials
-            .iter()
-            .filter_map(|(component, trial)| Some((*component, trial.clone()?)))
-            .min_by(|a, b| a.1.0.total_cmp(&b.1.0))
-            .filter(|(_, (sigma, _))| *sigma < self.threshold);
-        let is_weakest =
-            |component: usize| weakest.as_ref().is_some_and(|(weakest, _)| *weakest == component);
-        let rows = trials.iter().map(|(component, outcome)| Tried {
-            delta_nll: outcome.as_ref().map(|(_, trial)| trial.nll - current.nll),
-            sigma: outcome.as_ref().map(|(sigma, _)| *sigma),
-            accepted: is_weakest(*component),
-            ..self.trial_of(Action::Remove, *component)
+        let mut outcomes: Vec<Outcome> =
+            removable.into_par_iter().zip(scales).panic_fuse().map(outcome).collect::<Result<_>>()?;
+        let strength =
+            |(row, _): &Outcome| [row.decisive_sigma(), row.sigma].map(|sigma| sigma.unwrap_or(f64::MAX));
+        outcomes.sort_by(|first, second| {
+            strength(first).partial_cmp(&strength(second)).unwrap_or(std::cmp::Ordering::Equal)
         });
-        self.record(Vec::from_iter(rows));
-        Ok(weakest.map(|(_, (_, trial))| trial))
+        let accepted = outcomes.first().is_some_and(|weakest| strength(weakest)[0] < self.threshold);
+        Ok(self.concluded(outcomes, accepted))
     }
 
     /// The model with one of the components that were added exchanged for a candidate, if that is better. An early
     /// step can take a wave that merely resembles the right one.
-    fn swap(&mut self, current: &TrialFit, first_candidate: usize) -> Result<Option<TrialFit>> {
-        let added = self.removable(current).into_iter().filter(|component| *component >= first_candidate);
-        let pairs: Vec<(usize, usize)> =
-            added.flat_map(|old| self.absent(current).into_iter().map(move |new| (old, new))).collect();
-        let trial = |(old, new): (usize, usize)| {
-            Ok(self
-                .fit(current.with(Some(new), Some(old)), self.starts(current, new, &[0.0]), 0)?
-                .map(|trial| (old, new, trial)))
+    fn swap(&mut self, trials: &Trials<'_>, current: &TrialFit) -> Result<Option<TrialFit>> {
+        let added = trials
+            .removable(current)
+            .into_iter()
+            .filter(|component| !self.own.contains(&trials.names[*component]));
+        let pairs = Vec::from_iter(
+            added.flat_map(|old| trials.absent(current).into_iter().map(move |new| (old, new))),
+        );
+        let rough = |(old, new): (usize, usize)| {
+            Ok(trials.roughly_with(current, new, Some(old))?.map(|trial| (old, new, trial)))
         };
-        let trials: Vec<Option<(usize, usize, TrialFit)>> =
-            pairs.into_par_iter().panic_fuse().map(trial).collect::<Result<_>>()?;
-        let Some((old, new, best)) = trials.into_iter().flatten().min_by(|a, b| a.2.nll.total_cmp(&b.2.nll))
-        else {
-            return Ok(None);
+        let rough: Vec<Option<(usize, usize, TrialFit)>> =
+            pairs.into_par_iter().panic_fuse().map(rough).collect::<Result<_>>()?;
+        let mut finalists = Vec::from_iter(rough.into_iter().flatten());
+        finalists.sort_by(|first, second| first.2.nll.total_cmp(&second.2.nll));
+        finalists.truncate(FINALISTS);
+
+        let outcome = |(old, new, rough): (usize, usize, TrialFit)| {
+            let exact = trials.again(&rough, Accuracy::Exact)?;
+            let delta_nll = exact.as_ref().map(|exact| current.nll - exact.nll);
+            Ok((
+                Tried {
+                    replaces: Some(trials.names[old].clone()),
+                    delta_nll,
+                    ..Tried::new(Action::Swap, &trials.names[new])
+                },
+                exact,
+            ))
         };
-        let is_better = best.nll < current.nll - 0.01;
-        self.record([Tried {
-            replaces: Some(self.names[old].clone()),
-            delta_nll: Some(current.nll - best.nll),
-            accepted: is_better,
-            ..self.trial_of(Action::Swap, new)
-        }]);
-        Ok(is_better.then_some(best))
+        let mut outcomes: Vec<Outcome> =
+            finalists.into_par_iter().panic_fuse().map(outcome).collect::<Result<_>>()?;
+        outcomes.sort_by(|first, second| {
+            second.0.delta_nll.unwrap_or(f64::MIN).total_cmp(&first.0.delta_nll.unwrap_or(f64::MIN))
+        });
+        let accepted = outcomes.first().is_some_and(|(best, _)| best.delta_nll > Some(0.01));
+        Ok(self.concluded(outcomes, accepted))
     }
 
-    /// Takes steps from a model until none changes it.
-    pub(super) fn run(&mut self, mut current: TrialFit) -> Result<TrialFit> {
-        let first_candidate = current.components.len();
+    /// Takes steps from a model until none changes it, but at most so many.
+    pub(super) fn run(
+        &mut self,
+        trials: &Trials<'_>,
+        mut current: TrialFit,
+        most_steps: usize,
+    ) -> Result<TrialFit> {
         let mut seen = HashSet::new();
         // The calibrations differ from model to model, so the steps could otherwise go round in a circle.
-        while seen.insert(current.components.clone()) {
-            self.options
+        while seen.len() < most_steps && seen.insert(current.components.clone()) {
+            trials
+                .options
                 .progress
                 .begin(&format!("searching from {} components", current.components.len()), 0);
-            let changed = match self.add(&current)? {
-                None => self.swap(&current, first_candidate)?,
+            let changed = match self.add(trials, &current)? {
+                None => self.swap(trials, &current)?,
                 added => added,
             };
             current = changed.unwrap_or(current);
-            current = self
-                .fit(current.components.clone(), vec![current.x.clone()], RANDOM_STARTS)?
-                .unwrap_or(current);
-            while let Some(pruned) = self.prune(&current)? {
+            let lowest = trials.fit(
+                current.components.clone(),
+                vec![current.x.clone()],
+                RANDOM_STARTS,
+                Accuracy::Rough,
+            )?;
+            let lowest = lowest.map(|lowest| trials.again(&lowest, Accuracy::Exact)).transpose()?.flatten();
+            current = lowest.filter(|lowest| lowest.nll < current.nll).unwrap_or(current);
+            while let Some(pruned) = self.prune(trials, &current)? {
                 current = pruned;
             }
         }

@@ -1,6 +1,5 @@
 //! What each component adds to the likelihood.
 
-use argand_core::hint;
 use argand_goodness::sigmas_among;
 use argand_report::Table;
 use rayon::prelude::*;
@@ -9,6 +8,7 @@ use serde_json::json;
 
 use super::journal::Journal;
 use super::removal::{NullToys, Removal};
+use super::tested::Tested;
 use super::{Refitted, Study, cell, quietly};
 use crate::analysis::{Analysis, FitParameters};
 use crate::error::{Error, Result, require_within};
@@ -23,19 +23,10 @@ const ABOUT_TRIALS: &str = "Where a mass floats, σ allows for every place in it
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Significance {
-    /// By default every component.
+    /// Components, groups or shared couplings; by default every component.
     pub components: Vec<String>,
     /// Toys without each component, whose gains give its p-value directly; by default none.
     pub toys: u64,
-}
-
-/// A component of a fit.
-struct TestedComponent {
-    channel: usize,
-    /// Its position in that channel's model.
-    component: usize,
-    /// As the result names it.
-    name: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,6 +35,9 @@ pub(super) struct ComponentTest {
     /// Whether it was removed from every model that has a component of its name.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     from_all_models: bool,
+    /// The components that were removed, if they are several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    removed: Vec<String>,
     /// `None` if the fit without it failed.
     delta_nll: Option<f64>,
     ndf: usize,
@@ -72,6 +66,7 @@ impl ComponentTest {
         Self {
             name: name.into(),
             from_all_models: false,
+            removed: Vec::new(),
             delta_nll: None,
             ndf: 0,
             sigma: None,
@@ -88,8 +83,13 @@ impl ComponentTest {
         } else {
             cell(self.sigma, 1)
         };
+        let together = if self.removed.is_empty() {
+            String::new()
+        } else {
+            format!(" ({} components together)", self.removed.len())
+        };
         let mut row = vec![
-            self.name.clone() + if self.from_all_models { " (in all models)" } else { "" },
+            self.name.clone() + &together + if self.from_all_models { " (in all models)" } else { "" },
             cell(self.delta_nll, 2),
             self.ndf.to_string(),
             cell(Some(self.mc_factor), 2),
@@ -184,30 +184,31 @@ impl Remover<'_> {
         Ok(ToyCount { fitted, failed: gains.len() - fitted, as_large })
     }
 
-    /// The analysis with the component of this name taken out of some channels.
-    fn without(&self, name: &str, channels: &[usize]) -> Result<(FitParameters, Analysis)> {
+    /// The analysis with the components of these names taken out of some channels.
+    fn without(&self, names: &[&str], channels: &[usize]) -> Result<(FitParameters, Analysis)> {
         let mut reduced = self.analysis.clone();
         for &channel in channels {
-            reduced = reduced.with_model(channel, self.analysis.channels[channel].model.without(&[name])?)?;
+            reduced = reduced.with_model(channel, self.analysis.channels[channel].model.without(names)?)?;
         }
         Ok((reduced.joint()?, reduced))
     }
 
-    fn remove(
-        &self,
-        &TestedComponent { channel, component, ref name }: &TestedComponent,
-    ) -> Result<ComponentTest> {
-        let components = |channel: usize| &self.analysis.channels[channel].model.source().basis().components;
-        let plain_name = &components(channel)[component].label.name;
-        let has_it =
-            |channel: &usize| components(*channel).iter().any(|other| other.label.name == *plain_name);
+    fn remove(&self, &Tested { channel, ref components, ref name, .. }: &Tested) -> Result<ComponentTest> {
+        let of_model = |channel: usize| &self.analysis.channels[channel].model.source().basis().components;
+        let plain_names = Vec::from_iter(
+            components.iter().map(|component| of_model(channel)[*component].label.name.as_str()),
+        );
+        let has_it = |channel: &usize| {
+            of_model(*channel).iter().any(|other| plain_names.contains(&other.label.name.as_str()))
+        };
         let owners = Vec::from_iter((0..self.analysis.channels.len()).filter(has_it));
-        let alone = self.without(plain_name, &[channel]);
+        let alone = self.without(&plain_names, &[channel]);
         // A coupling that models share is tested only by taking it out of them all.
         let loses_parameter =
             |(joint, _): &(FitParameters, Analysis)| joint.free_names().len() < self.joint.free_names().len();
         let from_all_models = owners.len() > 1 && !alone.as_ref().is_ok_and(loses_parameter);
-        let (joint, reduced) = match if from_all_models { self.without(plain_name, &owners) } else { alone } {
+        let (joint, reduced) = match if from_all_models { self.without(&plain_names, &owners) } else { alone }
+        {
             Ok(reduced) => reduced,
             Err(error) => {
                 return Ok(ComponentTest::untested(name, format!("`{name}` was not tested: {error}")));
@@ -224,7 +225,7 @@ impl Remover<'_> {
             whole: self.analysis,
             joint: self.joint,
             channel,
-            component,
+            components: components.clone(),
             fractions: self.fit.fractions_of(channel).map(|fraction| fraction.value).collect(),
             lost: self.lost(&joint),
         };
@@ -237,6 +238,11 @@ impl Remover<'_> {
         Ok(ComponentTest {
             name: name.clone(),
             from_all_models,
+            removed: plain_names
+                .iter()
+                .filter(|_| plain_names.len() > 1)
+                .map(|name| name.to_string())
+                .collect(),
             delta_nll: Some(gain),
             ndf,
             sigma: (ndf > 0).then(|| sigmas_among(chi2, ndf as f64, trials as f64)),
@@ -249,26 +255,6 @@ impl Remover<'_> {
 }
 
 impl Fit {
-    /// The components of these `names`, or all of them if there are none.
-    fn tested(&self, names: &[String]) -> Result<Vec<TestedComponent>> {
-        let mut all = Vec::new();
-        for (channel, named) in self.channels.iter().enumerate() {
-            let names = self.fraction_names(channel).take(named.model.source().basis().components.len());
-            all.extend(names.enumerate().map(|(component, name)| TestedComponent {
-                channel,
-                component,
-                name,
-            }));
-        }
-        let known: Vec<&String> = all.iter().map(|tested| &tested.name).collect();
-        if let Some(unknown) = names.iter().find(|name| !known.contains(name)) {
-            let message = format!("the fit has no component `{unknown}`; {}", hint(unknown, &known));
-            return Err(Error::option("--component", message));
-        }
-        all.retain(|tested| names.is_empty() || names.contains(&tested.name));
-        Ok(all)
-    }
-
     /// Removes each component in turn and fits again, from the `starts` of `options`.
     pub fn significance(&self, how: &Significance, options: &Options) -> Result<Study> {
         require_within("--toys", how.toys, [0, 1_000_000])?;

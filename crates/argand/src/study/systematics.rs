@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
+use argand_fractions::MeanIntensities;
 use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -10,15 +11,15 @@ use serde_json::{Value, json};
 
 use super::assumptions::FixedValues;
 use super::budget::{Budget, BudgetRow, ResultList, Shift, Variation, VariedSource};
+use super::observables::selected_rate;
 use super::{Study, quietly};
 use crate::analysis::systematic_sources::{Alteration, SystematicSource, written_sources};
-use crate::analysis::{Analysis, FitParameters};
+use crate::analysis::{Analysis, DataSet, FitParameters};
 use crate::error::Result;
-use crate::fit::result::{FitResult, Status};
+use crate::fit::result::{Derived, FitResult, Status};
 use crate::fit::{Fit, wrapped};
-use crate::run::json::JsonFile;
+use crate::model::Model;
 use crate::run::keys::KeyEntry;
-use crate::run::places::Relocation;
 use crate::sample::options::Options;
 
 /// What [`Fit::systematics`] does. Start from the default and set the fields that matter.
@@ -38,7 +39,7 @@ struct VariedQuantity {
 
 type Quantities = IndexMap<(ResultList, String), VariedQuantity>;
 
-fn quantities(result: &FitResult) -> Quantities {
+fn quantities(result: &FitResult, of_models: &[(f64, Derived)]) -> Quantities {
     let row = |name: &str, value: f64, error_total, error, error_background| BudgetRow {
         name: name.into(),
         value: Some(value),
@@ -71,12 +72,21 @@ fn quantities(result: &FitResult) -> Quantities {
         );
         add(ResultList::Fractions, row, fraction.error_mc);
     }
-    for derived in &result.derived {
-        let row =
-            row(&derived.name, derived.value, derived.error_total, derived.error, derived.error_background);
-        add(ResultList::Derived, BudgetRow { blinded: derived.blinded, ..row }, derived.error_mc);
+    for derived in result.derived.iter().chain(of_models.iter().map(|(_, derived)| derived)) {
+        add(ResultList::Derived, derived.into(), derived.error_mc);
+    }
+    for set in &result.datasets {
+        add(ResultList::Efficiencies, row(&set.name, 0.0, None, None, None), None);
     }
     all
+}
+
+/// Returns a number in proportion to a data set's efficiency for the events of a `model`.
+fn relative_efficiency(set: &DataSet, model: &Model, options: &Options) -> Result<f64> {
+    let point = model.point();
+    Ok(selected_rate(set, (model, model.frozen_source()), [&point; 2], MeanIntensities::coarse, options)?
+        .sum
+        .number())
 }
 
 /// Which of a fit's events a variation changes. That alone moves the result, by chance.
@@ -138,7 +148,10 @@ struct Nominal<'a> {
     joint: FitParameters,
     fit: &'a Fit,
     quantities: Quantities,
-    asymmetries: IndexMap<String, f64>,
+    /// The true values of what the models give unasked.
+    of_models: IndexMap<String, f64>,
+    /// Each data set's relative efficiency, if they have any.
+    efficiencies: Vec<f64>,
     options: Options,
 }
 
@@ -162,12 +175,31 @@ impl Nominal<'_> {
     }
 
     /// The shift of each derived quantity. These come from true values, since an offset need not cancel in them.
-    fn derived_shifts(&self, varied: &Fit) -> Result<IndexMap<String, f64>> {
+    fn derived_shifts(&self, varied: &Fit, of_models: &[(f64, Derived)]) -> Result<IndexMap<String, f64>> {
         let mut shifts = varied.expression_shifts_from(self.fit)?;
-        for (name, value) in varied.true_asymmetries(&self.options)? {
-            // An asymmetry moves by less than π, so only a phase difference is wrapped.
-            let shift = self.asymmetries.get(&name).map(|nominal| wrapped(value - nominal));
-            shifts.extend(shift.map(|shift| (name, shift)));
+        for (value, Derived { name, .. }) in of_models {
+            // A share or an asymmetry moves by less than π, so only a phase is wrapped.
+            shifts.extend(self.of_models.get(name).map(|nominal| (name.clone(), wrapped(value - nominal))));
+        }
+        Ok(shifts)
+    }
+
+    /// Returns the relative change of each data set's efficiency. Another selection would change the yields too, and
+    /// another MC file has other generated events, so for those only the change of the model counts.
+    fn efficiency_shifts(&self, varied: &Fit, resampling: Resampling) -> Result<IndexMap<String, f64>> {
+        let analysis = varied.analysis()?;
+        let mut shifts = IndexMap::new();
+        for ((own, set), nominal) in
+            analysis.datasets.iter().zip(&self.analysis.datasets).zip(&self.efficiencies)
+        {
+            let is_comparable =
+                !(resampling.selects || resampling.replaces_mc) && own.generator() == set.generator();
+            let efficiency = relative_efficiency(
+                if is_comparable { own } else { set },
+                analysis.model_of(own),
+                &self.options,
+            )?;
+            shifts.insert(set.name.clone(), efficiency / nominal - 1.0);
         }
         Ok(shifts)
     }
@@ -176,7 +208,8 @@ impl Nominal<'_> {
         let analysis = change.applied(self.analysis)?.without_report();
         let resampling = Resampling::between(self.analysis, &analysis);
         let draws = if resampling == Resampling::default() { 0 } else { self.options.draws };
-        let fit = analysis.fit_without_regions(&Options { draws, ..self.options.clone() })?;
+        let options = Options { draws, ..self.options.clone() };
+        let fit = analysis.fit_without_regions(&options)?;
         let result = &fit.result;
         let has_new_hole =
             result.status == Status::SelectionsDiffer && self.fit.result.status != result.status;
@@ -186,17 +219,21 @@ impl Nominal<'_> {
                 ..VariationOutcome::default()
             });
         }
-        let mut varied = quantities(result);
+        let of_models =
+            if self.of_models.is_empty() { Vec::new() } else { fit.quantities_of_models(&options)? };
+        let mut varied = quantities(result, &of_models);
         if self.has_other_reference(result, change) {
             varied.retain(|(list, name), _| *list != ResultList::Parameters || !self.joint.is_coupling(name));
         }
-        let derived = self.derived_shifts(&fit)?;
+        let derived = self.derived_shifts(&fit, &of_models)?;
+        let efficiencies = self.efficiency_shifts(&fit, resampling)?;
         let shift = |(key, nominal): (&(ResultList, String), &VariedQuantity)| {
             let varied = varied.get(key)?;
             let gap = varied.row.value? - nominal.row.value?;
             let shift = match key {
                 (ResultList::Parameters, name) if self.is_angle(name) => wrapped(gap),
                 (ResultList::Derived, name) => *derived.get(name)?,
+                (ResultList::Efficiencies, name) => *efficiencies.get(name)?,
                 _ => gap,
             };
             shift.is_finite().then(|| [shift, resampling.scatter(nominal, varied)])
@@ -244,6 +281,7 @@ impl Nominal<'_> {
             column: source.column.clone(),
             combine: source.combine,
             sets: source.parameters(),
+            is_added: false,
             variations: source.variations.iter().zip(&mut outcomes).map(variation).collect(),
         };
         let rows = |wanted: ResultList| {
@@ -256,26 +294,18 @@ impl Nominal<'_> {
             derived: rows(ResultList::Derived),
             sources: sources.iter().map(varied).collect(),
             not_varied,
+            ..Budget::default()
         }
     }
 }
 
 impl Fit {
     fn listed_sources(&self, how: &Systematics, options: &Options) -> Result<Vec<SystematicSource>> {
-        let provenance = &self.result.provenance;
-        let entry = match &how.variations {
-            Some(path) => KeyEntry::read(path, &options.memory)?,
-            None if provenance.spec().systematics.is_none() => return Ok(Vec::new()),
-            None => {
-                let file = JsonFile::of_value(
-                    format!("{} (as fitted)", provenance.model),
-                    provenance.analysis.clone(),
-                );
-                let folder = provenance.systematics_folder.as_deref().unwrap_or_default();
-                KeyEntry::whole(file, &Relocation::of(self.folder()).follow_folder(folder))
-            }
+        let listed = match &how.variations {
+            Some(path) => Some(KeyEntry::read(path, &options.memory)?.at("systematics")),
+            None => self.analysis_key("systematics"),
         };
-        written_sources(&entry.at("systematics"))
+        listed.as_ref().map_or(Ok(Vec::new()), written_sources)
     }
 
     /// Fits again with each assumption varied.
@@ -298,12 +328,20 @@ impl Fit {
             .then(|| analysis.clone().without_report().fit_without_regions(&inner))
             .transpose()?;
         let fit = refit.as_ref().unwrap_or(self);
+        let of_models = fit.quantities_of_models(&inner)?;
+        let with_efficiency = analysis.datasets.iter().filter(|_| analysis.has_plain_efficiencies());
+        let efficiencies = with_efficiency
+            .map(|set| relative_efficiency(set, &fit.channels[set.channel].model, &inner))
+            .collect::<Result<_>>()?;
+        let fingerprint = self.yields_fingerprint();
+        let of_yields = (fingerprint != 0).then(|| self.derivations_of_yields(&inner)).transpose()?;
         let nominal = Nominal {
             analysis: &analysis,
             joint: analysis.joint()?,
             fit,
-            quantities: quantities(&fit.result),
-            asymmetries: fit.true_asymmetries(&inner)?,
+            quantities: quantities(&fit.result, &of_models),
+            of_models: of_models.into_iter().map(|(value, derived)| (derived.name, value)).collect(),
+            efficiencies,
             options: inner,
         };
 
@@ -322,7 +360,11 @@ impl Fit {
                 ControlFlow::Continue(all) => all,
                 ControlFlow::Break(shard) => return Ok(shard),
             };
-        let study = nominal.budget(&sources, outcomes, not_varied).study(self.outdated());
+        let budget = Budget {
+            of_yields: of_yields.map(|derived| (fingerprint, derived)),
+            ..nominal.budget(&sources, outcomes, not_varied)
+        };
+        let study = budget.completed(self, None, None).study(self.outdated());
         Ok(Study { inputs, ..study }.resuming(&journal))
     }
 }

@@ -1,13 +1,12 @@
 //! Pulls, bias and coverage from toy experiments.
 
-use std::f64::consts::TAU;
 use std::ops::ControlFlow;
 
 use argand_core::StreamError;
 use argand_core::random::{Purpose, stream};
 use argand_fractions::{Neighbourhood, Uncertainty};
 use argand_likelihood::EventLikelihood;
-use argand_report::{Chart, Table, Text, fixed, with_error};
+use argand_report::{Chart, Table, Text, fixed, pull_histogram, with_error};
 use ndarray::{Array1, Array2};
 use rand::RngExt;
 use rand_distr::StandardNormal;
@@ -22,6 +21,7 @@ use crate::fit::{Fit, PreparedDataSet, Unfolding, likelihoods, minimised, wrappe
 use crate::model::ChannelSources;
 use crate::sample::options::Options;
 
+pub(super) const HEADING: &str = "Toy experiments";
 /// Pull histograms are drawn for so many quantities; the summary has them all.
 const MAX_HISTOGRAMS: usize = 60;
 
@@ -93,24 +93,7 @@ impl PullSummary {
     }
 
     fn histogram(&self) -> String {
-        let count = |bin: i32| {
-            self.pulls
-                .iter()
-                .filter(|pull| (2.0 * **pull).floor().clamp(-10.0, 9.0) == f64::from(bin))
-                .count() as f64
-        };
-        let gaussian = (-100..=100)
-            .map(|step| f64::from(step) / 20.0)
-            .map(|pull| [pull, 0.5 * self.pulls.len() as f64 * (-pull * pull / 2.0).exp() / TAU.sqrt()]);
-        let mut chart = Chart::new(
-            Text::particles(&self.name),
-            format!("Pull: mean {:.2}, width {:.2}", self.pull_mean, self.pull_width),
-            "Toys",
-        );
-        chart
-            .curve("Unit Gaussian", gaussian)
-            .points("Toys", (-10..10).map(|bin| [0.5 * f64::from(bin) + 0.25, count(bin), count(bin).sqrt()]))
-            .to_svg()
+        pull_histogram(Text::particles(&self.name), &self.pulls.to_vec(), "Toys")
     }
 }
 
@@ -298,7 +281,7 @@ impl ToysResult {
         let about = format!(
             "{toys} toys, of which {failed} failed. Each has its own data, MC and background sample, so they test the total error. Correct errors cover 68.3%."
         );
-        let study = Study::new("toys", "Toy experiments", self, self.warnings(fit))
+        let study = Study::new("toys", HEADING, self, self.warnings(fit))
             .table(Table::of_numbers(header, quantities.iter().map(PullSummary::row)))
             .paragraph(about)
             .figure(chart.to_svg());

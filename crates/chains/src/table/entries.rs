@@ -1,6 +1,6 @@
 //! Lays the table under the resonances that a model names.
 
-use argand_core::{Decay, Subset, hint, particle};
+use argand_core::{Decay, hint, particle};
 use argand_spec::{Fault, merge};
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
@@ -20,14 +20,9 @@ enum Suits {
     All,
 }
 
-fn subset_of(text: &ChainText, decay: &Decay) -> Subset {
-    let label = decay.labelled(&text.name).filter(|_| text.daughters.is_empty());
-    text.daughters.iter().map(|daughter| subset_of(daughter, decay)).chain(label).collect()
-}
-
 impl Multiplet {
     fn suits(&self, kind: SectionKind, text: &ChainText, decay: &Decay) -> Suits {
-        let subset = subset_of(text, decay);
+        let subset = text.subset(decay);
         let parts = decay.parts(subset).into_iter();
         let daughters = Vec::from_iter(parts.map(|part| decay.species_of(&decay.particle(part).particle)));
         let is_below_threshold = kind == SectionKind::Helicity && self.mass < decay.threshold(subset);
@@ -85,7 +80,7 @@ fn state_of(
     text: &ChainText,
     decay: &Decay,
 ) -> Result<Ending, String> {
-    let subset = subset_of(text, decay);
+    let subset = text.subset(decay);
     // A chain with a wrong label is refused later, for that.
     let has_labels = text.vertices().iter().flat_map(|vertex| &vertex.daughters).all(|daughter| {
         !daughter.daughters.is_empty()
@@ -117,7 +112,7 @@ pub(crate) fn separate_charges(section: &mut ChainSection, decay: &Decay, writte
         let (multiplet, ending) = find(&text.name)?;
         (ending == Ending::default() && !written.contains_key(&text.name) && text.name != decay.parent)
             .then_some(())?;
-        Some((multiplet, *multiplet.states(&Flavour::of(decay, subset_of(text, decay))?).first()?))
+        Some((multiplet, *multiplet.states(&Flavour::of(decay, text.subset(decay))?).first()?))
     };
     let mut uses = Vec::new();
     section.rewrite_chains(|text| uses.extend(open_state(text).map(|(_, state)| (text.name.clone(), state))));

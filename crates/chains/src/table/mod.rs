@@ -15,17 +15,17 @@ pub(crate) use self::entries::{complete, separate_charges};
 pub const SAME_CHANNEL: f64 = 0.015;
 
 /// An isospin multiplet, with that of its antiparticles.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Multiplet {
     pub(crate) name: String,
-    alias: Option<String>,
+    pub(crate) alias: Option<String>,
     /// For a baryon this is not that of the antibaryon.
     #[serde(rename = "jp", deserialize_with = "spin_parity")]
     pub(crate) spin_parity: SpinParity,
     pub(crate) twice_isospin: i8,
     pub(crate) g_parity: Option<i8>,
-    baryon_number: i8,
-    strangeness: i8,
+    pub(crate) baryon_number: i8,
+    pub(crate) strangeness: i8,
     pub(crate) mass: f64,
     pub(crate) width: f64,
     mass_error: f64,
@@ -36,7 +36,10 @@ pub(crate) struct Multiplet {
     charged: Option<Value>,
     /// The lineshape of a negative baryon, if that differs from the positive one's.
     negative: Option<Value>,
-    source: String,
+    pub(crate) source: String,
+    /// Whether it stands for a whole partial wave, and so is no candidate beside the resonances of that wave.
+    #[serde(default)]
+    pub(crate) is_whole_wave: bool,
 }
 
 fn spin_parity<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SpinParity, D::Error> {
@@ -44,7 +47,7 @@ fn spin_parity<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SpinParity,
 }
 
 /// The relative error of a state's coupling to the channel that opens at this mass.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 struct CouplingError {
     threshold: f64,
     share: f64,
@@ -129,6 +132,13 @@ impl Multiplet {
         [1, -1].into_iter().filter(fits).map(ending).collect()
     }
 
+    /// Returns the ending of its state that has these quantum numbers, if it can have them.
+    pub(crate) fn state_with(&self, charge: i8, baryon_number: i8, strangeness: i8) -> Option<Ending> {
+        self.states(&Flavour { charge, baryon_number, strangeness: vec![strangeness], is_heavy: false })
+            .first()
+            .copied()
+    }
+
     /// Writes an ending. That of an isoscalar needs no charge.
     pub(crate) fn ending_text(&self, Ending { is_barred, charge }: Ending) -> String {
         let charge =
@@ -169,6 +179,21 @@ pub(crate) fn find(name: &str) -> Option<(&'static Multiplet, Ending)> {
     TABLE.iter().find_map(|multiplet| {
         Some((multiplet, ending(&multiplet.name).or(multiplet.alias.as_ref().and_then(ending))?))
     })
+}
+
+/// Whether the table has a state of this name.
+pub fn is_in_table(name: &str) -> bool {
+    find(name).is_some()
+}
+
+/// Finds the multiplet of a name, or else one of its family, such as the a₀(980) for an `a0(2000)`. That has its isospin,
+/// G parity and flavour.
+pub(crate) fn family_of(name: &str) -> Option<&'static Multiplet> {
+    let stem =
+        |name: &'_ str| name.split_once('(').map(|(stem, _)| stem.to_owned()).filter(|stem| stem != "X");
+    let relative =
+        || TABLE.iter().find(|multiplet| stem(name).is_some() && stem(&multiplet.name) == stem(name));
+    find(name).map(|(multiplet, _)| multiplet).or_else(relative)
 }
 
 /// Returns the published error of a parameter that has this `value`, if the table knows its state.

@@ -1,14 +1,22 @@
 //! The chains that could be added to a helicity model.
 
-use argand_chains::{Candidates, ChainText, SectionKind, VertexText, WaveName, allowed_chains, combinations};
+use argand_chains::{
+    Candidates, ChainText, SectionKind, StatePool, VertexText, WaveName, allowed_chains, combinations,
+};
 use argand_core::Decay;
+use argand_spec::CandidateFilter;
 
 use super::partners::conserves_c;
 use crate::definition::{HelicityDefinition, Tree};
 
 /// Lists the allowed chains of a decay to these `prompt` particles that are not `present`.
-pub(super) fn lacking(prompt: &Decay, kind: SectionKind, present: &[ChainText]) -> Vec<String> {
-    allowed_chains(prompt, Candidates::Helicity, conserves_c(prompt, kind), present)
+pub(super) fn lacking(
+    prompt: &Decay,
+    kind: SectionKind,
+    present: &[ChainText],
+    pool: &StatePool<'_>,
+) -> Vec<String> {
+    allowed_chains(prompt, Candidates::Helicity, conserves_c(prompt, kind), present, pool)
 }
 
 /// Writes a chain once for each choice of its L-S waves. Helicities and multipoles stand for all of those.
@@ -41,7 +49,9 @@ fn in_orbital_waves(tree: &Tree, prompt: &Decay) -> Vec<ChainText> {
 }
 
 /// Lists the allowed chains that a model lacks.
-pub(super) fn beside(definition: &HelicityDefinition) -> Vec<String> {
-    let present = definition.chains().flat_map(|chain| in_orbital_waves(chain, &definition.prompt));
-    lacking(&definition.prompt, definition.registered.kind, &Vec::from_iter(present))
+pub(super) fn beside(definition: &HelicityDefinition, filter: &CandidateFilter) -> Vec<String> {
+    let present =
+        Vec::from_iter(definition.chains().flat_map(|chain| in_orbital_waves(chain, &definition.prompt)));
+    let pool = StatePool::new(filter, &definition.registered.own_states, &present);
+    lacking(&definition.prompt, definition.registered.kind, &present, &pool)
 }

@@ -13,11 +13,11 @@ mod vertices;
 
 use std::sync::Arc;
 
-use argand_chains::{ChainSection, ResonanceUse, ResonancesInUse, SectionKind};
+use argand_chains::{ChainSection, ResonanceUse, ResonancesInUse, SectionKind, StatePool};
 use argand_core::{AmplitudeSource, Blinding, CouplingId, Decay, ParameterId, Point};
 use argand_spec::{
-    AsymmetryParameter, CpTerm, EventCheck, Fault, LineshapePoint, Redundancy, Registered, Registry,
-    SourceModel, SourceSpec, Spins,
+    AsymmetryParameter, CandidateFilter, CpTerm, EventCheck, Fault, LineshapePoint, Redundancy, Registered,
+    Registry, SourceModel, SourceSpec, Spins,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -62,7 +62,12 @@ impl SourceSpec for HelicitySpec {
     }
 
     fn first_candidates(decay: &Decay) -> Option<Vec<String>> {
-        Some(candidates::lacking(&decay.to_prompt(), SectionKind::Helicity, &[]))
+        Some(candidates::lacking(
+            &decay.to_prompt(),
+            SectionKind::Helicity,
+            &[],
+            &StatePool::new(&CandidateFilter::default(), &[], &[]),
+        ))
     }
 
     fn build(&mut self, decay: Decay, registry: &mut Registry) -> Result<Arc<dyn SourceModel>, Fault> {
@@ -72,6 +77,10 @@ impl SourceSpec for HelicitySpec {
     fn remove(&mut self, components: &[&str]) -> bool {
         self.0.remove(components);
         true
+    }
+
+    fn make_constant(&mut self, subset: argand_core::Subset, decay: &Decay) {
+        self.0.make_constant(subset, decay);
     }
 }
 
@@ -168,8 +177,8 @@ impl SourceModel for HelicityModel {
         positions.flatten().into_iter().flatten().map(|position| all[position].name.clone()).collect()
     }
 
-    fn candidates(&self) -> Option<Vec<String>> {
-        Some(candidates::beside(&self.definition))
+    fn candidates(&self, filter: &CandidateFilter) -> Option<Vec<String>> {
+        Some(candidates::beside(&self.definition, filter))
     }
 
     fn has_strong_phase(&self) -> bool {

@@ -6,16 +6,16 @@ mod vector_pairs;
 use std::sync::Arc;
 
 use argand_chains::{
-    Candidates, ChainSection, ChainText, MAX_TERMS, RegisteredChains, SectionKind, VertexText, WaveName,
-    WrittenChain, allowed_chains, register,
+    Candidates, ChainSection, ChainText, MAX_TERMS, RegisteredChains, SectionKind, StatePool, VertexText,
+    WaveName, WrittenChain, allowed_chains, register,
 };
 use argand_core::{
     AmplitudeSource, Blinding, CouplingId, Decay, ParameterId, Point, SpinParity, particle, pseudoscalar,
 };
 use argand_propagators::BarrierForm;
 use argand_spec::{
-    CpTerm, Fault, LineshapePoint, Redundancy, Registered, Registry, SourceModel, SourceSpec, Spins,
-    VectorPair,
+    CandidateFilter, CpTerm, Fault, LineshapePoint, Redundancy, Registered, Registry, SourceModel,
+    SourceSpec, Spins, VectorPair,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -114,7 +114,13 @@ impl SourceSpec for IsobarSpec {
 
     fn first_candidates(decay: &Decay) -> Option<Vec<String>> {
         let candidates = if decay.finals.len() <= 4 { Candidates::Isobar } else { Candidates::Helicity };
-        Some(allowed_chains(decay, candidates, false, &[]))
+        Some(allowed_chains(
+            decay,
+            candidates,
+            false,
+            &[],
+            &StatePool::new(&CandidateFilter::default(), &[], &[]),
+        ))
     }
 
     fn build(&mut self, decay: Decay, registry: &mut Registry) -> Result<Arc<dyn SourceModel>, Fault> {
@@ -141,6 +147,10 @@ impl SourceSpec for IsobarSpec {
     fn remove(&mut self, components: &[&str]) -> bool {
         self.0.remove(components);
         true
+    }
+
+    fn make_constant(&mut self, subset: argand_core::Subset, decay: &Decay) {
+        self.0.make_constant(subset, decay);
     }
 }
 
@@ -188,11 +198,17 @@ impl SourceModel for IsobarModel {
         self.chains.component_couplings()
     }
 
-    fn candidates(&self) -> Option<Vec<String>> {
+    fn candidates(&self, filter: &CandidateFilter) -> Option<Vec<String>> {
         let IsobarDefinition { decay, resonances, .. } = &self.definition;
         let present =
             Vec::from_iter(self.definition.chains().map(|chain| chain.root.text(decay, resonances)));
-        Some(allowed_chains(decay, Candidates::Isobar, false, &present))
+        Some(allowed_chains(
+            decay,
+            Candidates::Isobar,
+            false,
+            &present,
+            &StatePool::new(filter, &self.chains.own_states, &present),
+        ))
     }
 
     fn has_strong_phase(&self) -> bool {

@@ -1,5 +1,6 @@
 //! Each command has one file, with its flags and what it does.
 
+pub(super) mod analyse;
 pub(super) mod background;
 pub(super) mod check;
 pub(super) mod completions;
@@ -15,12 +16,14 @@ pub(super) mod inspect;
 pub(super) mod lattice;
 pub(super) mod lineshape;
 pub(super) mod models;
+pub(super) mod new_states;
 pub(super) mod project;
 pub(super) mod rate;
 pub(super) mod scan;
 pub(super) mod schema;
 pub(super) mod search;
 pub(super) mod significance;
+pub(super) mod slices;
 pub(super) mod systematics;
 pub(super) mod tables;
 pub(super) mod toys;

@@ -14,10 +14,11 @@ pub(in crate::cli) struct ProjectArgs {
     #[arg(value_name = "DIR")]
     folder: PathBuf,
     /// m(a,b), s(a,b), cos_helicity(a,b), and for four bodies m(a,b,c), s(a,b,c),
-    /// cos_helicity(a,b,c), plane_angle(a,b,c,d) or chi(a,b,c,d); may be repeated [default: the standard set]
+    /// cos_helicity(a,b,c), plane_angle(a,b,c,d) or chi(a,b,c,d); or a column, or an
+    /// expression in columns, those variables, p(a) and p_lab(a); may be repeated [default: the standard set]
     #[arg(long, value_name = "VARIABLE", verbatim_doc_comment)]
     var: Vec<String>,
-    /// The number of bins [default: 20 to 100, by the number of events]
+    /// The number of bins [default: about 20 to 100, of a round width]
     #[arg(long, value_name = "N", value_parser = count)]
     bins: Option<u64>,
     /// The range of the named variables [default: their kinematic limits]

@@ -14,7 +14,7 @@ pub(in crate::cli) struct SignificanceArgs {
     /// A fit's folder
     #[arg(value_name = "DIR")]
     folder: PathBuf,
-    /// A component to remove; may be repeated [default: each]
+    /// A component, a group or a shared coupling to remove; may be repeated [default: each component]
     #[arg(long, value_name = "NAME")]
     component: Vec<String>,
     /// Starting points of each fit [default: as many as `fit` takes]

@@ -17,6 +17,9 @@ pub(in crate::cli) struct TablesArgs {
     /// For LaTeX, a whole document
     #[arg(long)]
     standalone: bool,
+    /// One of amplitudes, parameters, interference, derived, systematics and correlations; may be repeated [default: all]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    table: Vec<String>,
 }
 
 pub(in crate::cli) fn run(args: &TablesArgs, context: &Context) -> Result<(), Failure> {
@@ -31,7 +34,8 @@ pub(in crate::cli) fn run(args: &TablesArgs, context: &Context) -> Result<(), Fa
         ("csv", _) => TableFormat::Csv,
         _ => TableFormat::Markdown,
     };
-    let (text, warnings) = crate::tables(&args.folders, format)?;
+    let (text, warnings) =
+        crate::chosen_tables(&args.folders, format, &Vec::from_iter(args.table.iter().map(String::as_str)))?;
     if context.common.json {
         context.terminal.answer(&serde_json::json!({"format": args.format, "text": text}), "")
     } else {

@@ -1,15 +1,18 @@
 //! The folder that a fit writes.
 
 mod adoption;
+mod analyse;
 mod figures;
 mod held_inputs;
 mod other_outputs;
 mod ownership;
+mod planned_studies;
 
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+pub use self::analyse::Analysed;
 pub use self::figures::FigureFormat;
 use self::figures::{is_plot, is_report};
 pub(crate) use self::ownership::{FolderChange, FolderOwnership};
@@ -34,11 +37,13 @@ pub(crate) const REPORT: &str = "report.html";
 pub(crate) const HISTOGRAMS: &str = "histograms.json";
 const PLOTS: &str = "plots";
 const INPUTS: &str = "inputs";
+const PAPER: &str = "paper";
 
 /// Says whether a file belongs to a folder's result, and so goes when that is replaced. Studies and samples stay.
 fn is_of_result(name: &str) -> bool {
-    let is_part =
-        ["models", "backgrounds", INPUTS].iter().any(|subfolder| Path::new(name).starts_with(subfolder));
+    let is_part = ["models", "backgrounds", INPUTS, PAPER]
+        .iter()
+        .any(|subfolder| Path::new(name).starts_with(subfolder));
     is_part || is_plot(name) || is_report(name) || [RESULT, MODEL, FITTED_TABLE, HISTOGRAMS].contains(&name)
 }
 

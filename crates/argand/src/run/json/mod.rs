@@ -26,25 +26,28 @@ pub(crate) struct JsonFile {
     pub(crate) is_held: bool,
 }
 
+/// Reads a small text file, in any of Unicode's encodings.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    let mut text = String::new();
+    let read = std::fs::File::open(path)
+        .and_then(|file| DecodeReaderBytes::new(file).take(MAX_BYTES + 1).read_to_string(&mut text));
+    let message = match read {
+        Ok(length) if length as u64 <= MAX_BYTES => return Ok(text.trim_start_matches('\u{feff}').into()),
+        Ok(_) => format!(
+            "the file is larger than the limit of {} MB; check that it is the JSON file that you meant",
+            MAX_BYTES >> 20
+        ),
+        Err(error) if error.kind() == std::io::ErrorKind::InvalidData => {
+            "this is not UTF-8 text; if it is the JSON file that you meant, save it as UTF-8".into()
+        }
+        Err(error) => format!("cannot be read: {error}; check the path"),
+    };
+    Err(Error::file(path.display(), message))
+}
+
 impl JsonFile {
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        let mut text = String::new();
-        let read = std::fs::File::open(path)
-            .and_then(|file| DecodeReaderBytes::new(file).take(MAX_BYTES + 1).read_to_string(&mut text));
-        let message = match read {
-            Ok(length) if length as u64 <= MAX_BYTES => {
-                return Self::parse(&path.display().to_string(), &text);
-            }
-            Ok(_) => format!(
-                "the file is larger than the limit of {} MB; check that it is the JSON file that you meant",
-                MAX_BYTES >> 20
-            ),
-            Err(error) if error.kind() == std::io::ErrorKind::InvalidData => {
-                "this is not UTF-8 text; if it is the JSON file that you meant, save it as UTF-8".into()
-            }
-            Err(error) => format!("cannot be read: {error}; check the path"),
-        };
-        Err(Error::file(path.display(), message))
+        Self::parse(&path.display().to_string(), &read_text(path)?)
     }
 
     pub(crate) fn parse(name: &str, text: &str) -> Result<Self> {

@@ -1,47 +1,60 @@
-//! The tables of a paper, from one fit or from several side by side.
+//! The cells of a paper's tables, from one fit and its studies.
 
 use std::path::Path;
 
 use argand_core::{Label, Parameter};
-use argand_report::{Document, PaperCell, PaperTable};
+use argand_report::PaperCell;
 use indexmap::{IndexMap, IndexSet};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fit::Fit;
 use crate::fit::result::{Derived, FittedParameter};
+use crate::present::report::captioned;
 use crate::present::stored_studies::StoredStudies;
 use crate::run::folder_record::ReadingTurn;
 use crate::run::json::warnings_of;
 
-const MAX_FITS: usize = 20;
 const COUPLING: [(&str, &str); 4] =
     [("magnitude", "Magnitude"), ("phase", "Phase [rad]"), ("re", "Real part"), ("im", "Imaginary part")];
 const FRACTION: &str = "Fraction [%]";
 const IN_REGION: &str = "In the fitted region [%]";
 const LIMIT: &str = "Limit at 90% [%]";
 const SIGNIFICANCE: &str = "Significance [σ]";
+const BRANCHING: &str = "Branching fraction";
+/// These columns stand at the end of a table, in this order.
+pub(super) const LAST_COLUMNS: [&str; 5] = [FRACTION, IN_REGION, LIMIT, BRANCHING, SIGNIFICANCE];
 
-/// This is a format of [`tables`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum TableFormat {
-    /// The tables are LaTeX `table` environments, for `\input`.
-    Latex,
-    /// The tables stand in a whole LaTeX document.
-    LatexDocument,
-    /// The tables are Markdown's pipe tables.
-    Markdown,
-    /// The text has one line for each number.
-    Csv,
-}
-
-/// A grid holds cells by their row's name and their column's title.
-type CellGrid = IndexMap<String, (Label, IndexMap<String, PaperCell>)>;
+/// A grid holds each row's heading and its cells, by the row's name and the column's title.
+pub(super) type CellGrid = IndexMap<String, (PaperCell, IndexMap<String, PaperCell>)>;
 
 fn put(grid: &mut CellGrid, row: Label, column: &str, cell: PaperCell) {
-    grid.entry(row.name.clone()).or_insert_with(|| (row, IndexMap::new())).1.insert(column.into(), cell);
+    let (_, cells) = grid.entry(row.name.clone()).or_insert_with(|| (PaperCell::Name(row), IndexMap::new()));
+    cells.insert(column.into(), cell);
+}
+
+/// Numbers the rows of a matrix, whose columns are titled with those numbers.
+fn numbered(mut grid: CellGrid) -> CellGrid {
+    for (number, (heading, _)) in (1..).zip(grid.values_mut()) {
+        if let PaperCell::Name(label) = heading {
+            *heading = PaperCell::Numbered(number, label.clone());
+        }
+    }
+    grid
+}
+
+/// Writes the name of a parameter or of a derived quantity in words, as in `a0(1817), mass`.
+pub(super) fn in_words(name: &str) -> String {
+    match name.rsplit_once('.').filter(|(_, key)| key.starts_with(char::is_alphabetic)) {
+        Some((owner, key)) => format!("{owner}, {}", key.replace('_', " ")),
+        None if ["branching_fraction", "cp_even_fraction", "coherence_factor", "strong_phase"]
+            .contains(&name) =>
+        {
+            name.replace('_', " ")
+        }
+        None => name.into(),
+    }
 }
 
 fn marked(cell: PaperCell, is_blinded: bool) -> PaperCell {
@@ -56,14 +69,16 @@ struct StatisticalValue {
 }
 
 /// This is one fit with its studies.
-struct FitColumn {
-    fit: Fit,
+pub(super) struct FitColumn {
+    pub(super) fit: Fit,
     studies: Vec<Value>,
+    /// Whether the tables are set for people, with sums, groups and matrices, and not for programs.
+    is_typeset: bool,
 }
 
 impl FitColumn {
     /// Returns the rows of a list that some study has. `key` tells that study from others with such a list.
-    fn rows(&self, list: &str, key: &str) -> impl Iterator<Item = &Value> {
+    pub(super) fn rows(&self, list: &str, key: &str) -> impl Iterator<Item = &Value> {
         self.studies
             .iter()
             .flat_map(move |study| study[list].as_array())
@@ -71,12 +86,16 @@ impl FitColumn {
             .filter(move |row| row.get(key).is_some())
     }
 
+    /// Returns the systematic error of the quantity of this name in the list `kind`.
+    pub(super) fn systematic(&self, kind: &str, name: &str) -> Option<f64> {
+        self.rows(kind, "total").find(|row| row["name"] == name)?["total"].as_f64()
+    }
+
     /// Makes the cell of a value, with any systematic error that a study lists for this name and `kind`. `unit`
     /// multiplies all.
     fn measured(&self, kind: &str, name: &str, statistical: StatisticalValue, unit: f64) -> PaperCell {
         let StatisticalValue { value, error, sides } = statistical;
-        let systematic =
-            self.rows(kind, "total").find(|row| row["name"] == name).and_then(|row| row["total"].as_f64());
+        let systematic = self.systematic(kind, name);
         error.map_or(PaperCell::Plain(unit * value, 3), |error| PaperCell::Measured {
             value: unit * value,
             error: unit * error,
@@ -85,7 +104,7 @@ impl FitColumn {
         })
     }
 
-    fn parameters(&self) -> impl Iterator<Item = &FittedParameter> {
+    pub(super) fn parameters(&self) -> impl Iterator<Item = &FittedParameter> {
         self.fit.result.parameters.iter().chain(&self.fit.result.tied)
     }
 
@@ -96,7 +115,7 @@ impl FitColumn {
     }
 
     fn plain(&self, name: &str) -> Label {
-        Label { name: name.into(), latex: None, caption: Some(super::report::captioned(&self.fit, name)) }
+        Label { name: name.into(), latex: None, caption: Some(in_words(&captioned(&self.fit, name))) }
     }
 
     /// Returns the title and the fit's parameter for each part of a component's own coupling.
@@ -157,6 +176,83 @@ impl FitColumn {
         [amplitudes, others]
     }
 
+    /// Puts each group above its members, and adds the branching fractions and a row for the sum.
+    fn arranged(&self, mut amplitudes: CellGrid, derived: &CellGrid) -> CellGrid {
+        let branching = |name: &str| Some((BRANCHING.to_owned(), derived.get(name)?.1.first()?.1.clone()));
+        for (name, (_, cells)) in &mut amplitudes {
+            cells.extend(branching(&format!("{name}.branching_fraction")));
+        }
+        let mut rows = CellGrid::default();
+        for (channel, named) in self.fit.channels.iter().enumerate() {
+            let all =
+                Vec::from_iter(named.model.source().basis().reported().zip(self.fit.fractions_of(channel)));
+            let holds = |whole: usize, part: usize| {
+                all[part].0.amplitudes.len() < all[whole].0.amplitudes.len()
+                    && all[part].0.amplitudes.iter().all(|index| all[whole].0.amplitudes.contains(index))
+            };
+            let largest_around = |part: usize| {
+                (0..all.len())
+                    .rev()
+                    .filter(|whole| holds(*whole, part))
+                    .max_by_key(|whole| all[*whole].0.amplitudes.len())
+            };
+            for head in (0..all.len()).map(|index| largest_around(index).unwrap_or(index)) {
+                rows.extend(amplitudes.shift_remove_entry(&all[head].1.name));
+                for member in (0..all.len()).filter(|part| largest_around(*part) == Some(head)) {
+                    if let Some((name, (PaperCell::Name(label), cells))) =
+                        amplitudes.shift_remove_entry(&all[member].1.name)
+                    {
+                        rows.insert(name, (PaperCell::Member(label), cells));
+                    }
+                }
+            }
+            let sum: f64 =
+                all.iter().filter(|(_, fraction)| !fraction.group).map(|(_, fraction)| fraction.value).sum();
+            let name = self
+                .fit
+                .channel_name(channel)
+                .map_or("Sum of components".into(), |name| format!("Sum of components ({name})"));
+            put(&mut rows, self.plain(&name), FRACTION, PaperCell::Plain(100.0 * sum, 1));
+        }
+        rows
+    }
+
+    /// Returns the lower triangle of each model's components, with the fit fractions on the diagonal.
+    fn interference_matrix(&self) -> CellGrid {
+        let mut grid = CellGrid::default();
+        let cell = |value: f64, error: Option<f64>| {
+            // Terms that vanish would otherwise take many decimals, and the matrix much room.
+            let is_tiny = error.is_some_and(|error| error < 1e-4);
+            if is_tiny {
+                PaperCell::Plain(100.0 * value, 2)
+            } else {
+                self.measured("", "", StatisticalValue { value, error, sides: None }, 100.0)
+            }
+        };
+        for (channel, named) in self.fit.channels.iter().enumerate() {
+            let all = Vec::from_iter(
+                named.model.source().basis().components.iter().zip(self.fit.fractions_of(channel)),
+            );
+            let first = grid.len() + 1;
+            for (row, (component, fraction)) in all.iter().enumerate().filter(|_| all.len() > 1) {
+                let label = Label { name: fraction.name.clone(), ..component.label.clone() };
+                for (column, (_, other)) in all.iter().enumerate().take(row + 1) {
+                    let term = self
+                        .fit
+                        .result
+                        .interference
+                        .iter()
+                        .find(|term| term.names[0] == other.name && term.names[1] == fraction.name);
+                    let (value, error) = term.map_or((fraction.value, fraction.error_total), |term| {
+                        (term.value, term.error_total)
+                    });
+                    put(&mut grid, label.clone(), &format!("({})", first + column), cell(value, error));
+                }
+            }
+        }
+        numbered(grid)
+    }
+
     fn interference(&self) -> CellGrid {
         let mut grid = CellGrid::default();
         for term in &self.fit.result.interference {
@@ -176,16 +272,26 @@ impl FitColumn {
         let mut grid = CellGrid::default();
         for (channel, named) in self.fit.channels.iter().enumerate() {
             let fractions = named.model.source().basis().reported().zip(self.fit.fractions_of(channel));
+            let first = if self.is_typeset { grid.len() + 1 } else { 1 };
             for (index, (component, fraction)) in
                 fractions.enumerate().filter(|(_, (_, fraction))| fraction.correlations.len() > 1)
             {
                 let label = Label { name: fraction.name.clone(), ..component.label.clone() };
-                for (number, correlation) in (1u32..).zip(fraction.correlations.iter().take(index + 1)) {
-                    put(&mut grid, label.clone(), &number.to_string(), PaperCell::Plain(*correlation, 2));
+                for (number, correlation) in (first..).zip(fraction.correlations.iter().take(index + 1)) {
+                    let title = if self.is_typeset { format!("({number})") } else { number.to_string() };
+                    put(&mut grid, label.clone(), &title, PaperCell::Plain(*correlation, 2));
                 }
             }
         }
         grid
+    }
+
+    /// Makes the cell of a derived quantity. A branching fraction, and any value far from 1, gets a power of ten.
+    fn scientific(&self, name: &str, statistical: StatisticalValue) -> PaperCell {
+        let is_small = name.ends_with("branching_fraction")
+            || !(1e-3..1e4).contains(&statistical.value.abs().max(statistical.error.unwrap_or(0.0)));
+        let cell = self.measured("derived", name, statistical, 1.0);
+        if is_small && self.is_typeset { PaperCell::Scientific(Box::new(cell)) } else { cell }
     }
 
     fn derived(&self) -> CellGrid {
@@ -209,14 +315,14 @@ impl FitColumn {
                 &mut grid,
                 self.plain(&quantity.name),
                 "Value",
-                marked(self.measured("derived", &quantity.name, statistical, 1.0), is_blinded),
+                marked(self.scientific(&quantity.name, statistical), is_blinded),
             );
         }
         grid
     }
 
     /// Returns the fixed values that the systematic errors leave out.
-    fn not_varied(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn not_varied(&self) -> impl Iterator<Item = &str> {
         self.studies
             .iter()
             .flat_map(|study| study["not_varied"].as_array())
@@ -257,15 +363,35 @@ impl FitColumn {
     }
 
     /// Returns the contents of each table, in the order of their captions.
-    fn grids(&self) -> [CellGrid; 6] {
+    pub(super) fn grids(&self) -> [CellGrid; 6] {
         let [amplitudes, others] = self.amplitudes_and_others();
-        [amplitudes, others, self.interference(), self.derived(), self.systematics(), self.correlations()]
+        let mut derived = self.derived();
+        if !self.is_typeset {
+            return [
+                amplitudes,
+                others,
+                self.interference(),
+                derived,
+                self.systematics(),
+                self.correlations(),
+            ];
+        }
+        let amplitudes = self.arranged(amplitudes, &derived);
+        derived.retain(|name, _| {
+            name.strip_suffix(".branching_fraction").is_none_or(|owner| !amplitudes.contains_key(owner))
+        });
+        [
+            amplitudes,
+            others,
+            self.interference_matrix(),
+            derived,
+            self.systematics(),
+            numbered(self.correlations()),
+        ]
     }
-}
 
-impl FitColumn {
     /// Reads the fit in a folder with its studies, and adds what is doubtful about them to `warnings`.
-    fn read(folder: &Path, warnings: &mut Vec<String>) -> Result<Self> {
+    pub(super) fn read(folder: &Path, is_typeset: bool, warnings: &mut Vec<String>) -> Result<Self> {
         let _turn = ReadingTurn::wait(folder);
         let fit = Fit::read(folder)?;
         let StoredStudies { current, outdated, .. } = fit.stored_studies(folder);
@@ -277,95 +403,6 @@ impl FitColumn {
         let remarks =
             untrusted.into_iter().chain(of_studies).chain(outdated).chain(fit.result.blinding_remark());
         warnings.extend(remarks.map(|remark| format!("{}: {remark}", folder.display())));
-        Ok(Self { fit, studies })
+        Ok(Self { fit, studies, is_typeset })
     }
-}
-
-/// Returns the title of the first column and the caption of each table, in the order of [`FitColumn::grids`].
-/// `is_incomplete` says that the systematic errors leave some fixed values out.
-fn captions(is_incomplete: bool) -> [(&'static str, String); 6] {
-    let omission = if is_incomplete {
-        " That leaves out the fixed values that the table of systematic errors lists as not varied."
-    } else {
-        ""
-    };
-    let errors = format!(
-        "The first error is statistical, from the data, the MC and any background sample, and any second one systematic.{omission}"
-    );
-    [
-        ("Amplitude", format!("Amplitudes. {errors}")),
-        ("Parameter", format!("Other parameters. Masses and widths are in GeV. {errors}")),
-        ("Components", "Interference. The errors are statistical.".into()),
-        ("Quantity", format!("Derived quantities. {errors}")),
-        ("Quantity", "Systematic errors. They are in units of the statistical error.".into()),
-        ("Fraction", "Correlations of the fractions. The columns are in the order of the rows.".into()),
-    ]
-}
-
-/// Lists a grid's column titles as they first appear, but with those about fractions at the end.
-fn column_titles(grid: &CellGrid) -> Vec<&String> {
-    let titles: IndexSet<&String> = grid.values().flat_map(|(_, cells)| cells.keys()).collect();
-    let mut titles = Vec::from_iter(titles);
-    titles.sort_by_key(|title| {
-        [FRACTION, IN_REGION, LIMIT, SIGNIFICANCE].iter().position(|last| last == title)
-    });
-    titles
-}
-
-/// Sets one grid of each fit, which comes with the name of its folder, beside those of the others.
-fn side_by_side(grids: &[(&str, &CellGrid)], first_title: &str, caption: String) -> PaperTable {
-    let mut columns = Vec::new();
-    for (folder, grid) in grids {
-        columns.extend(column_titles(grid).into_iter().map(|title| (folder, grid, title)));
-    }
-    let labels: IndexMap<&String, &Label> =
-        grids.iter().flat_map(|(_, grid)| *grid).map(|(name, (label, _))| (name, label)).collect();
-    let row = |(name, label): (&String, &Label)| {
-        let cells = columns.iter().map(|(_, grid, title)| {
-            grid.get(name).and_then(|(_, cells)| cells.get(*title)).cloned().unwrap_or_default()
-        });
-        std::iter::once(PaperCell::Name(label.clone())).chain(cells).collect()
-    };
-    let titles =
-        columns.iter().map(
-            |(folder, _, title)| {
-                if grids.len() > 1 { format!("{folder}: {title}") } else { (*title).clone() }
-            },
-        );
-    PaperTable {
-        caption,
-        header: std::iter::once(first_title.into()).chain(titles).collect(),
-        rows: labels.into_iter().map(row).collect(),
-    }
-}
-
-/// Writes the tables of the fits in some folders, with what their studies found, rounded by the Particle Data Group's
-/// rule. It also returns the studies' warnings, and one for each fit that is blinded or cannot be trusted.
-pub fn tables(folders: &[impl AsRef<Path>], format: TableFormat) -> Result<(String, Vec<String>)> {
-    if !(1..=MAX_FITS).contains(&folders.len()) {
-        return Err(Error::option("DIR", format!("give from 1 to {MAX_FITS} folders of fits")));
-    }
-    let mut fits = Vec::new();
-    let mut warnings = Vec::new();
-    let mut is_incomplete = false;
-    for folder in folders.iter().map(AsRef::as_ref) {
-        let column = FitColumn::read(folder, &mut warnings)?;
-        is_incomplete |= column.not_varied().next().is_some();
-        fits.push((folder.display().to_string(), column.grids()));
-    }
-    let mut document = Document::default();
-    for (index, (first_title, caption)) in captions(is_incomplete).into_iter().enumerate() {
-        let grids = Vec::from_iter(fits.iter().map(|(folder, grids)| (folder.as_str(), &grids[index])));
-        let table = side_by_side(&grids, first_title, caption);
-        if !table.rows.is_empty() {
-            document.paper_table(table);
-        }
-    }
-    let text = match format {
-        TableFormat::Latex => document.to_latex(),
-        TableFormat::LatexDocument => document.to_standalone_latex(),
-        TableFormat::Markdown => document.to_markdown(),
-        TableFormat::Csv => document.to_csv(),
-    };
-    Ok((text, warnings))
 }
