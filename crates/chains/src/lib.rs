@@ -32,5 +32,5 @@ pub use register::{
 };
 pub use resonance::{Barrier, Resonance, ResonanceUse, ResonancesInUse, channels_through, combinations};
 pub use syntax::{ChainText, OrbitalWave, SyntaxError, VertexText, WAVES, WaveName};
-pub use table::{SAME_CHANNEL, is_in_table, published_error};
+pub use table::{SAME_CHANNEL, is_exotic, is_in_table, published_error};
 pub use waves::{ForbiddenWave, HelicityMatrix, TwoBodyVertex, WaveMatrix, direct_wave};

@@ -216,7 +216,7 @@ class Fit:
         self,
         chains: str | Iterable[str] = (),
         *,
-        threshold: float = 3,
+        threshold: float = 4,
         only: str | Iterable[str] = (),
         without: str | Iterable[str] = (),
         max_spin: float | None = None,
@@ -228,7 +228,7 @@ class Fit:
 
         Args:
             chains: the candidates; by default `Model.allowed_chains`.
-            threshold: the significance that a candidate needs, with their number allowed for.
+            threshold: the significance that a component needs. A candidate also needs 2 with their number allowed for.
             only: resonances of which a candidate must have one.
             without: resonances that no candidate may have.
             max_spin: the highest spin of a resonance.

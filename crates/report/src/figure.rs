@@ -106,8 +106,12 @@ impl Legend {
         self
     }
 
-    fn draw(&self, canvas: &mut Canvas, [left, top]: [f64; 2]) {
-        draw_legend(canvas, &self.names, self.backgrounds, [left, top + LEGEND_ROW / 2.0]);
+    /// Draws it in columns of so many `rows`.
+    fn draw(&self, canvas: &mut Canvas, [left, top]: [f64; 2], rows: usize) {
+        let place = |line: usize| {
+            [left + self.size()[0] * (line / rows) as f64, top + LEGEND_ROW * ((line % rows) as f64 + 0.5)]
+        };
+        draw_legend(canvas, &self.names, self.backgrounds, place);
     }
 }
 
@@ -200,10 +204,9 @@ impl ProjectionPanel {
                 &x_title,
             );
         }
-        legend
-            .zip(place)
-            .into_iter()
-            .for_each(|(legend, (left, _))| legend.draw(canvas, [left, frame.top + HEADER]));
+        legend.zip(place).into_iter().for_each(|(legend, (left, _))| {
+            legend.draw(canvas, [left, frame.top + HEADER], legend.names.len())
+        });
     }
 }
 
@@ -343,9 +346,13 @@ pub fn figure(panels: &[Panel<'_>], style: &FigureStyle) -> String {
     let spare = grid.frame(panels.len());
     let of_panels = grid.top + grid.cell[1] * panels.len().div_ceil(grid.columns) as f64;
     let width = grid.cell[0] * grid.columns as f64;
+    // A legend beside the panels takes all the cells that its row has left.
+    let room = grid.cell[0] * (grid.columns - panels.len() % grid.columns) as f64 - MARGINS[0];
+    let rows =
+        apart.map_or(0, |legend| legend.names.len().div_ceil(((room / legend.size()[0]) as usize).max(1)));
     let mut canvas = Canvas::new([
         width,
-        apart.map_or(of_panels, |legend| of_panels.max(spare.top + legend.size()[1] + 8.0)),
+        apart.map_or(of_panels, |_| of_panels.max(spare.top + LEGEND_ROW * rows as f64 + 8.0)),
     ]);
 
     for (position, panel) in panels.iter().enumerate() {
@@ -370,7 +377,7 @@ pub fn figure(panels: &[Panel<'_>], style: &FigureStyle) -> String {
         panel.draw_header(&mut canvas, frame, position, style);
     }
     if let Some(legend) = apart {
-        legend.draw(&mut canvas, [spare.left.min(spare.right + 8.0 - legend.size()[0]), spare.top]);
+        legend.draw(&mut canvas, [spare.left.min(spare.right + 8.0 - legend.size()[0]), spare.top], rows);
     }
     style.title.iter().for_each(|title| canvas.text(title, [width / 2.0, 24.0], TITLE_SIZE, Anchor::Middle));
     canvas.finish_scaled("Data and fit", style.millimetres * POINTS_PER_MILLIMETRE / width.ceil())

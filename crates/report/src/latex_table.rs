@@ -45,7 +45,7 @@ fn title(text: &str) -> LatexCell {
     let width = lines.iter().map(|line| line.chars().count()).max().unwrap_or(0);
     match &Vec::from_iter(lines.iter().map(|line| Text::from(line).to_latex()))[..] {
         [only] => (only.clone(), width),
-        several => (format!("\\shortstack{{{{{}}}}}", several.join("}\\\\{")), width),
+        several => (format!("\\shortstack{{{{\\strut{{}}{}}}}}", several.join("}\\\\{")), width),
     }
 }
 
@@ -94,7 +94,14 @@ impl LatexTable {
                 (run.start..=column).chain([0]).map(|column| self.width(column)).sum::<usize>() <= WIDTHS[2].0
             };
             match runs.last_mut() {
-                Some(run) if count <= 1 + UNDIVIDED_COLUMNS || run.len() < 3 || fits(run) => run.end += 1,
+                Some(run)
+                    if count <= 1 + UNDIVIDED_COLUMNS
+                        || run.len() < 3
+                        || column + 2 >= count
+                        || fits(run) =>
+                {
+                    run.end += 1
+                }
                 _ => runs.push(column..column + 1),
             }
         }
@@ -133,7 +140,8 @@ impl LatexTable {
             let is_filled = |row: &&Vec<LatexCell>| {
                 runs.len() == 1 || row.iter().take(run.end).skip(run.start).any(|cell| cell.1 > 0)
             };
-            for rows in Vec::from_iter(self.rows.iter().filter(is_filled)).chunks(MOST_ROWS) {
+            let filled = Vec::from_iter(self.rows.iter().filter(is_filled));
+            for rows in filled.chunks(filled.len().div_ceil(filled.len().div_ceil(MOST_ROWS).max(1)).max(1)) {
                 parts.push(self.part(rows, run, parts.is_empty()));
             }
         }

@@ -78,7 +78,11 @@ impl PaperCell {
         let [value, error, systematic, low, high] = self.numbers();
         let symmetric =
             |error: Option<String>| error.map_or(String::new(), |error| format!(" {plus_minus} {error}"));
-        let statistical = low.zip(high).map_or(symmetric(error), |(low, high)| both(&low, &high));
+        let statistical = match low.zip(high) {
+            Some((low, high)) if low != high => both(&low, &high),
+            Some((either, _)) => symmetric(Some(either)),
+            None => symmetric(error),
+        };
         let relation = if matches!(self, Self::Below(_)) { "< " } else { "" };
         format!("{relation}{}{statistical}{}", value.unwrap_or_default(), symmetric(systematic))
     }

@@ -177,11 +177,16 @@ pub(crate) fn chi2_summary(projection: &Projection) -> Text {
 }
 
 /// The `names` are those of the data, of the fit, of so many `backgrounds`, and then of the components.
-/// The first line starts at `[x, top]`.
-pub(crate) fn draw_legend(canvas: &mut Canvas, names: &[Text], backgrounds: usize, [x, top]: [f64; 2]) {
+/// `place` gives the start of each line.
+pub(crate) fn draw_legend(
+    canvas: &mut Canvas,
+    names: &[Text],
+    backgrounds: usize,
+    place: impl Fn(usize) -> [f64; 2],
+) {
     let first_curve = 2 + backgrounds;
     for (row, name) in names.iter().enumerate() {
-        let y = top + LEGEND_ROW * row as f64;
+        let [x, y] = place(row);
         let sample = Path::through([[x, y], [x + 30.0, y]]);
         match row {
             0 => draw_points(canvas, [([x + 15.0, y], [y - 8.0, y + 8.0])].into_iter()),
@@ -231,6 +236,8 @@ pub fn projection_plot(
     draw_pulls(&mut canvas, projection, axes.x, [492.0, 398.0], &title);
     canvas.text(&captions.title(), [LEFT, 28.0], TITLE_SIZE, Anchor::Start);
     canvas.text(&chi2_summary(projection), [RIGHT, 28.0], LABEL_SIZE, Anchor::End);
-    draw_legend(&mut canvas, &names, projection.backgrounds.len(), [RIGHT + 16.0, 52.0]);
+    draw_legend(&mut canvas, &names, projection.backgrounds.len(), |row| {
+        [RIGHT + 16.0, 52.0 + LEGEND_ROW * row as f64]
+    });
     canvas.finish(&format!("Data and fit against {}", projection.variable))
 }

@@ -1,5 +1,6 @@
 //! The mass-independent fit: constant waves, fitted anew in each slice of a variable.
 
+mod crossing;
 mod narrowing;
 mod shown;
 mod solutions;
@@ -112,15 +113,22 @@ impl Slices {
 }
 
 impl Analysis {
-    fn fit_slice(&self, variable: &str, edges: [f64; 2], options: &Options) -> Result<Slice> {
+    fn fit_slice(
+        &self,
+        variable: &str,
+        edges: [f64; 2],
+        constant: &[usize],
+        options: &Options,
+    ) -> Result<Slice> {
         let text = format!("{variable} >= {} and {variable} < {}", edges[0], edges[1]);
         let inside = Condition::parse(&text, self.channels[0].model.source().decay())
             .map_err(|error| Error::option("--var", error))?;
-        let narrowed = self.narrowed(&text, &inside, options)?;
+        let narrowed = self.narrowed(&text, &inside, options)?.without_imitable(constant, options)?;
+        let reference = &self.channels[0].model.component_names()[constant.first().copied().unwrap_or(0)];
         // A slice may hold too few background events to learn a shape from.
         let solved = narrowed
-            .solved(&inside, options)
-            .or_else(|refusal| narrowed.subtracting().ok_or(refusal)?.solved(&inside, options))?;
+            .solved(&inside, reference, options)
+            .or_else(|refusal| narrowed.subtracting().ok_or(refusal)?.solved(&inside, reference, options))?;
         let result = solved.fit.result();
         let corrected_events = self.corrected_events(&solved.fit, &inside, options)?;
         Ok(Slice {
@@ -140,22 +148,31 @@ impl Analysis {
     /// Other shapes are held at their values.
     pub fn slices(&self, how: &Slices, options: &Options) -> Result<Chi2Report> {
         let observable = how.checked_variable(self)?;
-        let model = match observable {
-            Observable::Mass(subset) | Observable::MassSquared(subset) => {
-                self.channels[0].model.with_constant_waves(subset)?
-            }
-            _ => self.channels[0].model.clone(),
+        let subset = if let Observable::Mass(subset) | Observable::MassSquared(subset) = observable {
+            Some(subset)
+        } else {
+            None
         };
+        let model = subset
+            .iter()
+            .try_fold(self.channels[0].model.clone(), |model, subset| model.with_constant_waves(*subset))?;
+        let constant = subset.map(|subset| crossing::constant_waves(&model, subset)).unwrap_or_default();
         let analysis = self.with_model(0, model.with_shapes_fixed()?)?;
         analysis.audited(options)?;
         options.progress.begin("fitting slices", how.edges.len() as u64 - 1);
         let fit = |edges: &[f64]| {
             let edges = [edges[0], edges[1]];
-            let slice = analysis.fit_slice(&how.variable, edges, &quietly(options));
+            let slice = analysis.fit_slice(&how.variable, edges, &constant, &quietly(options));
             options.progress.advance(1);
             slice.unwrap_or_else(|error| Slice::failed(edges, error.to_string()))
         };
         let slices = Vec::from_iter(how.edges.windows(2).map(fit));
-        Ok(shown::report(&slices, &observable, &analysis.channels[0].model).with_inputs(self.input_files()))
+        Ok(shown::report(
+            &slices,
+            &observable,
+            &analysis.channels[0].model,
+            constant.first().copied().unwrap_or(0),
+        )
+        .with_inputs(self.input_files()))
     }
 }

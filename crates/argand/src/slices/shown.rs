@@ -1,6 +1,6 @@
 //! The table and the plots of a fit in slices.
 
-use argand_core::Observable;
+use argand_core::{Label, Observable};
 use argand_report::{Chart, Document, Table, Text, axis_title, with_error};
 use serde_json::json;
 
@@ -13,9 +13,14 @@ impl Slice {
         (self.low + self.high) / 2.0
     }
 
-    fn row(&self, waves: usize) -> Vec<String> {
-        let fraction = |index: usize| {
-            let wave = self.fractions.get(index)?;
+    /// Finds a wave among its own, if it has that.
+    fn position(&self, label: &Label) -> Option<usize> {
+        self.fractions.iter().position(|wave| wave.name == label.name)
+    }
+
+    fn row(&self, labels: &[&Label]) -> Vec<String> {
+        let fraction = |label: &Label| {
+            let wave = &self.fractions[self.position(label)?];
             Some(with_error(100.0 * wave.value, wave.error_total.map(|error| 100.0 * error), 1))
         };
         let status = json!(self.status).as_str().unwrap_or_default().replace('_', " ");
@@ -25,7 +30,7 @@ impl Slice {
             self.events.to_string(),
             self.minima.len().to_string(),
         ];
-        counts.into_iter().chain((0..waves).map(|index| fraction(index).unwrap_or_default())).collect()
+        counts.into_iter().chain(labels.iter().map(|label| fraction(label).unwrap_or_default())).collect()
     }
 }
 
@@ -51,46 +56,50 @@ fn against_slices(
     chart.guide_at_y(0.0).to_svg()
 }
 
-/// Draws each wave's intensity, and each component's phase against the first one's.
-fn plots(slices: &[Slice], names: &[Text], axis: &Text) -> Vec<(String, String)> {
+/// Draws each wave's intensity, and each component's phase against the one at the position `reference`.
+fn plots(slices: &[Slice], labels: &[&Label], reference: usize, axis: &Text) -> Vec<(String, String)> {
     let narrowest = slices.iter().map(|slice| slice.high - slice.low).fold(f64::INFINITY, f64::min);
     let events = |slice: &Slice| Some(slice.corrected_events? * narrowest / (slice.high - slice.low));
     let mut plots = Vec::new();
-    for (index, name) in names.iter().enumerate() {
+    for (index, label) in labels
+        .iter()
+        .enumerate()
+        .filter(|(_, label)| slices.iter().any(|slice| slice.position(label).is_some()))
+    {
         let intensity = |slice: &Slice| {
-            let wave = &slice.fractions[index];
+            let wave = &slice.fractions[slice.position(label)?];
             let error = wave.error_total?.hypot(wave.value / (slice.events as f64).sqrt());
             Some([events(slice)? * wave.value, events(slice)? * error])
         };
-        let chart =
-            Chart::new(name.clone(), axis.clone(), format!("Corrected events / {}", narrowest as f32));
-        let svg = against_slices(chart, slices, intensity, |slice, minimum| {
-            Some(events(slice)? * slice.minima[minimum].fractions[index])
-        });
-        plots.push((format!("intensity_{}", index + 1), svg));
+        let other_intensity = |slice: &Slice, minimum: usize| {
+            Some(events(slice)? * slice.minima[minimum].fractions[slice.position(label)?])
+        };
+        let chart = Chart::new(
+            Text::of_label(label),
+            axis.clone(),
+            format!("Corrected events / {}", narrowest as f32),
+        );
+        plots.push((
+            format!("intensity_{}", index + 1),
+            against_slices(chart, slices, intensity, other_intensity),
+        ));
 
         let phase = |slice: &Slice| {
-            Some([
-                slice.fractions[index].phase?,
-                slice.fractions[index].phase_error?.min(std::f64::consts::PI),
-            ])
+            let wave = &slice.fractions[slice.position(label)?];
+            Some([wave.phase?, wave.phase_error?.min(std::f64::consts::PI)])
         };
-        if index > 0 && slices.iter().any(|slice| slice.is_trusted() && phase(slice).is_some()) {
-            let chart = Chart::new(
-                name.clone().then(" against ").then(names[0].clone()),
-                axis.clone(),
-                "Phase difference [rad]",
-            );
-            plots.push((
-                format!("phase_{}", index + 1),
-                against_slices(chart, slices, phase, |slice, minimum| slice.minima[minimum].phases[index]),
-            ));
+        let other_phase =
+            |slice: &Slice, minimum: usize| slice.minima[minimum].phases[slice.position(label)?];
+        if index != reference && slices.iter().any(|slice| slice.is_trusted() && phase(slice).is_some()) {
+            let title = Text::of_label(label).then(" against ").then(Text::of_label(labels[reference]));
+            let chart = Chart::new(title, axis.clone(), "Phase difference [rad]");
+            plots.push((format!("phase_{}", index + 1), against_slices(chart, slices, phase, other_phase)));
         }
     }
     plots
 }
 
-pub(super) fn report(slices: &[Slice], variable: &Observable, model: &Model) -> Chi2Report {
+pub(super) fn report(slices: &[Slice], variable: &Observable, model: &Model, reference: usize) -> Chi2Report {
     let decay = model.source().decay();
     let labels = Vec::from_iter(model.source().basis().reported().map(|reported| &reported.label));
     let doubtful = slices.iter().filter(|slice| !slice.is_trusted());
@@ -102,18 +111,14 @@ pub(super) fn report(slices: &[Slice], variable: &Observable, model: &Model) -> 
             slice.warnings.first().map_or("", String::as_str)
         )
     }));
-    let plots = plots(
-        slices,
-        &Vec::from_iter(labels.iter().map(|label| Text::of_label(label))),
-        &axis_title(variable, decay),
-    );
+    let plots = plots(slices, &labels, reference, &axis_title(variable, decay));
 
     let mut document = Document::titled(format!("{}: slices of {}", model.title(), variable.name(decay)));
     document.warnings(&warnings);
     let waves = labels.iter().map(|label| format!("{} [%]", label.caption.as_ref().unwrap_or(&label.name)));
     let header = ["Slice", "Status", "Events", "Solutions"].map(String::from).into_iter().chain(waves);
-    document.table(Table::of_numbers(header, slices.iter().map(|slice| slice.row(labels.len()))));
-    document.paragraph("The fractions are those inside each slice, at its lowest minimum. The plots also show the other solutions, which the data do not exclude.");
+    document.table(Table::of_numbers(header, slices.iter().map(|slice| slice.row(&labels))));
+    document.paragraph("The fractions are those inside each slice, at its lowest minimum. The plots also show the other solutions, which the data do not exclude. An empty cell is a component that the waves can imitate there, and that they then include.");
     document.figures(plots.iter().map(|(_, svg)| svg));
     let result =
         json!({"format": 1, "variable": variable.name(decay), "slices": slices, "warnings": warnings});

@@ -27,7 +27,7 @@ pub(super) struct Wave {
     /// Its fit fraction.
     pub(super) value: f64,
     pub(super) error_total: Option<f64>,
-    /// The phase of a component's coupling less that of the first one's, in radians.
+    /// The phase of a component's coupling less that of the first constant wave's, in radians.
     pub(super) phase: Option<f64>,
     pub(super) phase_error: Option<f64>,
 }
@@ -67,7 +67,12 @@ fn phase_between(
     ((coupling.number() / reference.number()).arg(), error)
 }
 
-fn waves(model: &Model, inside: &Condition, covariance: Option<&Array2<f64>>) -> Result<Vec<Wave>> {
+fn waves(
+    model: &Model,
+    inside: &Condition,
+    reference: &str,
+    covariance: Option<&Array2<f64>>,
+) -> Result<Vec<Wave>> {
     let uncertainty = covariance.map(|covariance| Uncertainty::new(model.coordinates(), covariance));
     let fractions = fractions_inside(
         model.source(),
@@ -82,12 +87,14 @@ fn waves(model: &Model, inside: &Condition, covariance: Option<&Array2<f64>>) ->
     let couplings = model.source().couplings(&model.coordinates().slopes(&model.coordinates().start()));
     let coupling_of =
         |component: usize| Some(&couplings[*basis.components.get(component)?.amplitudes.first()?]);
+    let reference = basis.components.iter().position(|component| component.label.name == reference);
     let wave = |(index, (reported, fraction)): (
         usize,
         (&argand_core::Component, argand_fractions::FractionInside),
     )| {
-        let phase =
-            coupling_of(index).zip(coupling_of(0)).map(|(own, first)| phase_between(own, first, covariance));
+        let phase = coupling_of(index)
+            .zip(reference.and_then(coupling_of))
+            .map(|(own, first)| phase_between(own, first, covariance));
         Wave {
             name: reported.label.name.clone(),
             group: index >= basis.components.len(),
@@ -112,8 +119,8 @@ fn is_same_solution(known: &Minimum, end: &Minimum) -> bool {
 }
 
 impl Analysis {
-    /// Fits from many starts, and keeps each distinct solution.
-    pub(super) fn solved(&self, inside: &Condition, options: &Options) -> Result<Solved> {
+    /// Fits from many starts, and keeps each distinct solution. Phases are taken against the component `reference`.
+    pub(super) fn solved(&self, inside: &Condition, reference: &str, options: &Options) -> Result<Solved> {
         self.prepare_backgrounds(options)?;
         let joint = self.joint()?;
         let staged = self.staged(&joint, options)?;
@@ -143,7 +150,7 @@ impl Analysis {
         }
         let solution = |&(minimum, count): &(&Minimum, usize)| {
             let values = joint.values_at(&minimum.x);
-            let there = waves(&self.with_values(values.clone())?.channels[0].model, inside, None)?;
+            let there = waves(&self.with_values(values.clone())?.channels[0].model, inside, reference, None)?;
             Ok(Solution {
                 delta_nll: minimum.value - lowest.value,
                 count,
@@ -158,6 +165,10 @@ impl Analysis {
             draws: 0,
             ..options.clone()
         })?;
-        Ok(Solved { waves: waves(fit.model(), inside, fit.total_covariance(0).as_ref())?, fit, solutions })
+        Ok(Solved {
+            waves: waves(fit.model(), inside, reference, fit.total_covariance(0).as_ref())?,
+            fit,
+            solutions,
+        })
     }
 }

@@ -159,6 +159,17 @@ impl Budget {
             stored.iter().filter(|stored| stored.own_bins).flat_map(|stored| &stored.strong_phases);
         self.forget(&Vec::from_iter(other_bins.flat_map(|bins| bins.names.clone())));
         let own = self.of_yields.take().filter(|(fingerprint, _)| *fingerprint == fit.yields_fingerprint());
+        // The analysis's own expressions were varied directly, but have no toys.
+        let listed = stored.iter().flat_map(|stored| &stored.sensitivities);
+        let listed = Vec::from_iter(
+            listed.filter(|follower| self.derived.iter().any(|row| row.name == follower.name)),
+        );
+        for bias in
+            self.sources.iter_mut().filter(|varied| varied.is_added).flat_map(|varied| &mut varied.variations)
+        {
+            let shifts = Vec::from_iter(listed.iter().map(|follower| follower.shift(&bias.shifts)));
+            bias.shifts.extend(shifts);
+        }
         self.follow(&Vec::from_iter(own.iter().map(|(_, own)| own).chain(&stored)));
         Self { of_yields: own, ..self }
     }

@@ -1,5 +1,7 @@
 //! The scan for a state that no table has, over its mass, its width, its spin and its parity.
 
+use std::collections::HashSet;
+
 use argand_core::SpinParity;
 use argand_goodness::{chi2_tail, sigmas, sigmas_among};
 use argand_report::{Table, fixed};
@@ -11,14 +13,17 @@ use super::candidates::Candidate;
 use super::journal::Journal;
 use super::screening::{Screen, ScreenKind, Screened};
 use super::state_grid::{Placement, Pole};
-use super::trials::{Accuracy, with_trials};
+use super::trials::{Accuracy, TrialFit, with_trials};
 use super::{Study, quietly};
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
 use crate::fit::{Fit, likelihoods, minimised};
 use crate::sample::options::Options;
 
-/// The best grid point of so many placements is fitted.
+/// So many peaks of the map are fitted roughly, since the score test underrates a strong signal.
+const FITTED_PEAKS: usize = 40;
+const PEAKS_PER_PLACEMENT: usize = 5;
+/// The best peak of so many placements is fitted exactly.
 const FITTED_PLACEMENTS: usize = 8;
 const DRAWN_MAPS: usize = 3;
 /// Beyond the largest χ² that this share of the imaginary samples exceed, the tail is continued by its known form.
@@ -45,6 +50,15 @@ pub(super) struct FoundState {
     pub(super) sigma_local: f64,
     pub(super) sigma_global: f64,
     p_global: f64,
+    /// Whether no state of the table has its charge and its flavour.
+    is_exotic: bool,
+}
+
+impl FoundState {
+    /// Whether the evidence for it is enough to take it into a model.
+    pub(super) fn is_established(&self) -> bool {
+        self.sigma_global >= if self.is_exotic { 5.0 } else { 3.0 }
+    }
 }
 
 #[derive(Default)]
@@ -59,6 +73,8 @@ pub(super) struct FoundStates {
 
 /// A grid point whose coupling was fitted.
 struct FittedPoint {
+    /// Its position among all the points of the scan.
+    number: usize,
     placement: usize,
     pole: Pole,
     gain: f64,
@@ -76,6 +92,23 @@ impl FittedPoint {
 
 fn point_name(number: usize) -> String {
     format!("X(point {number})")
+}
+
+/// Picks the highest points of the scan, but none that lies within a higher one of the same placement.
+fn peaks(points: &[(usize, Pole)], screened: &Screened) -> Vec<usize> {
+    let mut peaks: Vec<usize> = Vec::new();
+    for index in screened.ranking() {
+        let (placement, pole) = points[index];
+        let beside =
+            Vec::from_iter(peaks.iter().map(|peak| points[*peak]).filter(|(other, _)| *other == placement));
+        let is_apart = beside
+            .iter()
+            .all(|(_, other)| (other.mass - pole.mass).abs() > 0.75 * other.width.max(pole.width));
+        peaks.extend(
+            (is_apart && beside.len() < PEAKS_PER_PLACEMENT && peaks.len() < FITTED_PEAKS).then_some(index),
+        );
+    }
+    peaks
 }
 
 /// Returns the number of independent trials of which the best would pass `chi2` as often as the whole scan does.
@@ -105,26 +138,30 @@ impl StateScan<'_> {
         points: &[(usize, Pole)],
         screened: &Screened,
     ) -> Result<(Vec<FittedPoint>, f64)> {
-        let mut best: Vec<(usize, Pole)> = Vec::new();
-        for point in screened.ranking().into_iter().map(|index| points[index]) {
-            best.extend(
-                (best.len() < FITTED_PLACEMENTS && best.iter().all(|other| other.0 != point.0))
-                    .then_some(point),
-            );
-        }
-        let candidates = Vec::from_iter(
-            best.iter()
-                .map(|(placement, pole)| placements[*placement].fixed_at(&point_name(*placement), *pole)),
-        );
+        let peaks = peaks(points, screened);
+        let candidate =
+            |&number: &usize| placements[points[number].0].fixed_at(&point_name(number), points[number].1);
+        let candidates = Vec::from_iter(peaks.iter().map(candidate));
         with_trials(self.analysis, &candidates, (self.journal, self.options), |trials, without| {
-            let fit = |(&(placement, pole), candidate): (&(usize, Pole), &Candidate)| {
+            let rough = |(&number, candidate): (&usize, &Candidate)| {
                 let component =
                     trials.absent(&without).into_iter().find(|index| trials.names[*index] == candidate.name);
                 let Some(component) = component else { return Ok(None) };
-                let Some(rough) = trials.roughly_with(&without, component, None)? else { return Ok(None) };
+                Ok(trials.roughly_with(&without, component, None)?.map(|trial| (number, component, trial)))
+            };
+            let rough: Vec<Option<(usize, usize, TrialFit)>> =
+                peaks.par_iter().zip(&candidates).map(rough).collect::<Result<_>>()?;
+            let mut best = Vec::from_iter(rough.into_iter().flatten());
+            best.sort_by(|first, second| first.2.nll.total_cmp(&second.2.nll));
+            let mut seen = HashSet::new();
+            best.retain(|(number, ..)| seen.len() < FITTED_PLACEMENTS && seen.insert(points[*number].0));
+
+            let exact = |(number, component, rough): (usize, usize, TrialFit)| {
                 let Some(exact) = trials.again(&rough, Accuracy::Exact)? else { return Ok(None) };
                 let scale = trials.scales(&exact, &[component])?[0];
+                let (placement, pole) = points[number];
                 Ok(Some(FittedPoint {
+                    number,
                     placement,
                     pole,
                     gain: without.nll - exact.nll,
@@ -132,8 +169,7 @@ impl StateScan<'_> {
                     values: trials.values(&exact),
                 }))
             };
-            let fitted: Vec<Option<FittedPoint>> =
-                best.par_iter().zip(&candidates).map(fit).collect::<Result<_>>()?;
+            let fitted: Vec<Option<FittedPoint>> = best.into_par_iter().map(exact).collect::<Result<_>>()?;
             let mut fitted = Vec::from_iter(fitted.into_iter().flatten());
             fitted.sort_by(|first, second| second.chi2().total_cmp(&first.chi2()));
             Ok((fitted, without.nll))
@@ -146,13 +182,13 @@ impl StateScan<'_> {
         let values = point
             .values
             .iter()
-            .map(|(parameter, value)| (parameter.replace(&point_name(point.placement), name), *value));
+            .map(|(parameter, value)| (parameter.replace(&point_name(point.number), name), *value));
         self.analysis.with_model(0, model)?.with_values(values)
     }
 
     /// Lets a point's mass and width float. It returns the point and the NLL there, unless that ends at a bound.
     fn refined(&self, placement: &Placement, point: &FittedPoint) -> Result<Option<(FittedPoint, f64)>> {
-        let name = point_name(point.placement);
+        let name = point_name(point.number);
         let analysis = self.with_state(placement.floating_from(&name, point.pole), &name, point)?;
         let joint = analysis.joint()?;
         let staged = analysis.staged(&joint, self.options)?;
@@ -225,6 +261,7 @@ impl StateScan<'_> {
                 sigma_local: sigmas(2.0 * gain.max(on_grid.gain) * point.scale, 2.0),
                 sigma_global,
                 p_global: chi2_tail(sigma_global.powi(2), 1.0),
+                is_exotic: placement.is_exotic,
             };
             // Among clear signals the grid is too coarse to choose, and the refined fits decide.
             if rank == 0 || is_contender && state.sigma_local > found.states[0].sigma_local {

@@ -29,7 +29,8 @@ const MOST_NEW_STATES: usize = 3;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Search {
-    /// The standard deviations that a candidate needs once their number is allowed for; by default 3.
+    /// The standard deviations that a component needs; by default 4. A candidate also needs 2 once their number is
+    /// allowed for.
     pub threshold: f64,
     /// The candidates; by default every chain that the table, the model's resonances and the selection rules allow.
     pub chains: Vec<String>,
@@ -50,7 +51,7 @@ pub struct Search {
 impl Default for Search {
     fn default() -> Self {
         Self {
-            threshold: 3.0,
+            threshold: 4.0,
             chains: Vec::new(),
             candidates: None,
             only: Vec::new(),
@@ -153,8 +154,9 @@ impl Progression<'_> {
             };
             let found = scan.run(&[])?;
             let is_wanted = self.source.is_open() && adopted < MOST_NEW_STATES;
-            let best =
-                found.states.first().filter(|best| is_wanted && best.sigma_global >= self.searcher.threshold);
+            let best = found.states.first().filter(|best| {
+                is_wanted && best.is_established() && best.sigma_local >= self.searcher.threshold
+            });
             let Some((best, with_state)) = best.zip(found.with_best.clone()) else { return Ok(found) };
             self.searcher.record([Tried {
                 delta_nll: Some(best.delta_nll),

@@ -152,7 +152,7 @@ impl<'a> SearchResult<'a> {
         let adopted = adopted.map(|trial| {
             format!("`{}` has a state that the scan found, and that is no candidate from the table; check that it is not a known one with other values, or a background", trial.name)
         });
-        let missing = self.new_states.first().filter(|best| best.sigma_global >= self.threshold).map(|best| {
+        let missing = self.new_states.first().filter(|best| best.is_established()).map(|best| {
             format!("the best model still lacks something: `{}` would add {:.1}σ, with the range of the scan allowed for", best.chain, best.sigma_global)
         });
         let failed = (self.failed > 0)
@@ -163,7 +163,7 @@ impl<'a> SearchResult<'a> {
 
     pub(super) fn study(&self, fit: &Fit, found: &Fit) -> Study {
         let about = format!(
-            "Candidates: {}. Added at a global {}σ: {}. Removed: {}. The NLL changed by {:.1}. The best model is {}, and every trial is in the study's own file beside it.",
+            "Candidates: {}. Added at {}σ: {}. Removed: {}. The NLL changed by {:.1}. The best model is {}, and every trial is in the study's own file beside it.",
             self.candidates,
             self.threshold,
             self.added.len(),

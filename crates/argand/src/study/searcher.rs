@@ -14,6 +14,9 @@ const RANDOM_STARTS: u64 = 6;
 /// So many of the best rough trials of a step are fitted exactly.
 const FINALISTS: usize = 6;
 
+/// Chance must imitate a candidate in fewer than one search of twenty, unless a low threshold says otherwise.
+const GLOBAL_SIGMA: f64 = 2.0;
+
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Action {
@@ -61,14 +64,9 @@ impl Tried {
         }
     }
 
-    /// Returns the significance that the threshold is put to.
-    pub(super) fn decisive_sigma(&self) -> Option<f64> {
-        self.sigma_global.or(self.sigma)
-    }
-
     pub(super) fn description(&self) -> String {
         match (self.action, &self.replaces) {
-            (_, Some(old)) => format!("swap {} for {old}", self.name),
+            (_, Some(old)) => format!("{} in place of {old}", self.name),
             (Action::Remove, _) => format!("remove {}", self.name),
             _ => format!("add {}", self.name),
         }
@@ -78,7 +76,7 @@ impl Tried {
 /// What a search has tried, and by which rules.
 pub(super) struct Searcher {
     pub(super) threshold: f64,
-    /// The number of candidates, for which the threshold allows.
+    /// The number of candidates, for which the global significance allows.
     pub(super) candidates: usize,
     /// The components of the fit that the search started from. They were not picked from many.
     pub(super) own: Vec<String>,
@@ -90,6 +88,12 @@ pub(super) struct Searcher {
 type Outcome = (Tried, Option<TrialFit>);
 
 impl Searcher {
+    /// Whether a component is significant, both by itself and as the best of all the candidates.
+    fn passes(&self, trial: &Tried) -> bool {
+        trial.sigma >= Some(self.threshold)
+            && trial.sigma_global.is_none_or(|sigma| sigma >= GLOBAL_SIGMA.min(self.threshold / 2.0))
+    }
+
     /// Notes the trials of one step.
     pub(super) fn record(&mut self, trials: impl IntoIterator<Item = Tried>) {
         let step = self.tried.last().map_or(1, |last| last.step + 1);
@@ -158,8 +162,7 @@ impl Searcher {
         outcomes.sort_by(|first, second| {
             second.0.sigma.unwrap_or(-1.0).total_cmp(&first.0.sigma.unwrap_or(-1.0))
         });
-        let accepted =
-            outcomes.first().is_some_and(|(best, _)| best.decisive_sigma() >= Some(self.threshold));
+        let accepted = outcomes.first().is_some_and(|(best, _)| self.passes(best));
         Ok(self.concluded(outcomes, accepted))
     }
 
@@ -181,12 +184,12 @@ impl Searcher {
         };
         let mut outcomes: Vec<Outcome> =
             removable.into_par_iter().zip(scales).panic_fuse().map(outcome).collect::<Result<_>>()?;
-        let strength =
-            |(row, _): &Outcome| [row.decisive_sigma(), row.sigma].map(|sigma| sigma.unwrap_or(f64::MAX));
+        let is_weak = |(row, _): &Outcome| row.sigma.is_some() && !self.passes(row);
         outcomes.sort_by(|first, second| {
-            strength(first).partial_cmp(&strength(second)).unwrap_or(std::cmp::Ordering::Equal)
+            first.0.sigma.unwrap_or(f64::MAX).total_cmp(&second.0.sigma.unwrap_or(f64::MAX))
         });
-        let accepted = outcomes.first().is_some_and(|weakest| strength(weakest)[0] < self.threshold);
+        outcomes.sort_by_key(|outcome| !is_weak(outcome));
+        let accepted = outcomes.first().is_some_and(is_weak);
         Ok(self.concluded(outcomes, accepted))
     }
 

@@ -1,6 +1,6 @@
 //! The places, masses and widths at which a new state is sought.
 
-use argand_chains::{ChainText, NEW_STATE, without_partners};
+use argand_chains::{ChainText, NEW_STATE, is_exotic, without_partners};
 use argand_core::{Observable, SpinParity};
 use argand_report::{MapCell, significance_map};
 use argand_spec::CandidateFilter;
@@ -24,6 +24,7 @@ pub(super) struct Placement {
     range: [f64; 2],
     /// Whether it decays to two particles that have masses, so that its width can run.
     has_running_width: bool,
+    pub(super) is_exotic: bool,
 }
 
 /// A mass and a width in GeV.
@@ -47,6 +48,7 @@ impl Placement {
             mass: Observable::Mass(subset),
             range: decay.mass_range(subset),
             has_running_width,
+            is_exotic: is_exotic(decay, subset),
         })
     }
 

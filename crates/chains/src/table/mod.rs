@@ -186,6 +186,12 @@ pub fn is_in_table(name: &str) -> bool {
     find(name).is_some()
 }
 
+/// Whether no state of the table has the charge and the flavour of some particles together.
+pub fn is_exotic(decay: &Decay, subset: Subset) -> bool {
+    Flavour::of(decay, subset)
+        .is_some_and(|flavour| TABLE.iter().all(|multiplet| multiplet.states(&flavour).is_empty()))
+}
+
 /// Finds the multiplet of a name, or else one of its family, such as the a₀(980) for an `a0(2000)`. That has its isospin,
 /// G parity and flavour.
 pub(crate) fn family_of(name: &str) -> Option<&'static Multiplet> {

@@ -13,8 +13,8 @@ pub(in crate::cli) struct SearchArgs {
     /// A fit's folder
     #[arg(value_name = "DIR")]
     folder: PathBuf,
-    /// The significance that a candidate needs, with their number allowed for
-    #[arg(long, value_name = "SIGMA", default_value = "3")]
+    /// The significance that a component needs; a candidate also needs 2 once their number is allowed for
+    #[arg(long, value_name = "SIGMA", default_value = "4")]
     threshold: f64,
     /// A candidate; may be repeated [default: those of `check --allowed`]
     #[arg(long)]

@@ -24,7 +24,7 @@ const LIMIT: &str = "Limit at 90% [%]";
 const SIGNIFICANCE: &str = "Significance [σ]";
 const BRANCHING: &str = "Branching fraction";
 /// These columns stand at the end of a table, in this order.
-pub(super) const LAST_COLUMNS: [&str; 5] = [FRACTION, IN_REGION, LIMIT, BRANCHING, SIGNIFICANCE];
+pub(super) const LAST_COLUMNS: [&str; 6] = [FRACTION, IN_REGION, LIMIT, BRANCHING, SIGNIFICANCE, "Total"];
 
 /// A grid holds each row's heading and its cells, by the row's name and the column's title.
 pub(super) type CellGrid = IndexMap<String, (PaperCell, IndexMap<String, PaperCell>)>;
