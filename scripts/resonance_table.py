@@ -227,7 +227,14 @@ def measured_entries(known: dict[str, Json]) -> list[Json]:
         values = {"mass": centre[0], "width": width[0], "mass_error": centre[1], "width_error": width[1]}
         shape = {"breit_wigner": {"mass": measured(*centre), "width": measured(*width)}}
         jp = "0-" if name == "K(1460)" else known[relative]["jp"]
-        changes = {"name": name, "jp": jp, "coupling_errors": [], "neutral": shape, "charged": None, "source": source}
+        changes: Json = {
+            "name": name,
+            "jp": jp,
+            "coupling_errors": [],
+            "neutral": shape,
+            "charged": None,
+            "source": source,
+        }
         entries.append(known[relative] | values | changes)
     return entries
 
@@ -240,7 +247,7 @@ def s_waves(known: dict[str, Json]) -> list[Json]:
     absent = {"re": 0.0, "im": 0.0, "fixed": True}
     reference = {"re": 1.0, "im": 0.0, "fixed": True}
     production = {"beta": [reference, *[floating] * 3, absent], "f_prod": [*[floating] * 4, absent]}
-    common = {"alias": None, "coupling_errors": [], "charged": None, "is_whole_wave": True}
+    common: Json = {"alias": None, "coupling_errors": [], "charged": None, "is_whole_wave": True}
     kaon_pion = {"name": "Kpi_S", "neutral": lass, "source": "LASS, as in BESIII's model of D0 -> K- pi+ pi+ pi-"}
     pion_pion = {"name": "pipi_S", "neutral": {"pipi_k_matrix": production}, "source": "Anisovich and Sarantsev"}
     return [known["K0*(1430)"] | common | kaon_pion, known["f0(500)"] | common | pion_pion]

@@ -139,7 +139,7 @@ fn slices_give_the_fractions_inside_them_and_both_signs_of_the_phase() {
             "{p_wave} against {truth}"
         );
     }
-    let minima = &found["slices"][2]["minima"];
+    let minima = &found["slices"][1]["minima"];
     assert!(
         (number(&minima[0]["phases"][1]) + number(&minima[1]["phases"][1])).abs() < 0.01
             && number(&minima[1]["delta_nll"]) < 1e-3

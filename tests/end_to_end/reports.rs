@@ -92,7 +92,9 @@ fn a_users_text_stays_text_and_the_report_stands_alone() {
     }
     assert!(
         report.contains("&lt;script&gt;")
-            && ["<script", "src=", "href=", "NaN"].iter().all(|word| !report.contains(word))
+            && ["<script", "src=", "href=", "NaN"]
+                .iter()
+                .all(|word| !report.replace("href=\"#part-", "").contains(word))
     );
 }
 

@@ -104,7 +104,15 @@ fn a_radiative_decay_goes_through_the_fit_and_every_study() {
     assert_eq!(work.json("toys fit --toys 4")["failed"], 0);
     assert!(number(&named(&work.json("systematics fit")["fractions"], "f0")["total"]) > 0.0);
     assert!(work.cells("fit").iter().any(|cell| cell[1] == "f0"));
-    assert_close(&[number(&work.fit("fit/model.json")["nll"])], &[number(&result["nll"])], 1e-8);
+    assert_close(
+        &[number(
+            &work.json(
+                "fit fit/model.json --data data.parquet --mc mc.parquet --starts 1 --out again --no-report",
+            )["nll"],
+        )],
+        &[number(&result["nll"])],
+        1e-8,
+    );
 }
 
 #[test]

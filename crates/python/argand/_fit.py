@@ -206,7 +206,7 @@ class Fit:
         settings = job(seed=seed, starts=starts)
         return self._record(self._engine.significance(settings, names(components), count("toys", toys)))
 
-        def _record_with_model(self, study: _native.Study) -> Result:
+    def _record_with_model(self, study: _native.Study) -> Result:
         """Stores a study that arrives at a model, and puts that model in the place of its file's name."""
         found = self._record(study)
         numbers = json.dumps({**found, "model": json.loads(study.model_json() or "null")})
@@ -260,7 +260,7 @@ class Fit:
         """Draws the figures that the analysis's `figures` lays out, or else the usual ones, by their names."""
         return {name: Figure(svg) for name, svg in self._engine.paper_figures(job())}
 
-def scan(
+    def scan(
         self,
         parameters: str | Iterable[str],
         *,

@@ -63,7 +63,7 @@ fn html_block(blocks: &[DocumentBlock], position: usize) -> String {
     let has_contents = blocks.iter().any(|block| matches!(block, DocumentBlock::Contents));
     match &blocks[position] {
         DocumentBlock::Heading(text) if has_contents => {
-            format!("<h2 id=\"part-{position}\">{}</h2>\n", escaped(text))
+            format!("<a id=\"part-{position}\"></a><h2>{}</h2>\n", escaped(text))
         }
         DocumentBlock::Heading(text) => format!("<h2>{}</h2>\n", escaped(text)),
         DocumentBlock::Contents => html_contents(blocks),

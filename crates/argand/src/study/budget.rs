@@ -63,6 +63,9 @@ pub(super) struct Variation {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) warnings: Vec<String>,
     pub(super) shifts: Vec<Shift>,
+    /// The relative change of each data set's efficiency.
+    #[serde(default)]
+    pub(super) efficiencies: Vec<Shift>,
 }
 
 /// A source with the outcome of each of its variations.

@@ -112,6 +112,12 @@ impl CandidateSource {
         matches!(self, Self::Table(filter) if filter.only.is_empty())
     }
 
+    /// Returns a candidate's position in the user's list, if there is one.
+    pub(super) fn position(&self, candidate: &Candidate) -> Option<usize> {
+        let Self::Listed(listed) = self else { return None };
+        listed.iter().position(|other| other.name == candidate.name)
+    }
+
     pub(super) fn beside(&self, model: &Model) -> Vec<Candidate> {
         let mut candidates = match self {
             Self::Listed(listed) => listed.clone(),
@@ -131,7 +137,13 @@ impl CandidateSource {
 
 fn require_resonances(flag: &str, names: &[String], model: &Model) -> Result<()> {
     let own = model.source_model().resonances();
-    let unknown = names.iter().find(|name| !is_in_table(name) && !own.contains(&name.as_str()));
+    let is_in_candidate = |name: &String| {
+        let only = CandidateFilter { only: vec![name.clone()], ..CandidateFilter::default() };
+        model.source_model().candidates(&only).is_some_and(|chains| !chains.is_empty())
+    };
+    let unknown = names
+        .iter()
+        .find(|name| !is_in_table(name) && !own.contains(&name.as_str()) && !is_in_candidate(name));
     unknown.map_or(Ok(()), |name| {
         Err(Error::option(
             flag,

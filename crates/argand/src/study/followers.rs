@@ -10,7 +10,7 @@ use super::derive::{self, Derivations};
 use super::{Study, toys};
 use crate::analysis::systematic_sources::Combine;
 use crate::fit::Fit;
-use crate::fit::result::Derived;
+use crate::fit::result::{DataSetResult, Derived};
 
 const FIT_BIAS: &str = "Fit bias";
 
@@ -54,9 +54,13 @@ impl From<&Derived> for BudgetRow {
 
 impl Sensitivity {
     /// Returns its shift in a variation, which has none if that lacks a number that it follows.
-    fn shift(&self, shifts: &[Shift]) -> Shift {
+    fn shift(&self, variation: &Variation) -> Shift {
         let part = |slope: &Slope| {
-            let found = shifts.iter().find(|shift| shift.of == slope.of && shift.name == slope.name)?;
+            let found = variation
+                .shifts
+                .iter()
+                .chain(&variation.efficiencies)
+                .find(|shift| shift.of == slope.of && shift.name == slope.name)?;
             Some([slope.slope * found.shift?, slope.slope * found.scatter.unwrap_or(0.0)])
         };
         let parts: Option<Vec<[f64; 2]>> = self.slopes.iter().map(part).collect();
@@ -70,7 +74,9 @@ impl Sensitivity {
 }
 
 fn added_source(name: &str, shifts: Vec<Shift>) -> VariedSource {
-    let variations = vec![Variation { name: "1".into(), failure: None, warnings: Vec::new(), shifts }];
+    let (efficiencies, shifts) = shifts.into_iter().partition(|shift| shift.of == ResultList::Efficiencies);
+    let variations =
+        vec![Variation { name: "1".into(), failure: None, warnings: Vec::new(), shifts, efficiencies }];
     VariedSource {
         source: name.into(),
         column: name.into(),
@@ -95,7 +101,7 @@ fn bias_source(toys: &Value, fit: &Fit) -> VariedSource {
     let biases = [(ResultList::Parameters, "parameters"), (ResultList::Fractions, "fractions")]
         .into_iter()
         .flat_map(of_list);
-    let unmoved = |set: &crate::fit::result::DataSetResult| Shift {
+    let unmoved = |set: &DataSetResult| Shift {
         of: ResultList::Efficiencies,
         name: set.name.clone(),
         shift: Some(0.0),
@@ -128,8 +134,7 @@ impl Budget {
             );
         }
         for variation in self.sources.iter_mut().flat_map(|varied| &mut varied.variations) {
-            let shifts =
-                Vec::from_iter(followers.values().map(|(follower, _)| follower.shift(&variation.shifts)));
+            let shifts = Vec::from_iter(followers.values().map(|(follower, _)| follower.shift(variation)));
             variation.shifts.extend(shifts);
         }
         for column in IndexSet::<&String>::from_iter(
@@ -167,7 +172,7 @@ impl Budget {
         for bias in
             self.sources.iter_mut().filter(|varied| varied.is_added).flat_map(|varied| &mut varied.variations)
         {
-            let shifts = Vec::from_iter(listed.iter().map(|follower| follower.shift(&bias.shifts)));
+            let shifts = Vec::from_iter(listed.iter().map(|follower| follower.shift(bias)));
             bias.shifts.extend(shifts);
         }
         self.follow(&Vec::from_iter(own.iter().map(|(_, own)| own).chain(&stored)));

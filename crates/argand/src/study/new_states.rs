@@ -66,8 +66,8 @@ pub(super) struct FoundStates {
     /// The best first.
     pub(super) states: Vec<FoundState>,
     pub(super) maps: Vec<String>,
-    /// The analysis with the best of them in its model.
-    pub(super) with_best: Option<Analysis>,
+    /// The analysis with the best of them in its model, and that component.
+    pub(super) with_best: Option<(Analysis, Candidate)>,
     grid_points: usize,
 }
 
@@ -265,7 +265,7 @@ impl StateScan<'_> {
             };
             // Among clear signals the grid is too coarse to choose, and the refined fits decide.
             if rank == 0 || is_contender && state.sigma_local > found.states[0].sigma_local {
-                found.with_best = Some(self.with_state(candidate, &name, point)?);
+                found.with_best = Some((self.with_state(candidate.clone(), &name, point)?, candidate));
                 found.states.insert(0, state);
             } else {
                 found.states.push(state);
@@ -306,7 +306,7 @@ impl Fit {
         let screen = Screen::new(&analysis, options)?;
         let found =
             StateScan { analysis: &analysis, screen: &screen, journal: &journal, options }.run(&wanted)?;
-        let with_best = found.with_best.ok_or_else(|| {
+        let (with_best, _) = found.with_best.ok_or_else(|| {
             Error::option("--jp", "no state of these spins and parities can be added to this decay; name others, or leave the flag out")
         })?;
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
+use indexmap::IndexMap;
 use serde_json::json;
 
 use super::candidates::{Candidate, CandidateSource};
@@ -16,6 +17,7 @@ use super::{Study, quietly};
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
 use crate::fit::{Fit, likelihoods, minimised};
+use crate::model::Model;
 use crate::sample::options::Options;
 
 /// So many of the highest-ranking candidates are fitted.
@@ -83,6 +85,10 @@ impl Analysis {
 struct Progression<'a> {
     /// The analysis with the best model so far, at its minimum.
     analysis: Analysis,
+    /// The model that the search started from.
+    first: Model,
+    /// The candidates that the best model has.
+    adopted: Vec<Candidate>,
     source: CandidateSource,
     screen: Screen,
     searcher: Searcher,
@@ -114,7 +120,7 @@ impl Progression<'_> {
 
     /// Takes some steps among the highest-ranking candidates.
     fn advance(&mut self) -> Result<()> {
-        let (mut shortlist, is_all) = self.shortlist()?;
+        let (shortlist, is_all) = self.shortlist()?;
         let most_steps = if is_all { usize::MAX } else { STEPS_PER_RANKING };
         let (kept, values) =
             with_trials(&self.analysis, &shortlist, (self.journal, self.options), |trials, start| {
@@ -124,12 +130,21 @@ impl Progression<'_> {
                     trials.values(&best),
                 ))
             })?;
-        shortlist.retain(|candidate| kept.contains(&candidate.name));
-        let present = self.components();
-        let removed = Vec::from_iter(present.iter().filter(|name| !kept.contains(name)).map(String::as_str));
-        let model = self.analysis.channels[0].model.with_candidates(&shortlist)?.without(&removed)?;
-        self.analysis =
-            self.analysis.with_model(0, model)?.with_values(values)?.with_shapes_fitted(self.options)?;
+        self.adopted.extend(shortlist);
+        self.adopted.retain(|candidate| kept.contains(&candidate.name));
+        self.adopted.sort_by_key(|candidate| self.source.position(candidate));
+        let removed =
+            Vec::from_iter(self.searcher.own.iter().filter(|name| !kept.contains(name)).map(String::as_str));
+        let changed =
+            self.analysis.with_model(0, self.first.with_candidates(&self.adopted)?.without(&removed)?)?;
+
+        // The trials held the shapes, which keep the values that they had.
+        let [before, after] = [self.analysis.joint()?, changed.joint()?];
+        let mut all = IndexMap::<String, f64>::from_iter(
+            before.values_at(&before.coordinates.start()).into_iter().chain(values),
+        );
+        all.retain(|name, _| after.free_names().contains(&name.as_str()));
+        self.analysis = changed.with_values(all)?.with_shapes_fitted(self.options)?;
         Ok(())
     }
 
@@ -144,7 +159,7 @@ impl Progression<'_> {
 
     /// Scans for new states, and takes in those that are significant. It returns the last scan.
     fn seek_new_states(&mut self) -> Result<FoundStates> {
-        let mut adopted = 0;
+        let mut taken = 0;
         loop {
             let scan = StateScan {
                 analysis: &self.analysis,
@@ -153,11 +168,13 @@ impl Progression<'_> {
                 options: self.options,
             };
             let found = scan.run(&[])?;
-            let is_wanted = self.source.is_open() && adopted < MOST_NEW_STATES;
+            let is_wanted = self.source.is_open() && taken < MOST_NEW_STATES;
             let best = found.states.first().filter(|best| {
                 is_wanted && best.is_established() && best.sigma_local >= self.searcher.threshold
             });
-            let Some((best, with_state)) = best.zip(found.with_best.clone()) else { return Ok(found) };
+            let Some((best, (with_state, candidate))) = best.zip(found.with_best.clone()) else {
+                return Ok(found);
+            };
             self.searcher.record([Tried {
                 delta_nll: Some(best.delta_nll),
                 ndf: 4,
@@ -168,9 +185,10 @@ impl Progression<'_> {
                 ..Tried::new(Action::Add, &best.chain)
             }]);
             self.searcher.declined.clear();
+            self.adopted.push(candidate);
             self.analysis = with_state.with_shapes_fitted(self.options)?;
             self.settle()?;
-            adopted += 1;
+            taken += 1;
         }
     }
 }
@@ -201,6 +219,8 @@ impl Fit {
         let own = self.model().component_names();
         let mut progression = Progression {
             screen: Screen::new(&analysis, options)?,
+            first: analysis.channels[0].model.clone(),
+            adopted: Vec::new(),
             analysis,
             source,
             searcher: Searcher {

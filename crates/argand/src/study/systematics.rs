@@ -269,11 +269,16 @@ impl Nominal<'_> {
             shift: found.map(|[shift, _]| shift),
             scatter: found.map(|[_, scatter]| scatter),
         };
-        let variation = |((name, _), outcome): (&(String, Alteration), VariationOutcome)| Variation {
-            name: name.clone(),
-            failure: outcome.failure,
-            warnings: outcome.warnings,
-            shifts: outcome.shifts.into_iter().zip(self.quantities.keys()).map(shift).collect(),
+        let variation = |((name, _), outcome): (&(String, Alteration), VariationOutcome)| {
+            let all = outcome.shifts.into_iter().zip(self.quantities.keys()).map(shift);
+            let (efficiencies, shifts) = all.partition(|shift| shift.of == ResultList::Efficiencies);
+            Variation {
+                name: name.clone(),
+                failure: outcome.failure,
+                warnings: outcome.warnings,
+                shifts,
+                efficiencies,
+            }
         };
         let mut outcomes = outcomes.into_iter();
         let varied = |source: &SystematicSource| VariedSource {
