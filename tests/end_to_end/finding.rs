@@ -88,6 +88,28 @@ fn four_bodies_have_more_candidates_than_a_model_may_have_components() {
 }
 
 #[test]
+fn slices_scale_the_background_and_leave_out_what_the_waves_imitate() {
+    let workspace = Workspace::new();
+    workspace.write("truth.json", kkpi(json!({"components": [KSTAR, PHI, "Ds+{f0(980){Km, Kp}, pip}"]})));
+    workspace.generate("truth.json", 3000, 100_000);
+    workspace.json("generate truth.json --events 3000 --flat --seed 3 --out other.parquet");
+    workspace.json("generate truth.json --events 6000 --flat --seed 4 --out side.parquet");
+    let slice = |flags: &str| {
+        let line = format!(
+            "slices truth.json --mc mc.parquet {flags} --var m(Km,Kp) --edges 1.03,1.08 --starts 4 --out s --force"
+        );
+        workspace.json(&line)["slices"][0].clone()
+    };
+    let pure = slice("--data data.parquet");
+    let mixed = slice("--data data.parquet other.parquet --background side.parquet --purity 0.5");
+    assert!(!pure["fractions"].to_string().contains("K*"));
+    assert!(number(&mixed["events"]) > 1.2 * number(&pure["events"]));
+    assert!((number(&mixed["corrected_events"]) / number(&pure["corrected_events"]) - 1.0).abs() < 0.1);
+    let [truth, found] = [&pure, &mixed].map(|slice| &slice["fractions"][0]);
+    assert!((number(&found["value"]) - number(&truth["value"])).abs() < 3.0 * number(&found["error_total"]));
+}
+
+#[test]
 fn a_group_or_a_shared_coupling_is_removed_as_one() {
     let workspace = Workspace::new();
     let tied = |name: &str, chain: &str| json!({"name": name, "chain": chain, "times": ["scalars"]});

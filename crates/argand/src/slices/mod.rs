@@ -125,10 +125,7 @@ impl Analysis {
             .map_err(|error| Error::option("--var", error))?;
         let narrowed = self.narrowed(&text, &inside, options)?.without_imitable(constant, options)?;
         let reference = &self.channels[0].model.component_names()[constant.first().copied().unwrap_or(0)];
-        // A slice may hold too few background events to learn a shape from.
-        let solved = narrowed
-            .solved(&inside, reference, options)
-            .or_else(|refusal| narrowed.subtracting().ok_or(refusal)?.solved(&inside, reference, options))?;
+        let solved = narrowed.solved(&inside, reference, options)?;
         let result = solved.fit.result();
         let corrected_events = self.corrected_events(&solved.fit, &inside, options)?;
         Ok(Slice {
@@ -159,6 +156,7 @@ impl Analysis {
         let constant = subset.map(|subset| crossing::constant_waves(&model, subset)).unwrap_or_default();
         let analysis = self.with_model(0, model.with_shapes_fixed()?)?;
         analysis.audited(options)?;
+        analysis.prepare_backgrounds(options)?;
         options.progress.begin("fitting slices", how.edges.len() as u64 - 1);
         let fit = |edges: &[f64]| {
             let edges = [edges[0], edges[1]];

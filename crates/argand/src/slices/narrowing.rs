@@ -73,6 +73,18 @@ impl Analysis {
         let joint = self.joint()?;
         let start = joint.start();
         for ((set, whole), mixture) in narrowed.datasets.iter_mut().zip(&self.datasets).zip(&joint.mixtures) {
+            // A slice has too few background events to learn from, so it takes what was learned from all of them.
+            for (background, everywhere) in set.backgrounds.iter_mut().zip(&whole.backgrounds) {
+                if let (BackgroundDensity::Learned(sample, _), Some(shape)) =
+                    (&everywhere.density, everywhere.density.shape())
+                {
+                    background.density = BackgroundDensity::Saved(
+                        sample.name().into(),
+                        Arc::new(shape.clone()),
+                        Arc::default(),
+                    );
+                }
+            }
             let Some(mixture) = mixture else { continue };
             let fractions = mixture.backgrounds.iter().zip(enrichments(whole, inside, options)?);
             let fractions = Vec::from_iter(fractions.map(|(id, factor)| start[*id].number() * factor));
@@ -83,19 +95,6 @@ impl Analysis {
             set.purity = Share::Remainder;
         }
         Ok(narrowed)
-    }
-
-    /// Returns it with the backgrounds' samples subtracted, if they are all learned.
-    pub(super) fn subtracting(&self) -> Option<Self> {
-        let mut changed = self.clone();
-        let has_shares = self.datasets.iter().all(|set| !matches!(set.purity, Share::PerEvent(_)));
-        let mut backgrounds = changed.datasets.iter_mut().flat_map(|set| &mut set.backgrounds).peekable();
-        backgrounds.peek().filter(|_| has_shares)?;
-        for background in backgrounds {
-            let BackgroundDensity::Learned(sample, _) = &background.density else { return None };
-            background.density = BackgroundDensity::Subtracted(sample.clone());
-        }
-        Some(changed)
     }
 
     /// Divides the signal of a slice's `fit` by its efficiency, in units of the mean efficiency for flat events.
