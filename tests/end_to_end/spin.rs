@@ -128,6 +128,23 @@ fn a_search_finds_a_missing_tensor() {
 }
 
 #[test]
+fn slices_merge_the_waves_of_one_spin_and_refuse_conjugate_chains() {
+    let work = Workspace::new();
+    let chains = ["f2(1270)", "f2'(1525)", "f0(1500)", "f0(1710)"]
+        .map(|state| format!("J/psi[all]{{g, {state}{{a, b}}}}"));
+    work.write("m.json", radiative(json!(chains)));
+    work.generate("m.json", 1000, 20_000);
+    let samples = "--data data.parquet --mc mc.parquet --starts 4 --out s";
+    let found = work.json(&format!("slices m.json {samples} --var m(a,b) --edges 1.2,1.35"));
+    let fractions = found["slices"][0]["fractions"].as_array().unwrap();
+    assert_eq!(fractions.iter().filter(|wave| wave["group"] == false).count(), 2);
+
+    work.generate("jpsi_ppbar_eta", 100, 1000);
+    work.run(&format!("slices jpsi_ppbar_eta {samples} --force --var m(p,eta) --edges 1.5,1.6"))
+        .says(2, &["not constant"]);
+}
+
+#[test]
 fn a_hyperon_pair_gives_back_its_asymmetry_parameters() {
     let work = Workspace::new();
     work.write("m.json", hyperon_pair());

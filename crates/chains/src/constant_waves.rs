@@ -6,6 +6,7 @@ use argand_core::{Decay, Subset};
 use argand_spec::CouplingSpec;
 
 use crate::keys::{ChainSection, CouplingKeys};
+use crate::syntax::VertexText;
 
 impl ChainSection {
     /// Puts a nonresonant term of its spin and parity in the place of each resonance that ends in `subset`. Components
@@ -19,7 +20,6 @@ impl ChainSection {
                 .filter(|_| text.subset(decay) == subset && !text.name.starts_with("NR"));
             resonance.into_iter().for_each(|resonance| text.name = format!("NR({})", resonance.jp));
         });
-        let mut seen = HashSet::new();
         for (component, old) in self.components.iter_mut().zip(&before.components) {
             if component.texts().ne(old.texts()) {
                 let first_chain = component.texts().next().cloned();
@@ -30,7 +30,18 @@ impl ChainSection {
                 self.groups.clear();
             }
         }
-        self.components
-            .retain(|component| component.is_enabled() && seen.insert(component.name().to_owned()));
+        // Named vertices have all the waves that their particles allow, whatever their names.
+        let mut unnamed = self.clone();
+        unnamed.rewrite_chains(|text| {
+            if matches!(text.vertex, VertexText::Named(_)) {
+                text.vertex = VertexText::All;
+            }
+        });
+        let mut seen = HashSet::new();
+        let mut are_new = unnamed
+            .components
+            .iter()
+            .map(|component| component.is_enabled() && seen.insert(Vec::from_iter(component.texts())));
+        self.components.retain(|_| are_new.next() == Some(true));
     }
 }

@@ -31,6 +31,6 @@ pub use register::{
     MAX_TERMS, RegisteredChains, RegisteredComponent, WrittenChain, register, shared_couplings,
 };
 pub use resonance::{Barrier, Resonance, ResonanceUse, ResonancesInUse, channels_through, combinations};
-pub use syntax::{ChainText, OrbitalWave, SyntaxError, VertexText, WAVES, WaveName};
+pub use syntax::{ChainText, OrbitalWave, SyntaxError, VertexText, WAVES, WITH_CONJUGATE, WaveName};
 pub use table::{SAME_CHANNEL, is_exotic, is_in_table, published_error};
 pub use waves::{ForbiddenWave, HelicityMatrix, TwoBodyVertex, WaveMatrix, direct_wave};

@@ -9,6 +9,8 @@ use argand_propagators::HIGHEST_L;
 /// The letter of each orbital momentum.
 pub const WAVES: [&str; HIGHEST_L + 1] = ["S", "P", "D", "F", "G", "H", "I", "K"];
 
+/// The description of a chain ends in this if its charge conjugate is added to it.
+pub const WITH_CONJUGATE: &str = " + c.c.";
 const MAX_DEPTH: usize = 8;
 
 /// An orbital momentum L with the daughters' total spin S.

@@ -3,13 +3,13 @@
 //! Where such a component is smooth, the constant waves can take its place. A fit with both would cancel them against each
 //! other, so it is left out there, and the waves hold its projection.
 
-use argand_chains::ChainText;
+use argand_chains::{ChainText, WITH_CONJUGATE};
 use argand_core::{ComplexJet, Subset};
 use nalgebra::DMatrix;
 use num_complex::Complex64;
 
 use crate::analysis::Analysis;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::fit::likelihoods;
 use crate::model::Model;
 use crate::sample::options::Options;
@@ -17,16 +17,30 @@ use crate::sample::options::Options;
 /// A crossing component is kept if the others cannot imitate this share of its intensity.
 const LEAST_DISTINCT: f64 = 0.25;
 
-/// Lists the components that have a wave of the particles of `subset`.
-pub(super) fn constant_waves(model: &Model, subset: Subset) -> Vec<usize> {
-    let has_wave = |chain: &String| {
-        chain.parse::<ChainText>().is_ok_and(|text| {
-            text.resonances().iter().any(|wave| wave.subset(model.source().decay()) == subset)
-        })
-    };
-    (0..model.source().basis().components.len())
-        .filter(|component| model.source_model().describe(*component).iter().any(has_wave))
-        .collect()
+/// Lists the components that have a wave of the particles of `subset`. One that has it only in some of its chains, such as
+/// beside their conjugates, cannot be constant in a slice.
+pub(super) fn constant_waves(model: &Model, subset: Subset) -> Result<Vec<usize>> {
+    let has_wave =
+        |text: &ChainText| text.resonances().iter().any(|wave| wave.subset(model.source().decay()) == subset);
+    let mut constant = Vec::new();
+    for (component, name) in model.component_names().iter().enumerate() {
+        let described = model.source_model().describe(component);
+        let has_conjugates = described.iter().any(|chain| chain.ends_with(WITH_CONJUGATE));
+        let chains = Vec::from_iter(
+            described.iter().filter_map(|chain| chain.trim_end_matches(WITH_CONJUGATE).parse().ok()),
+        );
+        if !chains.iter().any(has_wave) {
+            continue;
+        }
+        if has_conjugates || !chains.iter().all(has_wave) {
+            let message = format!(
+                "`{name}` has its wave in other particles too, where that is not constant; give it a `spline` lineshape in a fit of all events"
+            );
+            return Err(Error::option("--var", message));
+        }
+        constant.push(component);
+    }
+    Ok(constant)
 }
 
 /// Returns the share of one component's intensity that no sum of the `others` imitates.

@@ -153,7 +153,8 @@ impl Analysis {
         let model = subset
             .iter()
             .try_fold(self.channels[0].model.clone(), |model, subset| model.with_constant_waves(*subset))?;
-        let constant = subset.map(|subset| crossing::constant_waves(&model, subset)).unwrap_or_default();
+        let constant =
+            subset.map(|subset| crossing::constant_waves(&model, subset)).transpose()?.unwrap_or_default();
         let analysis = self.with_model(0, model.with_shapes_fixed()?)?;
         analysis.audited(options)?;
         analysis.prepare_backgrounds(options)?;

@@ -118,7 +118,7 @@ impl SourceModel for HelicityModel {
 
     fn describe(&self, component: usize) -> Vec<String> {
         let component = &self.definition.components[component];
-        let ending = if component.has_conjugates { " + c.c." } else { "" };
+        let ending = if component.has_conjugates { argand_chains::WITH_CONJUGATE } else { "" };
         component
             .chains
             .iter()
