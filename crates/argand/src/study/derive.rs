@@ -44,7 +44,10 @@ pub struct Derivation {
 
 impl Draws<'_> {
     fn polarisations(&self, integrate: Integrator) -> Result<Vec<(String, DrawSeries)>> {
-        let slopes = self.coordinates.slopes(&self.coordinates.start());
+        let x = self.coordinates.start();
+        // Without pseudoexperiments there are no errors, and so no use for derivatives.
+        let slopes =
+            if self.count() == 0 { self.coordinates.values(&x) } else { self.coordinates.slopes(&x) };
         let mut found = Vec::new();
         for (index, (channel, view)) in self.channels.iter().zip(&self.merged.views).enumerate() {
             let prefix = self.prefix(index);

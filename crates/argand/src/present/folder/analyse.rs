@@ -184,7 +184,11 @@ impl Folder {
         }
         for planned in &plan {
             let stored = fit.stored_studies(path);
-            if record.studies.get(&planned.identity()).is_some_and(|heading| stored.is_whole(heading)) {
+            if record
+                .studies
+                .get(&planned.identity(options.seed))
+                .is_some_and(|heading| stored.is_whole(heading))
+            {
                 done.kept.push(planned.name.into());
                 continue;
             }
@@ -193,7 +197,7 @@ impl Folder {
                 Ok(study) => {
                     folder.add_study(&fit, &study)?;
                     record.studies.retain(|_, heading| *heading != study.view.heading);
-                    record.studies.insert(planned.identity(), study.view.heading);
+                    record.studies.insert(planned.identity(options.seed), study.view.heading);
                     folder.write_record(&record)?;
                     done.made.push(planned.name.into());
                 }

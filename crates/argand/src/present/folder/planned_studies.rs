@@ -110,9 +110,9 @@ impl PlannedStudy {
         Ok(studies)
     }
 
-    /// Returns a text that is the same for the same study with the same options.
-    pub(super) fn identity(&self) -> String {
-        format!("{} {}", self.name, self.entry.value)
+    /// Returns a text that is the same for the same study with the same options and the same seed.
+    pub(super) fn identity(&self, seed: u64) -> String {
+        format!("{} {}, seed {seed}", self.name, self.entry.value)
     }
 
     pub(super) fn run(&self, fit: &Fit, options: &Options) -> Result<Study> {

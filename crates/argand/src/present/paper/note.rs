@@ -115,7 +115,9 @@ impl PaperSources {
             note.warnings(study.warnings());
             match Cumulative::of(&study.view.heading) {
                 Some(Cumulative::Systematics) => note.append(tables(&["systematics"])),
-                Some(Cumulative::Derived) => note.paragraph("They stand among the results."),
+                Some(Cumulative::Derived) => {
+                    note.paragraph("The quantities stand in the tables of the results.")
+                }
                 _ => study
                     .view
                     .tables
