@@ -25,6 +25,8 @@ const FITTED_PEAKS: usize = 40;
 const PEAKS_PER_PLACEMENT: usize = 5;
 /// The best peak of so many placements is fitted exactly.
 const FITTED_PLACEMENTS: usize = 8;
+/// Around a clear signal, every point within this many GeV is fitted.
+const NEARBY: f64 = 0.2;
 const DRAWN_MAPS: usize = 3;
 /// Beyond the largest χ² that this share of the imaginary samples exceed, the tail is continued by its known form.
 const TAIL_SHARE: f64 = 0.05;
@@ -111,6 +113,14 @@ fn peaks(points: &[(usize, Pole)], screened: &Screened) -> Vec<usize> {
     peaks
 }
 
+/// Lists the points of a fitted one's placement that lie near it in mass, whatever their widths.
+fn neighbours(points: &[(usize, Pole)], centre: &FittedPoint) -> Vec<usize> {
+    let is_near = |(placement, pole): (usize, Pole)| {
+        placement == centre.placement && (pole.mass - centre.pole.mass).abs() < NEARBY
+    };
+    (0..points.len()).filter(|index| is_near(points[*index])).collect()
+}
+
 /// Returns the number of independent trials of which the best would pass `chi2` as often as the whole scan does.
 /// `maxima` are the scan's largest χ² in the imaginary samples, in falling order.
 fn equivalent_trials(chi2: f64, maxima: &[f64]) -> f64 {
@@ -131,14 +141,13 @@ pub(super) struct StateScan<'a> {
 }
 
 impl StateScan<'_> {
-    /// Fits the best grid point of the best placements. It returns them, the best first, and the NLL without any.
+    /// Fits the `peaks` among the points. It returns the best of each of the best placements, and the NLL without any.
     fn fitted_points(
         &self,
         placements: &[Placement],
         points: &[(usize, Pole)],
-        screened: &Screened,
+        peaks: &[usize],
     ) -> Result<(Vec<FittedPoint>, f64)> {
-        let peaks = peaks(points, screened);
         let candidate =
             |&number: &usize| placements[points[number].0].fixed_at(&point_name(number), points[number].1);
         let candidates = Vec::from_iter(peaks.iter().map(candidate));
@@ -187,13 +196,18 @@ impl StateScan<'_> {
     }
 
     /// Lets a point's mass and width float. It returns the point and the NLL there, unless that ends at a bound.
-    fn refined(&self, placement: &Placement, point: &FittedPoint) -> Result<Option<(FittedPoint, f64)>> {
+    fn refined(
+        &self,
+        placement: &Placement,
+        point: &FittedPoint,
+        starts: u64,
+    ) -> Result<Option<(FittedPoint, f64)>> {
         let name = point_name(point.number);
         let analysis = self.with_state(placement.floating_from(&name, point.pole), &name, point)?;
         let joint = analysis.joint()?;
         let staged = analysis.staged(&joint, self.options)?;
-        let once = Options { starts: 1, ..quietly(self.options) };
-        let found = minimised(&joint, &likelihoods(&analysis, &joint, &staged)?, &once)
+        let options = Options { starts, ..quietly(self.options) };
+        let found = minimised(&joint, &likelihoods(&analysis, &joint, &staged)?, &options)
             .map_err(Error::from_stream)?;
         let Some(best) =
             found.map(|found| found.best).filter(|best| best.converged && best.at_bound.is_empty())
@@ -234,7 +248,7 @@ impl StateScan<'_> {
             .map(|(number, (placement, pole))| placements[*placement].fixed_at(&point_name(number), *pole));
         let mut screened = self.screen.test(model, &Vec::from_iter(candidates), ScreenKind::WithNull)?;
         screened.null_maxima.sort_by(|first, second| second.total_cmp(first));
-        let (fitted, nll) = self.fitted_points(&placements, &points, &screened)?;
+        let (fitted, nll) = self.fitted_points(&placements, &points, &peaks(&points, &screened))?;
 
         let mut found = FoundStates { grid_points: points.len(), ..FoundStates::default() };
         for (rank, on_grid) in fitted.iter().enumerate() {
@@ -242,7 +256,15 @@ impl StateScan<'_> {
             let sigma_global =
                 sigmas_among(on_grid.chi2(), 2.0, equivalent_trials(on_grid.chi2(), &screened.null_maxima));
             let is_contender = rank == 0 || sigma_global > 3.0 && on_grid.chi2() > 0.6 * fitted[0].chi2();
-            let refined = is_contender.then(|| self.refined(placement, on_grid)).transpose()?.flatten();
+            // A real state can have several minima, in its own shape and in the other couplings.
+            let is_signal = is_contender && sigma_global > 3.0;
+            let around = is_signal
+                .then(|| self.fitted_points(&placements, &points, &neighbours(&points, on_grid)))
+                .transpose()?;
+            let on_grid = around.as_ref().and_then(|(best, _)| best.first()).unwrap_or(on_grid);
+            let starts = if is_signal && rank == 0 { Options::AUTOMATIC_STARTS } else { 1 };
+            let refined =
+                is_contender.then(|| self.refined(placement, on_grid, starts)).transpose()?.flatten();
             let (point, gain) =
                 refined.as_ref().map_or((on_grid, on_grid.gain), |(point, there)| (point, nll - there));
             let name = self.name_for(point.pole);
