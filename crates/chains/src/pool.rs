@@ -114,8 +114,9 @@ impl<'a> StatePool<'a> {
         let Some(multiplet) = state.family.filter(|_| state.is_in_table) else { return state.name.clone() };
         let exact = format!("{}{}", multiplet.name, multiplet.ending_text(ending));
         let names = [Some(&exact), Some(&multiplet.name), multiplet.alias.as_ref()];
-        let own = names.into_iter().flatten().find(|name| self.own.iter().any(|own| own.name == **name));
-        own.unwrap_or(&exact).clone()
+        let name_in_model =
+            names.into_iter().flatten().find(|name| self.own.iter().any(|defined| defined.name == **name));
+        name_in_model.unwrap_or(&exact).clone()
     }
 
     /// Whether a chain has one of the resonances that are asked for.

@@ -9,15 +9,15 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
 
+use super::Study;
 use super::candidates::Candidate;
 use super::journal::Journal;
 use super::screening::{Screen, ScreenKind, Screened};
 use super::state_grid::{Placement, Pole};
 use super::trials::{Accuracy, TrialFit, with_trials};
-use super::{Study, quietly};
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
-use crate::fit::{Fit, likelihoods, minimised};
+use crate::fit::Fit;
 use crate::sample::options::Options;
 
 /// So many peaks of the map are fitted roughly, since the score test underrates a strong signal.
@@ -204,14 +204,7 @@ impl StateScan<'_> {
     ) -> Result<Option<(FittedPoint, f64)>> {
         let name = point_name(point.number);
         let analysis = self.with_state(placement.floating_from(&name, point.pole), &name, point)?;
-        let joint = analysis.joint()?;
-        let staged = analysis.staged(&joint, self.options)?;
-        let options = Options { starts, ..quietly(self.options) };
-        let found = minimised(&joint, &likelihoods(&analysis, &joint, &staged)?, &options)
-            .map_err(Error::from_stream)?;
-        let Some(best) =
-            found.map(|found| found.best).filter(|best| best.converged && best.at_bound.is_empty())
-        else {
+        let Some((joint, best)) = analysis.minimum_within_bounds(starts, self.options)? else {
             return Ok(None);
         };
         let mut values = joint.values_at(&best.x);

@@ -105,7 +105,7 @@ fn efficient_chi2(
         })
     };
     let fitted = Vec::from_iter(
-        (0..scales.len()).filter(|variable| !candidates.iter().flatten().any(|own| own == variable)),
+        (0..scales.len()).filter(|variable| !candidates.iter().flatten().any(|tested| tested == variable)),
     );
     let inverse = |matrix: DMatrix<f64>| match matrix.len() {
         0 => Some(matrix),
@@ -113,11 +113,11 @@ fn efficient_chi2(
     };
     let of_fitted = inverse(correlation(&fitted, &fitted));
     let fitted_pulls = pulls(&fitted);
-    let chi2 = |own: &Vec<usize>| {
-        let cross = correlation(own, &fitted);
-        let regression = &cross * of_fitted.as_ref().filter(|_| !own.is_empty())?;
-        let residual = pulls(own) - &regression * &fitted_pulls;
-        let weighted = inverse(correlation(own, own) - regression * cross.transpose())? * &residual;
+    let chi2 = |tested: &Vec<usize>| {
+        let cross = correlation(tested, &fitted);
+        let regression = &cross * of_fitted.as_ref().filter(|_| !tested.is_empty())?;
+        let residual = pulls(tested) - &regression * &fitted_pulls;
+        let weighted = inverse(correlation(tested, tested) - regression * cross.transpose())? * &residual;
         Some(residual.component_mul(&weighted).row_sum().iter().copied().collect())
     };
     candidates.iter().map(chi2).collect()

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
+use argand_minimiser::Minimum;
 use indexmap::IndexMap;
 use serde_json::json;
 
@@ -14,7 +15,7 @@ use super::search_result::SearchResult;
 use super::searcher::{Action, Searcher, Tried};
 use super::trials::with_trials;
 use super::{Study, quietly};
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, FitParameters};
 use crate::error::{Error, Result};
 use crate::fit::{Fit, likelihoods, minimised};
 use crate::model::Model;
@@ -71,13 +72,23 @@ impl Analysis {
         if !self.channels[0].model.source().basis().floats.contains(&true) {
             return Ok(self);
         }
+        let Some((joint, best)) = self.minimum_within_bounds(1, options)? else { return Ok(self) };
+        self.with_values(joint.values_at(&best.x))
+    }
+
+    /// Minimises from so many `starts`. The result is `None` unless that converges with no parameter at a bound.
+    pub(super) fn minimum_within_bounds(
+        &self,
+        starts: u64,
+        options: &Options,
+    ) -> Result<Option<(FitParameters, Minimum)>> {
         let joint = self.joint()?;
         let staged = self.staged(&joint, options)?;
-        let once = Options { starts: 1, ..quietly(options) };
+        let inner = Options { starts, ..quietly(options) };
         let found =
-            minimised(&joint, &likelihoods(&self, &joint, &staged)?, &once).map_err(Error::from_stream)?;
+            minimised(&joint, &likelihoods(self, &joint, &staged)?, &inner).map_err(Error::from_stream)?;
         let best = found.map(|found| found.best).filter(|best| best.converged && best.at_bound.is_empty());
-        best.map_or(Ok(self.clone()), |best| self.with_values(joint.values_at(&best.x)))
+        Ok(best.map(|best| (joint, best)))
     }
 }
 

@@ -7,12 +7,12 @@ use super::new_states::{FoundState, FoundStates, state_table};
 use super::searcher::{Action, Searcher, Tried};
 use super::{FOLDER, Study, cell};
 use crate::fit::fractions::Fraction;
-use crate::fit::{Fit, fraction_table};
+use crate::fit::{Fit, RIVAL_MARGIN, fraction_table};
 
 /// Components whose fractions sum to more than this cancel each other.
 const LARGEST_SUM: f64 = 1.5;
 /// A model whose BIC lies within this of the best one's is not excluded by three standard deviations.
-const RIVAL_MARGIN: f64 = 9.0;
+const BIC_MARGIN: f64 = 2.0 * RIVAL_MARGIN;
 const MOST_RIVALS: usize = 10;
 const MODEL_FILE: &str = "search_model.json";
 
@@ -57,7 +57,7 @@ impl Rival {
         let delta_parameters = sign * step.ndf as f64;
         let delta_bic = 2.0 * delta_nll + penalty * delta_parameters;
         let delta_aic = 2.0 * (delta_nll + delta_parameters);
-        (delta_bic < RIVAL_MARGIN).then(|| Self {
+        (delta_bic < BIC_MARGIN).then(|| Self {
             change: step.description(),
             delta_nll,
             delta_parameters,

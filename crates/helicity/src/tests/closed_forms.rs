@@ -86,7 +86,8 @@ fn an_s_wave_passes_the_beams_polarisation_to_the_leptons() {
 
 #[test]
 fn a_hyperon_pair_follows_faldt_and_kupsc() {
-    let (slope, delta) = (0.47f64, 0.75f64);
+    let slope = 0.47f64;
+    let delta = 0.75f64;
     let waves = json!({"+1/2,-1/2": {"magnitude": (1.0 + slope).sqrt()}, "+1/2,+1/2": {"magnitude": ((1.0 - slope) / 2.0).sqrt(), "phase": delta}});
     let section = json!({"vertices": {"v": {"waves": waves}}, "components": ["J/psi[@v]{L, M}"]});
     let mut file = file(json!("J/psi"), "p=p a=pi- q=pbar b=pi+", section);
