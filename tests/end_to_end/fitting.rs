@@ -33,11 +33,16 @@ fn an_efficiency_in_the_mc_leaves_couplings_and_fractions_unbiased() {
             && pull(&result, "S(980) pi+.phase", 4.7398 - std::f64::consts::TAU).abs() < 3.5
     );
 
-    assert_close(
-        &column(&result["fractions"], "value"),
-        &column(&workspace.json("fractions fit/model.json")["fractions"], "value"),
-        1e-12,
-    );
+    // A fit integrates as finely as its errors need, and the model alone to full precision.
+    let precise = column(&workspace.json("fractions fit/model.json")["fractions"], "value");
+    for (found, precise) in result["fractions"].as_array().unwrap().iter().zip(precise) {
+        let integration_error = number(&found["integration_error"]);
+        assert!(integration_error < (0.1 * number(&found["error"])).min(1.2e-4), "{found}");
+        assert!(
+            (number(&found["value"]) - precise).abs() < 4.0 * integration_error,
+            "{found} against {precise}"
+        );
+    }
     assert_eq!(workspace.json("fractions fit")["fractions"], result["fractions"]);
     let truth = workspace.json(&format!("fractions {KKPI}"));
     for (found, truth) in

@@ -34,6 +34,7 @@ mod selections;
 mod semileptonic;
 mod shapes;
 mod shards;
+mod shortcuts;
 mod sidebands;
 mod sources;
 mod spin;

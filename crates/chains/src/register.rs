@@ -15,7 +15,7 @@ use crate::pool::OwnState;
 use crate::resonance::{Barrier, Resonance};
 use crate::syntax::{ChainText, VertexText};
 
-const MAX_COMPONENTS: usize = 200;
+const MAX_COMPONENTS: usize = 1000;
 /// A model may expand to so many products of couplings.
 pub const MAX_TERMS: usize = 4000;
 const PARENT_RADIUS: f64 = 5.0;

@@ -1,5 +1,6 @@
 //! One quantity over one block of events.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
@@ -148,6 +149,15 @@ impl Column {
         }
     }
 
+    /// Returns the values as [`Self::lanes`] does, but without counting another owner, which takes as long as a loop.
+    #[inline]
+    fn borrowed_lanes(&self) -> Cow<'_, Lanes> {
+        match self {
+            Self::Uniform(value) => Cow::Owned(splat(*value)),
+            Self::Varying(lanes) => Cow::Borrowed(lanes),
+        }
+    }
+
     /// Whether this is known to be zero without looking at any event.
     #[inline]
     pub fn is_zero(&self) -> bool {
@@ -175,8 +185,8 @@ impl Column {
         if columns.iter().all(|column| matches!(column, Self::Uniform(_))) {
             return Self::Uniform(function(columns.map(|column| column.get(0))));
         }
-        let lanes = columns.map(Self::lanes);
-        let rows: [&[f64; BLOCK]; N] = lanes.each_ref().map(|lanes| &**lanes);
+        let lanes = columns.map(Self::borrowed_lanes);
+        let rows: [&[f64; BLOCK]; N] = lanes.each_ref().map(|lanes| &***lanes);
         Self::Varying(Lanes::from_fn(
             #[inline(always)]
             move |lane| {
@@ -234,12 +244,18 @@ impl Column {
         match self {
             Self::Uniform(value) => value * BLOCK as f64,
             Self::Varying(lanes) => {
-                let mut partial = [0.0; 8];
-                for chunk in lanes.as_chunks::<8>().0 {
-                    for (sum, value) in partial.iter_mut().zip(chunk) {
-                        *sum += value;
-                    }
-                }
+                let partial = vectorised(
+                    #[inline(always)]
+                    || {
+                        let mut partial = [0.0; 8];
+                        for chunk in lanes.as_chunks::<8>().0 {
+                            for (sum, value) in partial.iter_mut().zip(chunk) {
+                                *sum += value;
+                            }
+                        }
+                        partial
+                    },
+                );
                 partial.iter().sum()
             }
         }

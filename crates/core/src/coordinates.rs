@@ -31,6 +31,24 @@ pub struct Coordinates {
     converted: Vec<Option<[usize; 2]>>,
 }
 
+/// Returns the polar parts of a coupling whose real and imaginary parts are variables. Each step of a fit needs them,
+/// so their derivatives are written out. At the origin those are zero.
+fn magnitude_and_phase(coupling: &ComplexJet) -> [Jet; 2] {
+    let Complex64 { re, im } = coupling.number();
+    let magnitude = (re * re + im * im).sqrt();
+    let inverse = if magnitude == 0.0 { 0.0 } else { magnitude.recip() };
+    let cosine = re * inverse;
+    let sine = im * inverse;
+    let variables = [&coupling.re, &coupling.im];
+    let of_magnitude = [sine * sine, -sine * cosine, cosine * cosine].map(|term| term * inverse);
+    let of_phase = [2.0 * sine * cosine, sine * sine - cosine * cosine, -2.0 * sine * cosine]
+        .map(|term| term * inverse * inverse);
+    [
+        Jet::of_two_variables(variables, magnitude, [cosine, sine], of_magnitude),
+        Jet::of_two_variables(variables, (im + 0.0).atan2(re), [-sine * inverse, cosine * inverse], of_phase),
+    ]
+}
+
 impl Coordinates {
     pub fn new(parameters: ParameterSet) -> Result<Self, TieLoop> {
         let ties = parameters.tie_order()?;
@@ -131,8 +149,7 @@ impl Coordinates {
                 &ComplexJet::turn(&second) * &first
             };
             if self.converted[index].is_some() {
-                reals[coupling.parts[0].0] = value.norm_sqr().sqrt();
-                reals[coupling.parts[1].0] = value.arg();
+                [reals[coupling.parts[0].0], reals[coupling.parts[1].0]] = magnitude_and_phase(&value);
             }
             couplings.push(value);
         }
@@ -241,6 +258,20 @@ mod tests {
             assert!(
                 (values[0] - 2.0).abs() < 1e-14 && (values[1] - (7.0 - 3.0 * PI)).abs() < 1e-14,
                 "{values:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn the_written_out_polar_parts_are_those_of_the_chain_rule() {
+        let coupling = ComplexJet::new(Jet::variable(3, -0.7), Jet::variable(1, 1.9));
+        for (found, expected) in
+            magnitude_and_phase(&coupling).iter().zip([coupling.norm_sqr().sqrt(), coupling.arg()])
+        {
+            let gap = found - expected;
+            assert!(
+                gap.number().abs() < 1e-15 && gap.terms().iter().all(|(_, gap)| gap.get(0).abs() < 1e-15),
+                "{gap:?}"
             );
         }
     }

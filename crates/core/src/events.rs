@@ -27,6 +27,9 @@ pub struct EventBlock {
     pub partner: Vec<FourVector>,
     /// Each event's weight.
     pub weight: Column,
+    /// How many equal events each lane stands for, in a sample that was thinned or resampled. Its weight is the sum
+    /// of theirs, so the variance of a sum over the sample has the squared weight divided by this.
+    pub copies: Column,
     /// Each event's charge: −1 for a conjugate decay, whose three-momenta have been reversed, and otherwise 1.
     pub charge: Column,
     /// The first event's row in its sample.
@@ -57,6 +60,7 @@ impl EventBlock {
             momenta,
             partner: Vec::new(),
             weight: Self::unit_weight(rows),
+            copies: Column::ONE,
             charge: Column::ONE,
             first_row,
             rows,
@@ -71,6 +75,20 @@ impl EventBlock {
             Column::ONE
         } else {
             Column::Varying(Lanes::from_fn(|lane| f64::from(lane < rows)))
+        }
+    }
+
+    /// Returns the block with other numbers of [`copies`](Self::copies), and weights to match. A lane that has none
+    /// is left without weight.
+    #[must_use]
+    pub fn with_copies(&self, copies: &Column) -> Self {
+        let weight =
+            Column::combine([&self.weight, copies, &self.copies], |[weight, new, old]| weight / old * new);
+        Self {
+            weight,
+            copies: copies.map(|copies| if copies == 0.0 { 1.0 } else { copies }),
+            generated: self.generated.as_ref().map(|generated| Box::new(generated.with_copies(copies))),
+            ..self.clone()
         }
     }
 
@@ -119,6 +137,16 @@ pub struct Batch {
     pub blocks: Vec<EventBlock>,
 }
 
+impl Batch {
+    /// Makes a sample of some blocks, whose rows are numbered afresh.
+    pub fn all_of(mut blocks: Vec<EventBlock>) -> Vec<Self> {
+        for (index, events) in blocks.iter_mut().enumerate() {
+            events.first_row = (index * BLOCK) as u64;
+        }
+        blocks.chunks(BATCH / BLOCK).map(|blocks| Self { blocks: blocks.to_vec() }).collect()
+    }
+}
+
 /// Why a sample could not be read. Whoever made the stream knows the type inside.
 pub type StreamError = Box<dyn Error + Send + Sync>;
 
@@ -155,6 +183,27 @@ impl EventStream for Vec<Batch> {
     fn visit(&self, positions: Range<usize>, visitor: &Visitor<'_>) {
         use rayon::prelude::*;
         let _ = positions.par_bridge().try_for_each(|position| visitor(position, Ok(self[position].clone())));
+    }
+}
+
+/// The first eight batches of a sample, which every process reads for itself.
+pub struct FirstBatches<'a>(pub &'a dyn EventStream);
+
+impl FirstBatches<'_> {
+    pub const BATCHES: usize = 8;
+}
+
+impl EventStream for FirstBatches<'_> {
+    fn rows(&self) -> u64 {
+        self.0.rows().min((Self::BATCHES * BATCH) as u64)
+    }
+
+    fn batches(&self) -> usize {
+        self.0.batches().min(Self::BATCHES)
+    }
+
+    fn visit(&self, positions: Range<usize>, visitor: &Visitor<'_>) {
+        self.0.visit(positions, visitor);
     }
 }
 

@@ -50,6 +50,31 @@ impl Jet {
         Self { is_linear: true, ..Self::variable(index, value) }
     }
 
+    /// Makes a function of two fitted variables from its `value`, its two `slopes` and its three
+    /// second derivatives.
+    pub(crate) fn of_two_variables(
+        variables: [&Self; 2],
+        value: f64,
+        slopes: [f64; 2],
+        curvatures: [f64; 3],
+    ) -> Self {
+        let [[(Term::First(i), _)], [(Term::First(j), _)]] = variables.map(Self::terms) else {
+            return value.into();
+        };
+        let is_linear = variables[0].is_linear;
+        let terms = [
+            (Term::First(*i), slopes[0]),
+            (Term::First(*j), slopes[1]),
+            (Term::Second(*i, *i), 0.5 * curvatures[0]),
+            (Term::Second(*i.min(j), *i.max(j)), curvatures[1]),
+            (Term::Second(*j, *j), 0.5 * curvatures[2]),
+        ];
+        let kept = terms.into_iter().take(if is_linear { 2 } else { 5 });
+        let mut terms = Vec::from_iter(kept.map(|(term, coefficient)| (term, Column::Uniform(coefficient))));
+        terms.sort_by_key(|(term, _)| *term);
+        Self { value: Column::Uniform(value), terms, is_linear }
+    }
+
     /// Returns the value for each event, without derivatives.
     pub fn value(&self) -> &Column {
         &self.value

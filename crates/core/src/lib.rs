@@ -17,6 +17,7 @@ mod events;
 mod expression;
 mod frame;
 mod fused;
+mod gather;
 mod jet;
 pub mod kinematics;
 mod logarithm;
@@ -45,11 +46,12 @@ pub use constraints::{Constraints, CorrelatedConstraint};
 pub use coordinates::{Coordinates, Reported};
 pub use decay::{Decay, FinalParticle, NarrowParticle, Subset, Twins, exchanges};
 pub use events::{
-    BATCH, Batch, BlockTransform, EventBlock, EventStream, FourVector, StreamError, TransformedStream,
-    Visitor,
+    BATCH, Batch, BlockTransform, EventBlock, EventStream, FirstBatches, FourVector, StreamError,
+    TransformedStream, Visitor,
 };
 pub use expression::{Expression, ExpressionError, OperandError, Symbol, UnfitOperand};
 pub use frame::{Orientation, ParentFrame};
+pub use gather::{GatheredColumns, GatheredEvents, lanes_by_chance};
 pub use jet::{Jet, Term};
 pub use logarithm::sum_of_logarithms;
 pub use objective::{Evaluation, Objective, ObjectiveSum, Order};

@@ -49,6 +49,14 @@ impl Point {
         &self.values.x
     }
 
+    /// Returns the same values without their derivatives, at which amplitudes cost least.
+    pub fn without_derivatives(&self) -> Self {
+        let PointValues { reals, couplings, x } = &*self.values;
+        let reals = reals.iter().map(|real| real.number().into()).collect();
+        let couplings = couplings.iter().map(|coupling| coupling.number().into()).collect();
+        Self { view: self.view.clone(), ..Self::new(reals, couplings, x.clone()) }
+    }
+
     /// Returns the same point, indexed by the positions of one model. Derivatives stay those in all the variables.
     pub fn through(&self, view: &Arc<ParameterView>) -> Self {
         Self { values: self.values.clone(), view: Some(view.clone()) }

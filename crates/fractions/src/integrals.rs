@@ -4,20 +4,17 @@ use argand_core::{
     AmplitudeSource, BLOCK, Batch, ComplexJet, EventBlock, EventStream, Point, SamplingChannel, StreamError,
     fold_batches, tree_reduce,
 };
-use argand_likelihood::{CachedBlock, Gram, GramEntries};
+use argand_likelihood::{Gram, GramEntries};
 use num_complex::Complex64;
 use rayon::prelude::*;
 
 use crate::error::SamplingError;
 use crate::fractions::FractionValues;
-use crate::mixture::ChannelMixture;
+use crate::mixture::REPLICAS;
+use crate::points::{IntegrationPoints, ROUGH_MULTIPLES, SharedPoints};
 
-/// The integrals are estimated this many times independently, and the scatter is the integration error.
-const REPLICAS: usize = 12;
-/// One Sobol sequence fills this many blocks.
-const SEQUENCE_BLOCKS: usize = (1 << 16) / BLOCK;
-/// The smallest set of integration points has about this many blocks.
-const BASIC_BLOCKS: usize = 8192 / BLOCK;
+/// However large its tolerance, a fraction is integrated to so many times the error of [`Precision::Full`].
+const COARSEST: f64 = 4.0;
 /// One replica takes at most this many blocks.
 const MAX_BLOCKS: usize = (1 << 19) / BLOCK;
 
@@ -41,59 +38,30 @@ pub struct Integrals {
     pub events: u64,
 }
 
-/// Integration points are drawn from a mixture whose channels each supply a power of two of blocks, as Sobol
-/// sequences like best.
-pub(crate) struct IntegrationPoints {
-    mixture: ChannelMixture,
-    blocks: Vec<usize>,
-}
-
-impl IntegrationPoints {
-    pub(crate) fn new(source: &dyn AmplitudeSource, point: &Point) -> Result<Self, SamplingError> {
-        let basis = source.basis();
-        let couplings = source.couplings(point);
-        // Components that cancel must be integrated well too.
-        let mut mixture = ChannelMixture::adapted(source, point, |events| {
-            let amplitudes = source.amplitudes(&source.prepare(events), point);
-            let parts = basis
-                .components
-                .iter()
-                .map(|component| basis.partial_intensity(component, &couplings, &amplitudes));
-            parts.fold(basis.intensity(&couplings, &amplitudes), |sum, part| sum + part).value().clone()
-        })?;
-        let blocks: Vec<usize> = mixture
-            .shares
-            .iter()
-            .map(|share| 1 << (BASIC_BLOCKS as f64 * share).log2().round().max(0.0) as u32)
-            .collect();
-        let total = blocks.iter().sum::<usize>() as f64;
-        mixture.shares = blocks.iter().map(|blocks| *blocks as f64 / total).collect();
-        Ok(Self { mixture, blocks })
-    }
-
-    /// Lists each channel and block that belongs to the multiples of the basic allocation in `range`.
-    pub(crate) fn tasks(&self, range: std::ops::Range<usize>) -> Vec<(usize, usize)> {
-        let of_channel = |(channel, blocks): (usize, &usize)| {
-            (range.start * blocks..range.end * blocks).map(move |block| (channel, block))
-        };
-        self.blocks.iter().enumerate().flat_map(of_channel).collect()
-    }
-
-    pub(crate) fn events(&self, (channel, block): (usize, usize), replica: usize) -> EventBlock {
-        // A sequence that has run out is followed by one with another scrambling.
-        let seed = replica + REPLICAS * (block / SEQUENCE_BLOCKS);
-        let events = self.mixture.quasi_random_block(channel, block % SEQUENCE_BLOCKS, seed as u32);
-        EventBlock { weight: self.mixture.weight(&events), ..events }
-    }
-
-    fn block(&self, source: &dyn AmplitudeSource, task: (usize, usize), replica: usize) -> CachedBlock {
-        CachedBlock::new(source, &self.events(task, replica))
-    }
-
-    /// Prepares the smallest complete set of points.
-    pub(crate) fn coarse_blocks(&self, source: &dyn AmplitudeSource) -> Vec<CachedBlock> {
-        self.tasks(0..1).into_par_iter().map(|task| self.block(source, task, 0)).collect()
-    }
+/// Sums the overlaps over the block of `events` that each of some tasks stands for.
+fn overlaps_over<Task: Sync>(
+    source: &dyn AmplitudeSource,
+    point: &Point,
+    tasks: &[Task],
+    events: impl Fn(&Task) -> EventBlock + Sync,
+) -> Gram {
+    let basis = source.basis();
+    let sum_tasks = |tasks: &[Task]| {
+        let mut sum = Gram::zeros(basis.size());
+        for events in tasks.iter().map(&events) {
+            sum.add_block(
+                basis,
+                &source.amplitudes(&source.prepare(&events), point),
+                &events.weight,
+                GramEntries::All,
+            );
+        }
+        sum
+    };
+    tree_reduce(tasks, 8, &sum_tasks, &|mut sum, other| {
+        sum += &other;
+        sum
+    })
 }
 
 impl Integrals {
@@ -104,42 +72,64 @@ impl Integrals {
         point: &Point,
         precision: Precision,
     ) -> Result<Self, SamplingError> {
-        let basis = source.basis();
         let points = IntegrationPoints::new(source, point)?;
-        let target = match SamplingChannel::dimensions(source.decay()) {
+        match precision {
+            Precision::Rough => Self::refined(source, point, &points, [1, ROUGH_MULTIPLES], |_| true),
+            Precision::Moderate => {
+                Self::refined(source, point, &points, [REPLICAS, ROUGH_MULTIPLES], |_| true)
+            }
+            Precision::Full => Self::within(source, point, &points, &[]),
+        }
+    }
+
+    /// Integrates to [`Precision::Full`], or until the error of each fraction is within its entry of `tolerances`.
+    pub fn within(
+        source: &dyn AmplitudeSource,
+        point: &Point,
+        points: &IntegrationPoints,
+        tolerances: &[f64],
+    ) -> Result<Self, SamplingError> {
+        let finest = match SamplingChannel::dimensions(source.decay()) {
             ..=2 => 3e-5,
             3..=5 => 2.5e-4,
             _ => 1e-3,
         };
-        let replicas = if precision == Precision::Rough { 1 } else { REPLICAS };
+        let tolerance = |index: usize| {
+            tolerances.get(index).map_or(finest, |tolerance| tolerance.max(finest).min(COARSEST * finest))
+        };
+        Self::refined(
+            source,
+            point,
+            points,
+            [REPLICAS, if tolerances.is_empty() { ROUGH_MULTIPLES } else { 1 }],
+            |integrals| {
+                let errors = integrals.errors(source, point).fractions;
+                errors.iter().enumerate().all(|(index, error)| *error < tolerance(index))
+            },
+        )
+    }
+
+    /// Gives so many replicas so many times the smallest set of points, and doubles that until it `is_enough`.
+    fn refined(
+        source: &dyn AmplitudeSource,
+        point: &Point,
+        points: &IntegrationPoints,
+        [replicas, first_multiples]: [usize; 2],
+        is_enough: impl Fn(&Self) -> bool,
+    ) -> Result<Self, SamplingError> {
+        let basis = source.basis();
         let mut integrals = Self { replicas: vec![Gram::zeros(basis.size()); replicas], events: 0 };
-        let mut multiples = 0..1;
+        let mut multiples = 0..first_multiples;
         loop {
             let tasks = points.tasks(multiples.clone());
             integrals.replicas.par_iter_mut().enumerate().for_each(|(replica, gram)| {
-                let sum_tasks = |tasks: &[(usize, usize)]| {
-                    let mut sum = Gram::zeros(basis.size());
-                    for block in tasks.iter().map(|task| points.block(source, *task, replica)) {
-                        sum.add_block(
-                            basis,
-                            &block.amplitudes(source, point),
-                            &block.weight,
-                            GramEntries::All,
-                        );
-                    }
-                    sum
-                };
-                *gram += &tree_reduce(&tasks, 8, &sum_tasks, &|mut sum, other| {
-                    sum += &other;
-                    sum
-                });
+                *gram += &overlaps_over(source, point, &tasks, |task| points.events(task, replica));
             });
-            integrals.events += (tasks.len() * replicas * BLOCK) as u64;
+            integrals.events += (multiples.len() * points.count() * replicas) as u64;
             if !integrals.gram().is_finite() {
                 return Err(SamplingError::NotFinite);
             }
-            let is_enough = || integrals.errors(source, point).fractions.iter().all(|error| *error < target);
-            if precision != Precision::Full || 4 * tasks.len() > MAX_BLOCKS || is_enough() {
+            if 4 * tasks.len() > MAX_BLOCKS || is_enough(&integrals) {
                 return Ok(integrals);
             }
             multiples = multiples.end..2 * multiples.end;
@@ -148,12 +138,16 @@ impl Integrals {
 
     /// Integrates over about a thousand points that are flat in phase space. They may miss a narrow peak.
     pub fn glance(source: &dyn AmplitudeSource, point: &Point) -> Self {
-        let points = IntegrationPoints { mixture: ChannelMixture::flat(source.decay()), blocks: vec![2] };
-        let mut gram = Gram::zeros(source.basis().size());
-        for block in points.coarse_blocks(source) {
-            gram.add_block(source.basis(), &block.amplitudes(source, point), &block.weight, GramEntries::All);
-        }
-        Self { replicas: vec![gram], events: 2 * BLOCK as u64 }
+        let points = IntegrationPoints::flat(source.decay());
+        let tasks = points.tasks(0..1);
+        let gram = overlaps_over(source, point, &tasks, |task| points.events(task, 0));
+        Self { replicas: vec![gram], events: (tasks.len() * BLOCK) as u64 }
+    }
+
+    /// Integrates over points that other models share. The result has no errors.
+    pub fn over_shared(source: &dyn AmplitudeSource, point: &Point, points: &SharedPoints) -> Self {
+        let gram = overlaps_over(source, point, &points.blocks, EventBlock::clone);
+        Self { replicas: vec![gram], events: (points.blocks.len() * BLOCK) as u64 }
     }
 
     /// Integrates over generator-level events, which must be flat in phase space once weighted.

@@ -1,16 +1,16 @@
 //! The mean intensity over flat phase space and over a part of it, with derivatives.
 
-use argand_core::{AmplitudeSource, Jet, Point, Term, tree_reduce};
+use argand_core::{AmplitudeSource, EventBlock, Jet, Point, Term, tree_reduce};
 use ndarray::Array3;
 
 use crate::error::SamplingError;
-use crate::integrals::IntegrationPoints;
+use crate::points::{IntegrationPoints, SharedPoints};
 use crate::region::RegionIndicator;
 
 /// The means take this many times the smallest set of integration points, which makes about two million.
-const MULTIPLES: usize = 256;
+const MULTIPLES: usize = 512;
 /// Coarse means take this many times.
-const COARSE_MULTIPLES: usize = 16;
+const COARSE_MULTIPLES: usize = 32;
 
 /// These are means over flat phase space: first of the whole intensity, and then of each component's and each
 /// group's alone.
@@ -47,13 +47,37 @@ impl MeanIntensities {
         [values, point]: [&Point; 2],
         region: &RegionIndicator<'_>,
     ) -> Result<Self, SamplingError> {
-        let basis = source.basis();
         let points = IntegrationPoints::new(source, values)?;
+        Self::over_tasks(source, point, region, &points.tasks(0..multiples), |task| points.events(task, 0))
+    }
+
+    /// Integrates over points that other models share, if they are of this decay, and otherwise coarsely.
+    pub fn over_shared(
+        shared: &SharedPoints,
+        source: &dyn AmplitudeSource,
+        points: [&Point; 2],
+        region: &RegionIndicator<'_>,
+    ) -> Result<Self, SamplingError> {
+        if !shared.are_of(source.decay()) {
+            return Self::coarse(source, points, region);
+        }
+        Self::over_tasks(source, points[1], region, &shared.blocks, EventBlock::clone)
+    }
+
+    /// Integrates over the block of `events` that each of some tasks stands for.
+    fn over_tasks<Task: Sync>(
+        source: &dyn AmplitudeSource,
+        point: &Point,
+        region: &RegionIndicator<'_>,
+        tasks: &[Task],
+        events: impl Fn(&Task) -> EventBlock + Sync,
+    ) -> Result<Self, SamplingError> {
+        let basis = source.basis();
         let couplings = source.couplings(point);
-        let sum_tasks = |tasks: &[(usize, usize)]| {
+        let sum_tasks = |tasks: &[Task]| {
             let mut sums = Array3::<f64>::zeros((2, 1 + basis.reported().count(), 1 + point.variables()));
             let mut weight = 0.0;
-            for events in tasks.iter().map(|task| points.events(*task, 0)) {
+            for events in tasks.iter().map(&events) {
                 let amplitudes = source.amplitudes(&source.prepare(&events), point);
                 let weights = [events.weight.clone(), events.weight.product(1.0, &region(&events))];
                 let parts = basis
@@ -76,13 +100,10 @@ impl MeanIntensities {
             }
             (sums, weight)
         };
-        let (sums, weight) = tree_reduce(&points.tasks(0..multiples), 8, &sum_tasks, &|(sums, weight),
-                                                                                       (
-            later_sums,
-            later_weight,
-        )| {
-            (sums + later_sums, weight + later_weight)
-        });
+        let (sums, weight) =
+            tree_reduce(tasks, 8, &sum_tasks, &|(sums, weight), (later_sums, later_weight)| {
+                (sums + later_sums, weight + later_weight)
+            });
         let means = sums / weight;
         if !means.iter().all(|mean| mean.is_finite()) {
             return Err(SamplingError::NotFinite);

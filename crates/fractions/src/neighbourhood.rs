@@ -1,13 +1,23 @@
 //! The fractions that parameters near a fit's give.
 
-use argand_core::{AmplitudeSource, Point, Progress};
+use argand_core::{AmplitudeSource, Point, Progress, tree_reduce};
 use argand_likelihood::{CachedBlock, Gram, GramEntries};
 use rayon::prelude::*;
 
 use crate::error::SamplingError;
-use crate::fractions::FractionValues;
-use crate::integrals::{IntegrationPoints, numbers};
-use crate::uncertainty::Uncertainty;
+use crate::fractions::{DrawnFractions, FractionValues};
+use crate::integrals::numbers;
+use crate::points::IntegrationPoints;
+use crate::shape_series::ShapeSeries;
+use crate::uncertainty::{Draw, Uncertainty};
+
+/// One thread takes so many draws at a time.
+const DRAWS_IN_TURN: usize = 16;
+/// A series in the shapes is tried on so many draws.
+const TRIAL_DRAWS: u64 = 12;
+/// It may miss a fraction's spread over them by this share. The miss is mostly of third order, and changes the spread
+/// itself much less.
+const SERIES_TOLERANCE: f64 = 0.05;
 
 /// A model's fractions near one point.
 ///
@@ -21,6 +31,7 @@ pub struct Neighbourhood<'a> {
     fixed: Gram,
     /// The fractions that the blocks give at the centre.
     coarse: FractionValues,
+    series: Option<ShapeSeries>,
 }
 
 impl<'a> Neighbourhood<'a> {
@@ -30,15 +41,58 @@ impl<'a> Neighbourhood<'a> {
         centre: &Point,
         central: &FractionValues,
     ) -> Result<Self, SamplingError> {
-        let blocks = IntegrationPoints::new(source, centre)?.coarse_blocks(source);
-        Ok(Self { central: central.clone(), ..Self::over(source, centre, blocks) })
+        Ok(Self::on(source, centre, &IntegrationPoints::new(source, centre)?).with_central(central))
+    }
+
+    /// Prepares the neighbourhood of `centre` on some `points`. Its fractions are rough, but their changes are not.
+    pub fn on(source: &'a dyn AmplitudeSource, centre: &Point, points: &IntegrationPoints) -> Self {
+        Self::over(source, centre, points.coarse_blocks(source))
+    }
+
+    /// Gives it the precise fractions at its centre.
+    #[must_use]
+    pub fn with_central(self, central: &FractionValues) -> Self {
+        Self { central: central.clone(), ..self }
+    }
+
+    /// Lets a series in the floating shapes stand for their amplitudes, if it gives the same fractions over the
+    /// `uncertainty`. It does so unless a shape's error is a large part of its width.
+    #[must_use]
+    pub fn interpolated_over(self, uncertainty: &Uncertainty<'_>) -> Self {
+        let basis = self.source.basis();
+        if !basis.floats.contains(&true) {
+            return self;
+        }
+        let series = ShapeSeries::new(uncertainty, &basis.shape_variables, |point| {
+            self.gram(point, GramEntries::Floating)
+        });
+        Self { series: series.filter(|series| self.is_described_by(series, uncertainty)), ..self }
+    }
+
+    fn is_described_by(&self, series: &ShapeSeries, uncertainty: &Uncertainty<'_>) -> bool {
+        let trial = |index: u64| {
+            let point = uncertainty.draw(0, index).point;
+            let couplings = numbers(self.source, &point);
+            let by_series = FractionValues::new(self.source.basis(), &series.at(point.x())?, &couplings);
+            Some([self.on_blocks(&point).fractions, by_series.fractions])
+        };
+        let Some(trials) = (0..TRIAL_DRAWS).into_par_iter().map(trial).collect::<Option<Vec<_>>>() else {
+            return false;
+        };
+        self.coarse.fractions.iter().enumerate().all(|(index, central)| {
+            let spread: f64 = trials.iter().map(|[direct, _]| (direct[index] - central).powi(2)).sum();
+            let miss: f64 =
+                trials.iter().map(|[direct, by_series]| (direct[index] - by_series[index]).powi(2)).sum();
+            miss <= SERIES_TOLERANCE.powi(2) * spread + f64::EPSILON.powi(2) * 1e6
+        })
     }
 
     /// Makes a neighbourhood whose fractions are those that these points give by themselves.
     pub(crate) fn over(source: &'a dyn AmplitudeSource, centre: &Point, blocks: Vec<CachedBlock>) -> Self {
         let none = FractionValues { fractions: Vec::new(), interference: Vec::new() };
         let fixed = Gram::zeros(source.basis().size());
-        let mut neighbourhood = Self { source, central: none.clone(), blocks, fixed, coarse: none };
+        let mut neighbourhood =
+            Self { source, central: none.clone(), blocks, fixed, coarse: none, series: None };
         neighbourhood.fixed = neighbourhood.gram(centre, GramEntries::Fixed);
         neighbourhood.coarse = neighbourhood.on_blocks(centre);
         neighbourhood.central = neighbourhood.coarse.clone();
@@ -59,8 +113,10 @@ impl<'a> Neighbourhood<'a> {
     }
 
     fn on_blocks(&self, point: &Point) -> FractionValues {
-        let moved =
-            self.source.basis().floats.contains(&true).then(|| self.gram(point, GramEntries::Floating));
+        let moved = self.source.basis().floats.contains(&true).then(|| {
+            let by_series = self.series.as_ref().and_then(|series| series.at(point.x()));
+            by_series.unwrap_or_else(|| self.gram(point, GramEntries::Floating))
+        });
         FractionValues::new(
             self.source.basis(),
             moved.as_ref().unwrap_or(&self.fixed),
@@ -87,30 +143,40 @@ impl<'a> Neighbourhood<'a> {
         seed: u64,
         count: u64,
         progress: &dyn Progress,
-    ) -> Vec<FractionValues> {
+    ) -> DrawnFractions {
         progress.begin("drawing pseudoexperiments", count);
-        let draw = |index: u64| {
-            progress.advance(1);
-            self.at(&uncertainty.draw(seed, index).point)
+        let of_draws = |indices: &[u64]| {
+            let mut drawn = DrawnFractions::about(&self.central);
+            for index in indices {
+                progress.advance(1);
+                self.at(&uncertainty.draw(seed, *index).point)
+                    .into_iter()
+                    .for_each(|values| drawn.push(values, &self.central));
+            }
+            drawn
         };
-        (0..count).into_par_iter().panic_fuse().filter_map(draw).collect()
+        tree_reduce(&Vec::from_iter(0..count), DRAWS_IN_TURN, &of_draws, &DrawnFractions::followed_by)
     }
 
     /// Returns the error of each fraction and interference term, to first order.
     pub fn linear_errors(&self, uncertainty: &Uncertainty<'_>) -> Option<FractionValues> {
-        let steps: Vec<FractionValues> =
-            uncertainty.steps().par_iter().map(|step| self.at(&step.point)).collect::<Option<_>>()?;
         let centre = self.at(&uncertainty.centre().point)?;
-        let errors = |list_of: fn(&FractionValues) -> &Vec<f64>| {
-            let error = |(index, central): (usize, &f64)| {
-                let squares = steps.iter().map(|moved| (list_of(moved)[index] - central).powi(2));
-                squares.fold(0.0, |sum, square| sum + square).sqrt() / Uncertainty::STEP
-            };
-            list_of(&centre).iter().enumerate().map(error).collect()
+        let of_steps = |steps: &[Draw]| {
+            let mut squares = vec![0.0; centre.all().count()];
+            for step in steps {
+                let moved = self.at(&step.point)?;
+                let changes = moved.all().zip(centre.all()).map(|(moved, central)| moved - central);
+                squares.iter_mut().zip(changes).for_each(|(sum, change)| *sum += change * change);
+            }
+            Some(squares)
         };
-        Some(FractionValues {
-            fractions: errors(|values| &values.fractions),
-            interference: errors(|values| &values.interference),
-        })
+        let add = |first: Option<Vec<f64>>, second: Option<Vec<f64>>| {
+            Some(first?.into_iter().zip(second?).map(|(first, second)| first + second).collect())
+        };
+        let squares = tree_reduce(&uncertainty.steps(), DRAWS_IN_TURN, &of_steps, &add)?;
+        let mut fractions =
+            Vec::from_iter(squares.into_iter().map(|square| square.sqrt() / Uncertainty::STEP));
+        let interference = fractions.split_off(centre.fractions.len());
+        Some(FractionValues { fractions, interference })
     }
 }

@@ -6,8 +6,8 @@ use ndarray::Array1;
 use rayon::prelude::*;
 
 use crate::error::SamplingError;
-use crate::integrals::IntegrationPoints;
 use crate::neighbourhood::Neighbourhood;
+use crate::points::IntegrationPoints;
 use crate::uncertainty::Uncertainty;
 
 /// The integrals are estimated this many times independently, and the scatter is the integration error.
@@ -15,7 +15,7 @@ const REPLICAS: usize = 8;
 /// Each replica takes points until this many are inside the region.
 const POINTS_INSIDE: usize = 8192;
 /// A replica gives up after this many times the smallest set of integration points.
-const MOST_MULTIPLES: usize = 128;
+const MOST_MULTIPLES: usize = 256;
 
 /// A region is a function that gives 1 for the events of a block that are inside, and 0 for the others.
 pub type RegionIndicator<'a> = dyn Fn(&EventBlock) -> Column + Sync + 'a;
@@ -38,9 +38,7 @@ fn blocks_inside(
     let mut momenta: Vec<Vec<[f64; 4]>> = Vec::new();
     let mut weights = Vec::new();
     for multiple in 0..MOST_MULTIPLES {
-        for events in
-            points.tasks(multiple..multiple + 1).into_iter().map(|task| points.events(task, replica))
-        {
+        for events in points.tasks(multiple..multiple + 1).iter().map(|task| points.events(task, replica)) {
             let weight = events.weight.product(1.0, &region(&events));
             for lane in (0..events.rows).filter(|lane| weight.get(*lane) != 0.0) {
                 momenta.push(

@@ -1,5 +1,6 @@
 //! A channel's map from random numbers to momenta, and the density that results.
 
+use std::array::from_fn;
 use std::f64::consts::TAU;
 
 use argand_core::kinematics::{open_breakup_squared, open_breakups_squared};
@@ -56,9 +57,11 @@ impl Sampler {
         }
     }
 
-    /// Maps [`SamplingChannel::dimensions`] numbers in (0, 1) to momenta in the parent's rest frame.
-    pub(crate) fn event(&self, uniform: &[f64], momenta: &mut [[f64; 4]]) {
-        self.decay(self.range[1], [self.range[1], 0.0, 0.0, 0.0], 0, &mut uniform.iter().copied(), momenta);
+    /// Maps [`SamplingChannel::dimensions`] numbers in (0, 1) to momenta in the parent's rest frame, for each of N
+    /// events. Several at once keep the processor busy while each waits for its roots and quotients.
+    pub(crate) fn events<const N: usize>(&self, uniform: &[[f64; N]], momenta: &mut [[[f64; N]; 4]]) {
+        let at_rest = [self.range[1], 0.0, 0.0, 0.0].map(|component| [component; N]);
+        self.decay(at_rest[0], at_rest, 0, &mut uniform.iter().copied(), momenta);
     }
 
     fn angle_span(&self, tangent: &Tangent, highest: f64) -> f64 {
@@ -66,60 +69,66 @@ impl Sampler {
             - tangent.limits[0]
     }
 
-    fn mass(&self, highest: f64, uniform: &mut impl Iterator<Item = f64>) -> f64 {
+    fn mass<const N: usize>(
+        &self,
+        highest: [f64; N],
+        uniform: &mut impl Iterator<Item = [f64; N]>,
+    ) -> [f64; N] {
         let Some(u) = self.has_free_mass.then(|| uniform.next()).flatten() else {
-            return self.range[0];
+            return [self.range[0]; N];
         };
         let low = self.range[0] * self.range[0];
-        let high = highest * highest;
-        let s = self.tangent.map_or(low + u * (high - low), |tangent| {
-            tangent.centre
-                + tangent.scale * (tangent.limits[0] + u * self.angle_span(&tangent, highest)).tan()
-        });
-        s.min(high).max(low).sqrt()
+        let high = highest.map(|highest| highest * highest);
+        let s: [f64; N] = match self.tangent {
+            None => from_fn(|i| low + u[i] * (high[i] - low)),
+            Some(tangent) => {
+                let angles: [f64; N] =
+                    from_fn(|i| tangent.limits[0] + u[i] * self.angle_span(&tangent, highest[i]));
+                angles.map(|angle| tangent.centre + tangent.scale * angle.tan())
+            }
+        };
+        from_fn(|i| s[i].min(high[i]).max(low).sqrt())
     }
 
     /// Decays a system of this mass and momentum, and its daughters in turn.
     ///
     /// `depth` counts the vertices before this one. The first one's angles and the second's azimuth only
     /// turn the whole event, so they take no random number unless the orientation matters.
-    fn decay(
+    fn decay<const N: usize>(
         &self,
-        mass: f64,
-        momentum: [f64; 4],
+        mass: [f64; N],
+        momentum: [[f64; N]; 4],
         mut depth: usize,
-        uniform: &mut impl Iterator<Item = f64>,
-        momenta: &mut [[f64; 4]],
+        uniform: &mut impl Iterator<Item = [f64; N]>,
+        momenta: &mut [[[f64; N]; 4]],
     ) {
         let Some(daughters) = &self.daughters else {
             return self.subset.members().take(1).for_each(|index| momenta[index] = momentum);
         };
-        let first = daughters[0].mass(mass - daughters[1].range[0], uniform);
-        let second = daughters[1].mass(mass - first, uniform);
-        let q = open_breakup_squared(mass * mass, first, second).sqrt();
+        let first = daughters[0].mass(mass.map(|mass| mass - daughters[1].range[0]), uniform);
+        let second = daughters[1].mass(from_fn(|i| mass[i] - first[i]), uniform);
+        let q: [f64; N] = from_fn(|i| open_breakup_squared(mass[i] * mass[i], first[i], second[i]).sqrt());
         let mut next =
             |from_depth: usize| if self.is_oriented || depth >= from_depth { uniform.next() } else { None };
-        let (sin_phi, cos_phi) = next(2).map_or((0.0, 1.0), |u| (TAU * u).sin_cos());
-        let cos_theta = next(1).map_or(1.0, |u| 1.0 - 2.0 * u);
-        let transverse = q * (1.0 - cos_theta * cos_theta).sqrt();
-        let p = [transverse * cos_phi, transverse * sin_phi, q * cos_theta];
-
-        let energy = (first * first + q * q).sqrt();
-        let boosted =
-            (energy * momentum[0] + p[0] * momentum[1] + p[1] * momentum[2] + p[2] * momentum[3]) / mass;
-        let drag = (energy + boosted) / (momentum[0] + mass);
-        let first_momentum =
-            [boosted, p[0] + drag * momentum[1], p[1] + drag * momentum[2], p[2] + drag * momentum[3]];
+        let sin_cos_phi = next(2).map_or([(0.0, 1.0); N], |u| u.map(|u| (TAU * u).sin_cos()));
+        let cos_theta = next(1).map_or([1.0; N], |u| u.map(|u| 1.0 - 2.0 * u));
+        let mut first_momentum = [[0.0; N]; 4];
+        for i in 0..N {
+            let (sin_phi, cos_phi) = sin_cos_phi[i];
+            let transverse = q[i] * (1.0 - cos_theta[i] * cos_theta[i]).sqrt();
+            let p = [transverse * cos_phi, transverse * sin_phi, q[i] * cos_theta[i]];
+            let energy = (first[i] * first[i] + q[i] * q[i]).sqrt();
+            let frame: [f64; 4] = from_fn(|axis| momentum[axis][i]);
+            let boosted = (energy * frame[0] + p[0] * frame[1] + p[1] * frame[2] + p[2] * frame[3]) / mass[i];
+            let drag = (energy + boosted) / (frame[0] + mass[i]);
+            first_momentum[0][i] = boosted;
+            (1..4).for_each(|axis| first_momentum[axis][i] = p[axis - 1] + drag * frame[axis]);
+        }
         depth += 1;
         daughters[0].decay(first, first_momentum, depth, uniform, momenta);
         depth += daughters[0].subset.size() - 1;
-        daughters[1].decay(
-            second,
-            std::array::from_fn(|axis| momentum[axis] - first_momentum[axis]),
-            depth,
-            uniform,
-            momenta,
-        );
+        let second_momentum = from_fn(|axis| from_fn(|i| momentum[axis][i] - first_momentum[axis][i]));
+        daughters[1].decay(second, second_momentum, depth, uniform, momenta);
     }
 
     /// Returns the density of this channel's events, relative to a phase space whose normalisation is the same for

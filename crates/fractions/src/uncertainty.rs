@@ -126,6 +126,18 @@ impl<'a> Uncertainty<'a> {
         x
     }
 
+    /// Returns the covariance of some variables.
+    pub(crate) fn covariance_of(&self, variables: &[usize]) -> DMatrix<f64> {
+        let rows = self.root.select_rows(variables);
+        &rows * rows.transpose()
+    }
+
+    pub(crate) fn point_within_bounds(&self, x: &[f64]) -> Option<Point> {
+        let is_within =
+            x.iter().zip(self.coordinates.bounds()).all(|(x, [low, high])| (low..=high).contains(x));
+        is_within.then(|| self.coordinates.values(x))
+    }
+
     /// Returns the centre itself, as a draw without a shift.
     pub fn centre(&self) -> Draw {
         Draw { point: self.coordinates.values(&self.centre), shift: DVector::zeros(self.centre.len()) }

@@ -1,5 +1,6 @@
 //! Bins that each hold about as many data events, and the χ² in them.
 
+use argand_core::simd::vectorised;
 use argand_core::{BLOCK, Batch, EventBlock, EventStream, PartialSum, StreamError, sum_batches};
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +22,8 @@ pub struct Bins {
     pub space: DecayVariables,
     /// A complete binary tree: the halves of node n are 2n and 2n + 1, and the root is 1.
     medians: Vec<f32>,
+    /// The medians again, padded to the largest size.
+    table: Box<[f32; MAX_BINS]>,
     /// The data's counts in each bin.
     pub counts: BinCounts,
     /// Whether any of the data's weights is negative.
@@ -102,7 +105,8 @@ impl Bins {
         let depth =
             (events.len() as f64 / EVENTS_PER_BIN).clamp(1.0, MAX_BINS as f64).log2().round() as usize;
         let medians = [vec![0.0], halve(&mut events, space.observables.len(), 0..depth).concat()].concat();
-        let bins = Self { space, medians, counts: Vec::new(), is_signed: false };
+        let table = Box::new(std::array::from_fn(|node| medians.get(node).copied().unwrap_or(0.0)));
+        let bins = Self { space, medians, table, counts: Vec::new(), is_signed: false };
         let mut tally = bins.empty();
         if stride > 1 {
             tally = bins.tally(data)?;
@@ -149,11 +153,17 @@ impl Bins {
     fn leaves(&self, axes: &[[f32; BLOCK]]) -> [u16; BLOCK] {
         let mut nodes = [1u32; BLOCK];
         let last = self.medians.len() - 1;
-        let medians = &self.medians[..=last];
+        // A table of fixed size needs no check of its bounds, which lets the processor gather from it.
+        let medians = &*self.table;
         for axis in self.levels() {
-            for (node, value) in nodes.iter_mut().zip(&axes[axis]) {
-                *node = 2 * *node + u32::from(*value >= medians[*node as usize & last]);
-            }
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (node, value) in nodes.iter_mut().zip(&axes[axis]) {
+                        *node = 2 * *node + u32::from(*value >= medians[*node as usize % MAX_BINS]);
+                    }
+                },
+            );
         }
         nodes.map(|node| (node as usize & last) as u16)
     }

@@ -4,16 +4,12 @@
 //! which holds some events of the second. A hole is a gap that holds far more than those around it. Such a comparison
 //! is local, so the samples need not follow one density.
 
-use std::ops::Range;
-
 use argand_core::{
-    Batch, Column, Decay, EventBlock, EventStream, Observable, StreamError, TransformedStream, Twins,
-    Variable, Visitor, fold_batches,
+    Batch, Column, Decay, EventBlock, EventStream, FirstBatches, Observable, StreamError, TransformedStream,
+    Twins, Variable, fold_batches,
 };
 use rayon::prelude::*;
 
-/// A hole is in every part of a sample, so its first batches show whether the rest is worth reading.
-const FIRST_BATCHES: usize = 8;
 /// A larger sample is thinned evenly.
 const MOST_EVENTS: u64 = 400_000;
 /// A gap is compared with this many others around it.
@@ -61,29 +57,14 @@ pub struct Hole {
     pub is_enclosed: bool,
 }
 
-/// The first batches of a sample.
-pub(crate) struct FirstBatches<'a>(pub(crate) &'a dyn EventStream);
-
-impl EventStream for FirstBatches<'_> {
-    fn rows(&self) -> u64 {
-        self.0.rows().min((FIRST_BATCHES * argand_core::BATCH) as u64)
-    }
-
-    fn batches(&self) -> usize {
-        self.0.batches().min(FIRST_BATCHES)
-    }
-
-    fn visit(&self, positions: Range<usize>, visitor: &Visitor<'_>) {
-        self.0.visit(positions, visitor);
-    }
-}
-
 /// The events of a sample that have weight.
 #[derive(Clone)]
 struct SampledValues {
     /// For each variable, each event's value.
     values: Vec<Vec<f32>>,
     weights: Vec<f64>,
+    /// For each variable, the events in its rising order.
+    orders: Vec<Vec<u32>>,
 }
 
 /// A search for holes, which knows the variables along which to look.
@@ -180,10 +161,18 @@ impl Criteria {
             && (!self.is_in_slice || is_even_around_box())
     }
 
+    /// Whether any gap could hold enough of the `others` to be a hole. Such a gap holds two that are a stride apart.
+    fn may_have_hole(self, edges: &[f32], others: &[(f32, f64)]) -> bool {
+        let stride = ((self.others * SMALLEST_SHARE) as usize / 2).max(1);
+        let below =
+            others.iter().step_by(stride).map(|(value, _)| edges.partition_point(|edge| edge < value));
+        stride == 1 || Vec::from_iter(below).windows(2).any(|below| below[0] == below[1])
+    }
+
     /// Returns the fullest hole between the `edges`.
     fn fullest(self, mut edges: Vec<f32>, others: &[(f32, f64)]) -> Option<EventGap> {
         edges.dedup();
-        (edges.len() > SURROUNDING).then_some(())?;
+        (edges.len() > SURROUNDING && self.may_have_hole(&edges, others)).then_some(())?;
         let gaps = gaps(&edges, others);
         let holes =
             (0..gaps.len()).filter(|index| self.is_hole(&gaps, *index) && is_wide(&edges, &gaps, *index));
@@ -191,14 +180,61 @@ impl Criteria {
     }
 }
 
-/// Returns the positions of some values, in rising order of the values.
-fn ranking(values: &[f32]) -> Vec<usize> {
+/// Returns the positions of some values, in rising order of the values. They are sorted by 11 bits at a time, which is
+/// several times as fast as comparing them.
+fn ranking(values: &[f32]) -> Vec<u32> {
+    const BITS: u32 = 11;
     // The bits of a float are in its order once those of a negative one are flipped.
     let key = |value: &f32| value.to_bits() ^ if value.is_sign_negative() { u32::MAX } else { 1 << 31 };
-    let mut keys =
-        Vec::from_iter((0u64..).zip(values).map(|(index, value)| u64::from(key(value)) << 32 | index));
-    keys.sort_unstable();
-    keys.into_iter().map(|key| key as u32 as usize).collect()
+    let mut keys = Vec::from_iter((0u32..).zip(values).map(|(index, value)| (key(value), index)));
+    let mut sorted = keys.clone();
+    for shift in [0, BITS, 2 * BITS] {
+        let digit = |key: u32| (key >> shift) as usize % (1 << BITS);
+        let mut places = [0u32; 1 << BITS];
+        keys.iter().for_each(|(key, _)| places[digit(*key)] += 1);
+        places.iter_mut().fold(0, |below, count| below + std::mem::replace(count, below));
+        for entry in &keys {
+            let place = &mut places[digit(entry.0)];
+            sorted[*place as usize] = *entry;
+            *place += 1;
+        }
+        std::mem::swap(&mut keys, &mut sorted);
+    }
+    keys.into_iter().map(|(_, index)| index).collect()
+}
+
+/// Equal slices of one variable's range.
+struct Slices {
+    low: f32,
+    step: f32,
+}
+
+impl Slices {
+    fn over(values: &[f32]) -> Self {
+        let [low, high] = values.iter().fold([f32::INFINITY, f32::NEG_INFINITY], |[low, high], &value| {
+            [if value < low { value } else { low }, if value > high { value } else { high }]
+        });
+        Self { low, step: (high - low) / SLICES as f32 }
+    }
+
+    fn range(&self, index: usize) -> [f64; 2] {
+        [index, index + 1].map(|side| f64::from(self.low + self.step * side as f32))
+    }
+
+    /// Divides some `items`, which belong to the events in this `order`, by those events' `values` of the variable.
+    fn divide<T: Copy>(&self, items: &[T], order: &[u32], values: &[f32]) -> [Vec<T>; SLICES] {
+        let of_events = Vec::from_iter(
+            values.iter().map(|value| (((value - self.low) / self.step) as u8).min(SLICES as u8 - 1)),
+        );
+        let mut counts = [0; SLICES];
+        of_events.iter().for_each(|slice| counts[usize::from(*slice)] += 1);
+        let mut slices = counts.map(Vec::with_capacity);
+        items
+            .iter()
+            .zip(order)
+            .for_each(|(item, event)| slices[usize::from(of_events[*event as usize])].push(*item));
+        slices
+    }
 }
 
 impl HoleSearch {
@@ -229,7 +265,11 @@ impl HoleSearch {
         weight: Option<&Expectation<'_>>,
     ) -> Result<SampledValues, StreamError> {
         let rows = sample.rows();
-        let empty = SampledValues { values: vec![Vec::new(); self.observables.len()], weights: Vec::new() };
+        let empty = SampledValues {
+            values: vec![Vec::new(); self.observables.len()],
+            weights: Vec::new(),
+            orders: Vec::new(),
+        };
         let of_batch = |batch: Batch| {
             let mut points = empty.clone();
             for events in &batch.blocks {
@@ -249,10 +289,14 @@ impl HoleSearch {
             }
             Ok(points)
         };
-        fold_batches(sample, empty.clone(), of_batch, |points, more| {
+        let points = fold_batches(sample, empty.clone(), of_batch, |points, more| {
             points.values.iter_mut().zip(more.values).for_each(|(values, more)| values.extend(more));
             points.weights.extend(more.weights);
             Ok(())
+        })?;
+        Ok(SampledValues {
+            orders: points.values.par_iter().map(|values| ranking(values)).collect(),
+            ..points
         })
     }
 
@@ -263,7 +307,7 @@ impl HoleSearch {
         [searched, others]: [&SampledValues; 2],
         criteria: Criteria,
     ) -> Option<Hole> {
-        let orders = [searched, others].map(|points| ranking(&points.values[axis]));
+        let orders = [searched, others].map(|points| &points.orders[axis]);
         let hole = |edges: Vec<f32>, inside: &[(f32, f64)], slice: Option<Interval>| {
             let ends = [*edges.first()?, *edges.last()?];
             let gap = Criteria { is_in_slice: slice.is_some(), ..criteria }.fullest(edges, inside)?;
@@ -275,34 +319,29 @@ impl HoleSearch {
                 is_enclosed,
             })
         };
-        let edge = |event: &usize| searched.values[axis][*event];
-        let other = |event: &usize| (others.values[axis][*event], others.weights[*event]);
-        let boxes = |across: &usize| {
-            let values = &searched.values[*across];
-            let low = values.iter().copied().fold(f32::INFINITY, f32::min);
-            let step = (values.iter().copied().fold(low, f32::max) - low) / SLICES as f32;
-            let slice_of = |points: &SampledValues, event: usize| {
-                ((points.values[*across][event] - low) / step) as usize
-            };
-            let mut slices = vec![(Vec::new(), Vec::new()); SLICES];
-            orders[0]
-                .iter()
-                .for_each(|event| slices[slice_of(searched, *event).min(SLICES - 1)].0.push(edge(event)));
+        let edges = Vec::from_iter(orders[0].iter().map(|event| searched.values[axis][*event as usize]));
+        let inside = Vec::from_iter(
             orders[1]
                 .iter()
-                .for_each(|event| slices[slice_of(others, *event).min(SLICES - 1)].1.push(other(event)));
+                .map(|event| (others.values[axis][*event as usize], others.weights[*event as usize])),
+        );
+        let boxes = |across: &usize| {
+            let slices = Slices::over(&searched.values[*across]);
+            let edges = slices.divide(&edges, orders[0], &searched.values[*across]);
+            let inside = slices.divide(&inside, orders[1], &others.values[*across]);
             let in_slice = |(index, (edges, inside)): (usize, (_, Vec<_>))| {
-                let range = [index, index + 1].map(|side| f64::from(low + step * side as f32));
-                hole(edges, &inside, Some(Interval { observable: self.observables[*across], range }))
+                hole(
+                    edges,
+                    &inside,
+                    Some(Interval { observable: self.observables[*across], range: slices.range(index) }),
+                )
             };
-            Vec::from_iter(slices.into_iter().enumerate().filter_map(in_slice))
+            Vec::from_iter(edges.into_iter().zip(inside).enumerate().filter_map(in_slice))
         };
-        hole(orders[0].iter().map(edge).collect(), &Vec::from_iter(orders[1].iter().map(other)), None)
-            .or_else(|| {
-                let across =
-                    self.sliced.iter().filter(|across| **across != axis && self.sliced.contains(&axis));
-                across.flat_map(boxes).max_by(|left, right| left.share.total_cmp(&right.share))
-            })
+        hole(edges.clone(), &inside, None).or_else(|| {
+            let across = self.sliced.iter().filter(|across| **across != axis && self.sliced.contains(&axis));
+            across.flat_map(boxes).max_by(|left, right| left.share.total_cmp(&right.share))
+        })
     }
 
     /// Finds the clearest hole along any variable. `is_expected` says whether the others' weights follow the sample
@@ -332,6 +371,7 @@ impl HoleSearch {
         mc: &TransformedStream<'_>,
         expectation: Option<&Expectation<'_>>,
     ) -> Result<Holes, StreamError> {
+        // A hole is in every part of a sample, so its first batches show whether the rest is worth reading.
         let first_events = self.points(&FirstBatches(sample), None)?;
         let first_mc = self.points(&FirstBatches(&*mc.plain), None)?;
         let may_lack_mc = self.among([&first_mc, &first_events], false).is_some();

@@ -1,8 +1,8 @@
 //! Whether a sample's events are turned every way, as those of a polarised parent must be.
 
-use argand_core::{Batch, Column, Decay, EventBlock, EventStream, StreamError, Subset, fold_batches};
-
-use crate::holes::FirstBatches;
+use argand_core::{
+    Batch, Column, Decay, EventBlock, EventStream, FirstBatches, StreamError, Subset, fold_batches,
+};
 
 /// The determinant of ⟨n nᵀ⟩ is 1/27 for isotropic directions n, and 0 for those in one plane. Even a detector that
 /// saw only |cos θ| < 0.2 would give more than this.

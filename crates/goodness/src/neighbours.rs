@@ -38,8 +38,10 @@ struct Candidates {
 
 impl Candidates {
     fn keep_best(&mut self) {
-        self.events.sort_by(|left, right| right.1.total_cmp(&left.1));
-        self.events.truncate(self.most);
+        if self.events.len() > self.most {
+            self.events.select_nth_unstable_by(self.most, |left, right| right.1.total_cmp(&left.1));
+            self.events.truncate(self.most);
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Turns chains into steps of the graph: kinematics, barriers and lineshapes.
 
+use std::collections::BTreeMap;
+
 use argand_core::tape::Bits;
 use argand_core::{Point, Subset};
 use argand_propagators::BarrierForm;
@@ -19,6 +21,8 @@ pub(crate) struct ChainCompiler<'a> {
     /// The derivatives of these values show which parameters float.
     pub(crate) point: &'a Point,
     pub(crate) graph: GraphBuilder,
+    /// The squared masses that have been added, which nearly every step asks for again.
+    pub(crate) squared_masses: BTreeMap<Subset, NodeId>,
 }
 
 impl ChainCompiler<'_> {
@@ -37,6 +41,9 @@ impl ChainCompiler<'_> {
 
     /// Built from the particles' masses and their products in pairs, which all subsets share.
     pub(crate) fn mass_squared(&mut self, subset: Subset) -> NodeId {
+        if let Some(known) = self.squared_masses.get(&subset) {
+            return *known;
+        }
         let mass_terms =
             subset.members().map(|member| self.definition.decay.finals[member].mass.powi(2)).sum();
         let mut terms = vec![(1.0, self.constant(mass_terms))];
@@ -47,7 +54,8 @@ impl ChainCompiler<'_> {
                 terms.push((2.0, self.graph.add(GraphOperation::Dot, &momenta)));
             }
         }
-        self.sum(&terms)
+        let squared = self.sum(&terms);
+        *self.squared_masses.entry(subset).or_insert(squared)
     }
 
     pub(crate) fn mass(&mut self, subset: Subset) -> NodeId {
@@ -186,6 +194,26 @@ impl ChainCompiler<'_> {
         }
         let (of_event, constant) = factors.into_iter().partition(|factor| self.graph.reads_events(*factor));
         [of_event, constant]
+    }
+
+    /// Adds the weighted sum of some products. Where factors float, their product is kept apart from the fixed one,
+    /// since it has many derivatives and other amplitudes can share it.
+    pub(crate) fn sum_of_terms(&mut self, terms: &[(f64, Vec<NodeId>)]) -> NodeId {
+        if !terms.iter().flat_map(|(_, factors)| factors).any(|factor| self.graph.floats(*factor)) {
+            let products = Vec::from_iter(
+                terms.iter().map(|(weight, factors)| (*weight, self.product(factors.clone()))),
+            );
+            return self.sum(&products);
+        }
+        let mut inputs = Vec::new();
+        for (_, factors) in terms {
+            let (mut floating, fixed): (Vec<NodeId>, _) =
+                factors.iter().partition(|factor| self.graph.floats(**factor));
+            floating.sort_unstable();
+            inputs.extend([self.product(fixed), self.product(floating)]);
+        }
+        let weights = terms.iter().map(|(weight, _)| Bits::of(*weight)).collect();
+        self.graph.add(GraphOperation::SumOfProducts(weights), &inputs)
     }
 
     /// All that is fixed comes first, and so is multiplied once, before the fit. Real factors come before complex ones,

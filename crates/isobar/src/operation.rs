@@ -33,6 +33,8 @@ pub(crate) enum GraphOperation {
     Sum(Vec<Bits>),
     /// `[a, b]`, each real or complex.
     Product,
+    /// `[a₁, b₁, a₂, b₂, …]`: the weighted sum of the products aₖbₖ, each factor real or complex.
+    SumOfProducts(Vec<Bits>),
     /// `[x]`: √x.
     Root,
     /// `[p, q]`: their Minkowski product.
@@ -202,6 +204,14 @@ impl GraphNode {
                     [&right[0], &right[1]],
                 )))),
             },
+            GraphOperation::SumOfProducts(weights) => {
+                let zero = Jet::default();
+                let factor = |position: usize| [real(position), input(position).get(1).unwrap_or(&zero)];
+                let products = weights.iter().enumerate();
+                pair(ComplexJet::sum_of_products(
+                    products.map(|(k, weight)| (weight.get(), factor(2 * k), factor(2 * k + 1))),
+                ))
+            }
             GraphOperation::ThreeBody(kind, l) => {
                 let particles = [1, 2, 3].map(real);
                 let invariants = ThreeBodyInvariants {

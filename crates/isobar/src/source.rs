@@ -83,11 +83,9 @@ fn compile_component(
         let remaining =
             |factors: [Vec<NodeId>; 2]| if shared.is_some() { factors[0].clone() } else { factors.concat() };
         let terms: Terms = terms.into_iter().map(|(weight, factors)| (weight, remaining(factors))).collect();
-        let products: Vec<(f64, NodeId)> =
-            terms.iter().map(|(weight, factors)| (*weight, compiler.product(factors.clone()))).collect();
         CompiledAmplitude {
             signature,
-            amplitude: compiler.sum(&products),
+            amplitude: compiler.sum_of_terms(&terms),
             terms,
             scale: compiler.product(shared.unwrap_or_default()),
         }
@@ -105,8 +103,12 @@ impl Isobar {
 
     /// `point` holds the fixed values, and its derivatives show which parameters float.
     pub fn new(definition: IsobarDefinition, point: Point) -> Self {
-        let mut compiler =
-            ChainCompiler { definition: &definition, point: &point, graph: Default::default() };
+        let mut compiler = ChainCompiler {
+            definition: &definition,
+            point: &point,
+            graph: Default::default(),
+            squared_masses: BTreeMap::new(),
+        };
         let mut components = Vec::new();
         let mut signatures = Vec::new();
         let mut outputs = Vec::new();

@@ -9,6 +9,7 @@ use argand_core::{
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::compact::CompactAmplitudes;
 use crate::error::{LikelihoodError, SampleRole};
 use crate::kernel::ComplexLanes;
 use crate::packed::PackedAmplitudes;
@@ -26,6 +27,7 @@ pub(crate) enum AmplitudeCache {
     Packed(PackedAmplitudes),
     /// The fixed amplitudes one by one, for passes that take only a few of them, or that sum over states.
     PerAmplitude(Vec<ComplexJet>),
+    Compact(CompactAmplitudes),
 }
 
 /// A prepared block, with its events' weights and the densities of any backgrounds.
@@ -33,6 +35,8 @@ pub(crate) enum AmplitudeCache {
 pub struct CachedBlock {
     pub(crate) held: AmplitudeCache,
     pub weight: Column,
+    /// The number of equal events that each lane stands for.
+    pub(crate) copies: Column,
     pub(crate) backgrounds: Vec<Column>,
     /// The events' bins, if this is MC that is compared with the data.
     pub(crate) places: Option<EventBins>,
@@ -52,6 +56,7 @@ impl CachedBlock {
         Self {
             held: AmplitudeCache::Prepared(source.prepare(events)),
             weight,
+            copies: events.copies.clone(),
             backgrounds,
             places: None,
             first_row: events.first_row,
@@ -74,10 +79,20 @@ impl CachedBlock {
         self
     }
 
+    /// Converts a block whose `amplitudes` are fixed to the form that takes least memory.
+    pub(crate) fn into_compact(self, amplitudes: &[ComplexJet]) -> Self {
+        Self { held: AmplitudeCache::Compact(CompactAmplitudes::new(amplitudes)), ..self }
+    }
+
     pub(crate) fn unpack(&mut self, source: &dyn AmplitudeSource, point: &Point) {
         if matches!(self.held, AmplitudeCache::Packed(_)) {
             self.held = AmplitudeCache::PerAmplitude(self.amplitudes(source, point));
         }
+    }
+
+    /// Returns the sum of the squared weights of each lane's events.
+    pub(crate) fn squared_weight(&self) -> Column {
+        Column::combine([&self.weight, &self.copies], |[weight, copies]| weight * weight / copies)
     }
 
     pub(crate) fn prepared(&self) -> Option<&PreparedBlock> {
@@ -102,6 +117,10 @@ impl CachedBlock {
                 return picked_states(all, source.basis().states, picks);
             }
             (AmplitudeCache::PerAmplitude(all), None) => return all.clone(),
+            (AmplitudeCache::Compact(compact), Some(picks)) => {
+                return picked_states(&compact.amplitudes(), source.basis().states, picks);
+            }
+            (AmplitudeCache::Compact(compact), None) => return compact.amplitudes(),
             (AmplitudeCache::Packed(packed), Some(picks)) => packed.rows(picks),
             (AmplitudeCache::Packed(packed), None) => packed.rows(&Vec::from_iter(0..packed.amplitudes())),
         };
@@ -151,11 +170,14 @@ pub struct WeightTotals {
 
 impl WeightTotals {
     /// Sums the weights of one block.
-    pub fn of(weight: &Column) -> Self {
+    pub(crate) fn of(block: &CachedBlock) -> Self {
+        let events = Column::combine([&block.weight, &block.copies], |[weight, copies]| {
+            copies * f64::from(weight != 0.0)
+        });
         Self {
-            events: weight.map(|weight| f64::from(weight != 0.0)).sum() as u64,
-            weight: weight.sum(),
-            squared_weight: weight.product(1.0, weight).sum(),
+            events: events.sum() as u64,
+            weight: block.weight.sum(),
+            squared_weight: block.squared_weight().sum(),
         }
     }
 

@@ -81,8 +81,8 @@ fn resolvent(matrix: &Array2<f64>) -> Option<Array2<f64>> {
 }
 
 /// Reads each MC sample once more, for the gradient's variance from all of them and each data set's survey.
-fn survey_all<'a>(
-    sets: &[SetWithScores<'a>],
+fn survey_all(
+    sets: &[SetWithScores<'_>],
     points: [&Point; 2],
 ) -> Result<(Array2<f64>, Vec<McPass>), StreamError> {
     let mut variance = Array2::zeros([points[0].variables(); 2]);
@@ -91,7 +91,11 @@ fn survey_all<'a>(
         let shares_mc =
             |other: &usize| Arc::ptr_eq(&sets[*other].0.normalisation.mc.plain, &set.normalisation.mc.plain);
         let sharing: Vec<usize> = (0..sets.len()).filter(shares_mc).collect();
-        if sharing[0] == index {
+        if let Some(thinned) = set.for_errors_at(points[1])? {
+            let (part, mut found) = survey(&[(&thinned, sets[index].1)], points)?;
+            variance += &part;
+            surveys[index] = found.remove(0).checked_on_whole_sample(set, points[1])?;
+        } else if sharing[0] == index {
             let (part, found) = survey(&Vec::from_iter(sharing.iter().map(|other| sets[*other])), points)?;
             variance += &part;
             sharing.into_iter().zip(found).for_each(|(other, found)| surveys[other] = found);
@@ -104,19 +108,16 @@ fn survey_all<'a>(
 type FittedSet<'a> = (&'a EventLikelihood<'a>, Option<McGenerator>);
 
 /// Finds the scores of the data sets that need them. Those that fold in resolution start with the true values at
-/// the `points`.
-fn scored<'a>(
-    sets: &[FittedSet<'a>],
-    points: [&'a Point; 2],
-) -> Result<Vec<Option<ScoredSet<'a>>>, StreamError> {
+/// the `point`, which has first derivatives.
+fn scored<'a>(sets: &[FittedSet<'a>], point: &'a Point) -> Result<Vec<Option<ScoredSet<'a>>>, StreamError> {
     let of_set = |&(set, generator): &FittedSet<'a>| {
         let folds = generator == Some(McGenerator::Flat);
         if !folds && !set.is_corrected() {
             return Ok(None);
         }
-        let scorer = Scorer::new(set, points)?;
+        let scorer = Scorer::new(set, point)?;
         let means = scorer.means()?;
-        let folded = folds.then(|| scorer.folded(&means, points[1].clone())).transpose()?;
+        let folded = folds.then(|| scorer.folded(&means, point.clone())).transpose()?;
         Ok(Some(ScoredSet { scorer, means, folded }))
     };
     sets.iter().map(of_set).collect()
@@ -133,7 +134,7 @@ pub fn surveys(
     x: &[f64],
 ) -> Result<Vec<McPass>, StreamError> {
     let points = [&coordinates.jets(x), &coordinates.slopes(x)];
-    let scored = scored(sets, points)?;
+    let scored = scored(sets, points[1])?;
     Ok(survey_all(&surveyed(sets, &scored), points)?.1)
 }
 
@@ -145,10 +146,10 @@ pub fn share_response(
     x: &[f64],
     inverse_hessian: &Array2<f64>,
 ) -> Result<Option<Array2<f64>>, StreamError> {
-    let points = [&coordinates.jets(x), &coordinates.slopes(x)];
+    let point = coordinates.slopes(x);
     let mut response = Array2::zeros(inverse_hessian.dim());
-    for set in sets.iter().filter(|set| set.has_moving_correction(points[1])) {
-        let scorer = Scorer::new(set, points)?;
+    for set in sets.iter().filter(|set| set.has_moving_correction(&point)) {
+        let scorer = Scorer::new(set, &point)?;
         response -= &sidebands::share_response(&scorer, &scorer.means()?);
     }
     Ok(resolvent(&inverse_hessian.dot(&response)))
@@ -238,7 +239,7 @@ fn data_terms<'a>(
             linear.lost -= &sidebands::share_response(scorer, means);
         }
         let Some(generator) = generator else { continue };
-        let comparison = Scorer::new(set, points)?.compare(generator)?;
+        let comparison = Scorer::new(set, points[1])?.compare(generator)?;
         if let Some(response) = &comparison.response {
             linear.lost += &response.lost_information;
             linear.missed += &response.missed_gradient;
@@ -263,7 +264,7 @@ pub fn errors(
 ) -> Result<FitCovariances, StreamError> {
     let jets = coordinates.jets(x);
     let points = [&jets, &coordinates.slopes(x)];
-    let mut scored = scored(sets, points)?;
+    let mut scored = scored(sets, points[1])?;
     let DataTerms { linear, excess, mut signal_mc } = data_terms(sets, &scored, shared, points)?;
 
     let solution = solve(&linear, &mut scored, coordinates, x, inverse_hessian)?;

@@ -61,6 +61,8 @@ pub(crate) struct CachedSample {
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct SampleSums {
     pub(crate) totals: WeightTotals,
+    /// Whether any weight is negative.
+    pub(crate) is_signed: bool,
     /// With a purity f for each event, f I + (1 − f) B is written f (I + B (1 − f)/f). This is Σ w ln f.
     pub(crate) constant: f64,
     /// The weight of the signal, Σ w f.
@@ -72,6 +74,7 @@ pub(crate) struct SampleSums {
 impl PartialSum for SampleSums {
     fn absorb(&mut self, later: Self) {
         self.totals += later.totals;
+        self.is_signed |= later.is_signed;
         self.constant += later.constant;
         self.signal += later.signal;
         for (sum, part) in self.by_purity.as_flattened_mut().iter_mut().zip(later.by_purity.as_flattened()) {
@@ -136,10 +139,10 @@ impl CachedSample {
             require_density(events, &block, &intensity, role)?;
             let [constant, signal] =
                 [purity.map(f64::ln), purity].map(|column| column.product(1.0, &events.weight).sum());
-            Ok((
-                block.into_kept(&amplitudes, source),
-                SampleSums { totals: WeightTotals::of(&events.weight), constant, signal, by_purity },
-            ))
+            let is_signed = events.weight.map(|weight| weight.min(0.0)).sum() < 0.0;
+            let sums =
+                SampleSums { totals: WeightTotals::of(&block), is_signed, constant, signal, by_purity };
+            Ok((block.into_kept(&amplitudes, source), sums))
         };
         let tree = SumTree::default();
         let team = sample.team();

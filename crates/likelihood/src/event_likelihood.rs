@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use argand_core::{
-    AmplitudeSource, BATCH, BLOCK, Column, ComplexJet, Evaluation, EventStream, Jet, Objective, Order,
-    PartialSum, Point, StreamError, combined, tree_reduce,
+    AmplitudeSource, BATCH, BLOCK, Column, ComplexJet, Evaluation, EventBlock, EventStream, Jet, Objective,
+    Order, PartialSum, Point, StreamError, combined, tree_reduce,
 };
 use ndarray::{Array1, Array2, Axis};
 
@@ -14,7 +14,7 @@ use crate::error::{LikelihoodError, SampleRole};
 use crate::frozen::FrozenShapes;
 use crate::normalisation::Normalisation;
 use crate::pass::{Pass, PassSummand, PassSums};
-use crate::picked::PickedComponents;
+use crate::picked::{PickedComponents, picked_states};
 use crate::scores::{Shares, Stratum};
 use crate::sidebands::SidebandCorrection;
 
@@ -84,13 +84,26 @@ impl<'a> EventLikelihood<'a> {
         Ok(Self { parts: parts.into(), totals, composition, normalisation, correction: None })
     }
 
-    /// Returns a much cheaper likelihood with nearly the same minimum, normalised on part of the MC. There is one
-    /// only if shapes float, moments do not apply, and the MC is most of a step's cost.
-    pub fn approximation(&self, start: &Point) -> Result<Option<Self>, StreamError> {
-        if self.normalisation.totals().events <= 3 * self.totals.events {
-            return Ok(None);
-        }
-        Ok(self.normalisation.rough(start)?.map(|normalisation| self.normalised_by(normalisation)))
+    /// Returns a likelihood that keeps to the MC's moments however far the shapes move, if this one takes moments.
+    pub fn with_rough_moments(&self) -> Option<Self> {
+        Some(self.normalised_by(self.normalisation.with_rough_moments()?))
+    }
+
+    /// Returns the same likelihood with moments that follow the shapes at `point`, if this one's no longer do.
+    pub fn with_moments_at(&self, point: &Point) -> Result<Option<Self>, StreamError> {
+        Ok(self.normalisation.with_moments_at(point)?.map(|normalisation| self.normalised_by(normalisation)))
+    }
+
+    /// Returns a much cheaper likelihood with nearly the same minimum, normalised on a thinned MC. There is one only if
+    /// shapes float, moments do not apply, and the MC is most of a step's cost.
+    pub fn on_thinned_mc(&self, start: &Point) -> Option<Self> {
+        Some(self.normalised_by(self.normalisation.for_first_steps(start)?))
+    }
+
+    /// Returns the likelihood as the errors and the goodness of fit see it at `point`, which has first derivatives.
+    /// Its MC may be thinned.
+    pub fn for_errors_at(&self, point: &Point) -> Result<Option<Self>, StreamError> {
+        Ok(self.normalisation.for_errors_at(point)?.map(|normalisation| self.normalised_by(normalisation)))
     }
 
     fn normalised_by(&self, normalisation: Normalisation<'a>) -> Self {
@@ -121,7 +134,33 @@ impl<'a> EventLikelihood<'a> {
 
     /// Returns the likelihood of some of the source's components, on the same cached events.
     pub fn picked(&self, source: &'a PickedComponents<'a>) -> Self {
-        self.normalised_by(self.normalisation.picked(source))
+        self.normalised_by(self.normalisation.picked(source, &source.amplitudes))
+    }
+
+    /// Returns the likelihood of another model on the same cached events. That model's `source` has the `picks` among
+    /// this one's amplitudes, in rising order, and `composition` and `start` are in its own parameters. There is none if
+    /// amplitudes float, or if the `first_events` of the data show that they are not the same.
+    pub fn of_smaller_model(
+        &self,
+        (source, picks): (&'a dyn AmplitudeSource, &'a [usize]),
+        composition: Composition<'a>,
+        start: &Point,
+        first_events: &EventBlock,
+    ) -> Option<Self> {
+        let basis = source.basis();
+        let own = self.source().basis();
+        let is_part = picks.is_sorted() && picks.len() == basis.size() && basis.states == own.states;
+        (is_part && !own.floats.contains(&true) && !basis.floats.contains(&true)).then_some(())?;
+        let cached = CachedBlock::new(self.source(), first_events)
+            .amplitudes(self.source(), self.normalisation.start());
+        let direct = CachedBlock::new(source, first_events).amplitudes(source, start);
+        let are_alike = |(cached, direct): (&ComplexJet, &ComplexJet)| {
+            let gap = (cached.clone() - direct).norm_sqr().value().sum();
+            gap <= 1e-20 * direct.norm_sqr().value().sum()
+        };
+        picked_states(&cached, own.states, picks).iter().zip(&direct).all(are_alike).then_some(())?;
+        let normalisation = self.normalisation.picked(source, picks);
+        Some(Self { composition, normalisation, ..self.clone() }.with_shares_at(start))
     }
 
     /// Returns the likelihood with its shapes held. If it is [uncorrected](Self::uncorrected), a step in it needs
@@ -206,10 +245,24 @@ impl<'a> EventLikelihood<'a> {
     }
 
     /// Divides the couplings and the backgrounds' shares by their normalisations at `point`.
-    pub(crate) fn normalised(
+    pub(crate) fn normalised(&self, point: &Point, order: Order) -> Result<NormalisedFactors, StreamError> {
+        self.normalised_to(point, [order; 2], false)
+    }
+
+    /// Returns the factors for a pass that takes the products of scores. Those need no second derivatives of ν, which
+    /// can cost a pass over the MC.
+    pub(crate) fn normalised_for_scores(
         &self,
         point: &Point,
-        order: Order,
+        moves_backgrounds: bool,
+    ) -> Result<NormalisedFactors, StreamError> {
+        self.normalised_to(point, [Order::Hessian, Order::Gradient], moves_backgrounds)
+    }
+
+    fn normalised_to(
+        &self,
+        point: &Point,
+        [order, order_of_logarithm]: [Order; 2],
         moves_backgrounds: bool,
     ) -> Result<NormalisedFactors, StreamError> {
         let couplings = self.source().couplings(point);
@@ -217,7 +270,7 @@ impl<'a> EventLikelihood<'a> {
         let padding =
             |index: usize| self.correction.as_ref().map_or(0.0, |correction| correction.padding[index]);
         let shares = Vec::from_iter(shares.iter().enumerate().map(|(index, share)| share + padding(index)));
-        let logarithm = self.normalisation.logarithm(&couplings, point, order)?;
+        let logarithm = self.normalisation.logarithm(&couplings, point, order_of_logarithm)?;
         let variable = if order == Order::Hessian { Jet::variable } else { Jet::linear_variable };
         let scale = signal.sqrt() * (variable(point.variables(), logarithm.value) * -0.5).exp();
         let background = |((share, mean), index): ((&Jet, f64), usize)| {
@@ -274,13 +327,11 @@ impl<'a> EventLikelihood<'a> {
         pass: &Pass<'_>,
         part: &CachedSample,
         point: &Point,
-        weight: impl Fn(&Column) -> Column + Sync,
+        weight: impl Fn(&CachedBlock) -> Column + Sync,
     ) -> Result<PassSums, StreamError> {
         let of_blocks = |blocks: &[CachedBlock]| {
             let mut sums = pass.empty();
-            blocks
-                .iter()
-                .for_each(|block| self.add_block(pass, &mut sums, block, &weight(&block.weight), point));
+            blocks.iter().for_each(|block| self.add_block(pass, &mut sums, block, &weight(block), point));
             sums
         };
         let merge = |mut sums: PassSums, later| {
@@ -307,11 +358,11 @@ impl<'a> EventLikelihood<'a> {
         let mut sums = pass.empty();
         let folds = self.correction.as_ref().map_or(&[][..], |correction| &correction.folds);
         for part in self.parts.iter().filter(|_| folds.is_empty()) {
-            sums.absorb(self.sum(&pass, part, point, Column::clone)?);
+            sums.absorb(self.sum(&pass, part, point, |block| block.weight.clone())?);
         }
         for fold in folds {
             let share = 1.0 / folds.len() as f64;
-            sums.absorb(self.sum(&pass, fold, point, |weight| weight.product(share, &Column::ONE))?);
+            sums.absorb(self.sum(&pass, fold, point, |block| block.weight.product(share, &Column::ONE))?);
         }
         let mut total = pass.finish(sums);
         if let Some(correction) = &self.correction {
@@ -328,7 +379,7 @@ impl<'a> EventLikelihood<'a> {
     /// Returns the variance that the data give to the gradient, measured on their own scores. The scores are
     /// centred if the number of events is used to take something else away.
     pub fn score_variance(&self, point: &Point, is_centred: bool) -> Result<Array2<f64>, StreamError> {
-        let factors = self.normalised(point, Order::Hessian, false)?;
+        let factors = self.normalised_for_scores(point, false)?;
         let is_centred = is_centred || self.parts.len() > 1 || self.is_corrected();
         let mut variance = Array2::zeros([point.variables(); 2]);
         for part in self.parts.iter() {
@@ -347,10 +398,10 @@ impl<'a> EventLikelihood<'a> {
     ) -> Result<Array2<f64>, StreamError> {
         let products = self.pass(factors, Order::Hessian);
         let slopes = self.pass(factors, Order::Gradient);
-        let sums = self.sum(&products, part, point, |weight| weight.product(1.0, weight))?;
+        let sums = self.sum(&products, part, point, CachedBlock::squared_weight)?;
         let mut variance = products.score_products(&sums);
         if is_centred {
-            let mean = slopes.finish(self.sum(&slopes, part, point, Column::clone)?).gradient
+            let mean = slopes.finish(self.sum(&slopes, part, point, |block| block.weight.clone())?).gradient
                 / part.sums.totals.weight;
             let rest = products.finish(sums).gradient - &mean * (0.5 * part.sums.totals.squared_weight);
             variance -= &(outer(&rest, &mean) + outer(&mean, &rest));
@@ -370,7 +421,7 @@ impl<'a> EventLikelihood<'a> {
             .map(|(set, index)| set.parts.iter().find(|part| part.role == SampleRole::Subtracted(index)));
         let Some((ours, theirs)) = ours.zip(theirs) else { return Ok(None) };
         let ratio = other.alpha() * theirs.sums.totals.weight / (self.alpha() * ours.sums.totals.weight);
-        let factors = self.normalised(point, Order::Hessian, false)?;
+        let factors = self.normalised_for_scores(point, false)?;
         Ok(Some(self.variance_from(ours, &factors, point, true)? * (2.0 * ratio)))
     }
 
@@ -392,7 +443,7 @@ impl<'a> EventLikelihood<'a> {
 
     /// Finds an event of negative weight at which the density vanishes, so that the objective falls without end.
     pub fn pole(&self, point: &Point) -> Result<Option<(SampleRole, u64)>, StreamError> {
-        let factors = self.normalised(point, Order::Value, false)?;
+        let factors = self.normalised(point, Order::Value)?;
         let in_block = |block: &CachedBlock| {
             let total = self.densities_if_signed(block, &factors, point)?;
             (0..BLOCK)
@@ -410,7 +461,7 @@ impl<'a> EventLikelihood<'a> {
 
     /// Returns how much of the objective's fall is owed to events of negative weight near a zero of the density.
     pub fn depth_of_poles(&self, point: &Point) -> Result<f64, StreamError> {
-        let factors = self.normalised(point, Order::Value, false)?;
+        let factors = self.normalised(point, Order::Value)?;
         let in_block = |block: &CachedBlock| {
             let depth = |[weight, total]: [f64; 2]| {
                 let is_near = weight < 0.0 && total < SMALL_DENSITY;
@@ -436,16 +487,20 @@ pub(crate) fn outer(left: &Array1<f64>, right: &Array1<f64>) -> Array2<f64> {
 
 impl Objective for EventLikelihood<'_> {
     fn evaluate(&self, point: &Point, order: Order) -> Result<Evaluation, StreamError> {
-        let factors = self.normalised(point, order, false)?;
+        let factors = self.normalised(point, order)?;
         let Evaluation { value, gradient, hessian } = self.unchained(&factors, point, order)?;
         let nu_index = point.variables();
         let of_nu = gradient[nu_index];
         let gradient = &factors.logarithm.gradient * gradient[nu_index]
             + gradient.slice_axis(Axis(0), (..nu_index).into());
-        let mut whole = factors.logarithm.hessian.clone();
+        let mut whole = factors.logarithm.hessian;
         if order == Order::Hessian {
-            let jacobian = factors.jacobian();
-            whole = whole * of_nu + jacobian.t().dot(&hessian).dot(&jacobian);
+            let slopes = &factors.logarithm.gradient;
+            let mixed = &hessian.row(nu_index).slice_axis(Axis(0), (..nu_index).into())
+                + &(slopes * (0.5 * hessian[[nu_index, nu_index]]));
+            for ((i, j), entry) in whole.indexed_iter_mut() {
+                *entry = *entry * of_nu + hessian[[i, j]] + (mixed[i] * slopes[j] + slopes[i] * mixed[j]);
+            }
         }
         Ok(Evaluation { value, gradient, hessian: whole })
     }

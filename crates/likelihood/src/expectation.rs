@@ -1,6 +1,6 @@
 //! What a fitted likelihood expects of its data: the MC weighted by the whole density.
 
-use argand_core::{Batch, Column, EventBlock, Order, PartialSum, Point, StreamError, sum_batches};
+use argand_core::{Batch, Column, EventBlock, PartialSum, Point, StreamError, sum_batches};
 use serde::{Deserialize, Serialize};
 
 use crate::cache::CachedBlock;
@@ -74,8 +74,7 @@ impl EventLikelihood<'_> {
             };
             sum_batches(&self.normalisation.mc, || IntensitySum(0.0), add)?.0
         } else {
-            let logarithm = self.normalisation.logarithm(&couplings, point, Order::Value)?.value;
-            self.normalisation.totals().weight * logarithm.exp()
+            self.normalisation.intensity_sum(point)?
         };
         let weigher = self.weigher(&self.mean_shares(point), intensity_sum, expecting.omits_sampled);
         Ok(move |events: &EventBlock| {

@@ -4,18 +4,24 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
 use argand_core::{
-    AmplitudeSource, BLOCK, Batch, ComplexJet, EventBlock, EventStream, PartialSum, Point, StreamError,
-    SumTree, fold_share, run_length,
+    AmplitudeSource, BLOCK, Batch, ComplexJet, EventBlock, EventStream, GatheredEvents, PartialSum, Point,
+    StreamError, SumTree, fold_share, run_length,
 };
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::{CachedBlock, EventBins, KeptBatches, WeightTotals};
 use crate::error::{LikelihoodError, SampleRole};
 use crate::gram::{Gram, GramEntries};
+use crate::importance::Importance;
+use crate::mc_memory::McMemory;
 use crate::moments::{MomentLayout, MomentTables, Moments};
 
 /// Over fewer MC events a direct sum costs no more than the moments' tables.
 const FEWEST_FOR_MOMENTS: u64 = 60_000;
+
+/// Amplitudes that only the errors need are kept in single precision if they would take more bytes than this.
+const MOST_BYTES_IN_FULL: u64 = 64 << 20;
 
 /// Bins in which a fit is compared with its data.
 pub trait ComparisonBins: Send + Sync {
@@ -64,7 +70,7 @@ impl McSums {
         amplitudes: &[ComplexJet],
     ) {
         self.gram.add_block(source.basis(), amplitudes, &block.weight, GramEntries::All);
-        self.totals += WeightTotals::of(&block.weight);
+        self.totals += WeightTotals::of(block);
         for (sum, density) in self.backgrounds.iter_mut().zip(&block.backgrounds) {
             *sum += density.product(1.0, &block.weight).sum();
         }
@@ -81,6 +87,16 @@ struct MomentRuns {
 }
 
 impl MomentRuns {
+    /// Lays out the tables for the shapes at `point`, if moments apply and pay.
+    fn new(source: &dyn AmplitudeSource, mc: &dyn EventStream, point: &Point) -> Option<Self> {
+        let layout = (mc.rows() >= FEWEST_FOR_MOMENTS).then(|| MomentLayout::new(source, point)).flatten()?;
+        Some(Self { layout, batches: mc.batches(), open: Mutex::default(), tree: SumTree::default() })
+    }
+
+    fn finish(self, mc: &dyn EventStream) -> Result<Option<Moments>, StreamError> {
+        Ok(self.tree.total(mc.team().as_deref())?.map(|tables| Moments::new(self.layout, tables)))
+    }
+
     fn add(&self, source: &dyn AmplitudeSource, position: usize, blocks: Vec<CachedBlock>) {
         let length = run_length(self.batches);
         let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
@@ -107,62 +123,124 @@ impl MomentRuns {
 pub struct McReading<'a> {
     /// The first columns of its blocks are the densities of so many backgrounds.
     pub backgrounds: usize,
-    /// The sample is kept in memory if each process's share takes no more bytes than this.
-    pub cache_bytes: u64,
+    pub memory: McMemory,
     /// The bins in which the fit is compared with the data, if it is.
     pub binning: Option<&'a dyn ComparisonBins>,
 }
 
-/// Reads an MC sample for the first time, and returns its sums, the blocks that are kept, and its moments if they
-/// apply.
+/// Takes the moments of a sample again from its `kept` blocks, on panels that follow the shapes at `point`.
+pub(crate) fn moments_at(
+    source: &dyn AmplitudeSource,
+    mc: &dyn EventStream,
+    kept: &KeptBatches,
+    point: &Point,
+) -> Result<Option<Moments>, StreamError> {
+    let Some(runs) = MomentRuns::new(source, mc, point) else { return Ok(None) };
+    kept.par_iter().for_each(|(position, blocks)| runs.add(source, *position, blocks.clone()));
+    runs.finish(mc)
+}
+
+/// The events that are kept for the errors, and those for the first steps.
+#[derive(Default, Serialize, Deserialize)]
+struct ThinnedSamples([GatheredEvents; 2]);
+
+impl PartialSum for ThinnedSamples {
+    fn absorb(&mut self, later: Self) {
+        self.0.iter_mut().zip(later.0).for_each(|(events, more)| events.absorb(more));
+    }
+}
+
+/// What the first reading of an MC sample leaves.
+pub(crate) struct FirstReading {
+    pub(crate) sums: McSums,
+    pub(crate) kept: KeptBatches,
+    pub(crate) moments: Option<Moments>,
+    /// These are the thinned samples that [`McMemory`] asks for. Every process has all of each.
+    pub(crate) for_errors: Option<Vec<Batch>>,
+    pub(crate) for_steps: Option<Vec<Batch>>,
+}
+
+/// Names the first event of a block at which an amplitude is not finite.
+fn not_finite(block: &CachedBlock, amplitudes: &[ComplexJet]) -> LikelihoodError {
+    let is_at_fault =
+        |lane: &usize| amplitudes.iter().any(|amplitude| !amplitude.get(*lane).norm_sqr().is_finite());
+    let lane = (0..BLOCK).find(is_at_fault).unwrap_or(0);
+    LikelihoodError::NotFinite { sample: SampleRole::Mc, row: block.first_row + lane as u64 }
+}
+
+/// Reads an MC sample for the first time.
 pub(crate) fn read(
     source: &dyn AmplitudeSource,
     mc: &dyn EventStream,
     reading: McReading<'_>,
     start: &Point,
-) -> Result<(McSums, KeptBatches, Option<Moments>), StreamError> {
+) -> Result<FirstReading, StreamError> {
     let team = mc.team();
-    let tree = SumTree::default();
     let rows = mc.rows().div_ceil(team.as_ref().map_or(1, |team| team.size() as u64));
-    let runs = (mc.rows() >= FEWEST_FOR_MOMENTS).then(|| MomentLayout::new(source, start)).flatten();
-    let runs = runs.map(|layout| MomentRuns {
-        layout,
-        batches: mc.batches(),
-        open: Mutex::default(),
-        tree: SumTree::default(),
-    });
+    let runs = MomentRuns::new(source, mc, start);
+    let steps_are_costly = runs.is_none() && source.basis().floats.contains(&true);
+    let shares = [reading.memory.for_errors, reading.memory.for_steps.filter(|_| steps_are_costly)];
+    let importance = match shares {
+        [None, None] => None,
+        _ => Importance::new(source, mc, reading.backgrounds, start)?,
+    };
+    let shares = shares.map(|share| share.filter(|_| importance.is_some()));
+    let sum_tree = SumTree::default();
+    let thinned_tree = SumTree::default();
     let read_batch = |position, batch: Batch| {
         let mut sums = McSums::zeros(source, reading.backgrounds);
+        let mut thinned = ThinnedSamples::default();
         let mut blocks = Vec::new();
         for events in batch.blocks {
             let mut block = CachedBlock::with_backgrounds(source, &events, reading.backgrounds);
             let amplitudes = block.amplitudes(source, start);
             sums.add(source, &block, &amplitudes);
             if !sums.gram.is_finite() {
-                let lane = (0..BLOCK).find(|lane| {
-                    amplitudes.iter().any(|amplitude| !amplitude.get(*lane).norm_sqr().is_finite())
-                });
-                let row = block.first_row + lane.unwrap_or(0) as u64;
-                return Err(LikelihoodError::NotFinite { sample: SampleRole::Mc, row }.into());
+                return Err(not_finite(&block, &amplitudes).into());
             }
-            sums.is_kept = block.bytes(source) * rows <= reading.cache_bytes;
+            if let Some(importance) = importance.as_ref().map(|importance| importance.of(&block, &amplitudes))
+            {
+                for (gathered, share) in thinned.0.iter_mut().zip(shares) {
+                    let Some(share) = share else { continue };
+                    gathered.push_thinned(
+                        &events,
+                        &importance.map(|importance| (share * importance).min(1.0)),
+                        0,
+                    );
+                }
+            }
+            let bytes = block.bytes(source) * rows;
+            let is_compact =
+                reading.memory.is_only_for_errors && block.bytes(source) * mc.rows() > MOST_BYTES_IN_FULL;
+            sums.is_kept = (if is_compact { bytes / 2 } else { bytes }) <= reading.memory.cache_bytes;
             if sums.is_kept {
-                block.places = reading.binning.map(|binning| binning.places(&events));
-                blocks.push(block.into_kept(&amplitudes, source));
+                let binning = reading.binning.filter(|_| shares[0].is_none());
+                block.places = binning.map(|binning| binning.places(&events));
+                blocks.push(if is_compact {
+                    block.into_compact(&amplitudes)
+                } else {
+                    block.into_kept(&amplitudes, source)
+                });
             } else if runs.is_some() {
                 blocks.push(block);
             }
         }
         runs.iter().for_each(|runs| runs.add(source, position, blocks.clone()));
         let kept = sums.is_kept.then_some((position, blocks));
-        tree.add(position, sums);
+        sum_tree.add(position, sums);
+        thinned_tree.add(position, thinned);
         Ok(kept)
     };
     let kept = fold_share(mc, Vec::new(), read_batch, |all, kept| {
         all.extend(kept);
         Ok(())
     })?;
-    let sums = tree.total(team.as_deref())?.unwrap_or_else(|| McSums::zeros(source, reading.backgrounds));
-    let Some(MomentRuns { layout, tree, .. }) = runs else { return Ok((sums, kept, None)) };
-    Ok((sums, kept, tree.total(team.as_deref())?.map(|tables| Moments::new(layout, tables))))
+    let ThinnedSamples([for_errors, for_steps]) = thinned_tree.total(team.as_deref())?.unwrap_or_default();
+    Ok(FirstReading {
+        sums: sum_tree.total(team.as_deref())?.unwrap_or_else(|| McSums::zeros(source, reading.backgrounds)),
+        kept,
+        moments: runs.map(|runs| runs.finish(mc)).transpose()?.flatten(),
+        for_errors: shares[0].map(|_| for_errors.into_batches()),
+        for_steps: shares[1].map(|_| for_steps.into_batches()),
+    })
 }

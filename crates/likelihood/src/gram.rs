@@ -6,7 +6,7 @@ use argand_core::{Basis, Column, ComplexJet};
 use ndarray::Array2;
 use num_complex::Complex64;
 
-use crate::kernel::ComplexLanes;
+use crate::kernel::{ComplexLanes, panels};
 
 /// So many rows stay in the fastest cache while the others pass by.
 const TILE: usize = 3;
@@ -92,9 +92,11 @@ impl Gram {
         weight: &Column,
         wanted: impl Fn(usize, usize) -> bool,
     ) {
-        for first in (0..rows.len()).step_by(TILE) {
+        let tiles = panels(rows.len())
+            .flat_map(|panel| (0..panel.end).step_by(TILE).map(move |first| (first, panel.clone())));
+        for (first, panel) in tiles {
             let mut weighted = Vec::new();
-            for (m, right) in rows.iter().enumerate().skip(first) {
+            for (m, right) in rows[..panel.end].iter().enumerate().skip(first.max(panel.start)) {
                 let tile = first..(first + TILE).min(m + 1);
                 if !tile.clone().any(|n| wanted(n, m)) {
                     continue;
@@ -127,8 +129,8 @@ impl Gram {
 
     /// Returns the summed intensity c†Gc.
     pub fn total(&self, couplings: &[Complex64]) -> f64 {
-        let all: Vec<usize> = (0..self.size()).collect();
-        self.overlap(couplings, &all, &all)
+        let present = Vec::from_iter((0..self.size()).filter(|n| couplings[*n] != Complex64::ZERO));
+        self.overlap(couplings, &present, &present)
     }
 }
 

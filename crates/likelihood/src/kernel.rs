@@ -9,6 +9,12 @@ pub(crate) const WIDTH: usize = 8;
 const RUN: usize = 4 * WIDTH;
 type Chunk = [f64; WIDTH];
 
+/// Divides some rows into panels, each of which stays in the second-level cache while all earlier rows pass by.
+pub(crate) fn panels(rows: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
+    const ROWS: usize = 48;
+    (0..rows).step_by(ROWS).map(move |first| first..rows.min(first + ROWS))
+}
+
 /// Adds the eight lanes of a sum in a fixed order.
 #[inline(always)]
 pub(crate) fn total(sums: Chunk) -> f64 {

@@ -4,8 +4,10 @@
 //! carries the efficiency, and α = Σw/Σw². Nothing here knows which amplitude source it fits.
 
 mod cache;
+mod compact;
 mod covariance;
 mod data;
+mod data_part;
 mod error;
 mod event_likelihood;
 mod expectation;
@@ -13,8 +15,10 @@ mod first_reading;
 mod folding;
 mod frozen;
 mod gram;
+mod importance;
 mod kernel;
 mod mass_shift;
+mod mc_memory;
 mod moments;
 mod normalisation;
 mod packed;
@@ -41,7 +45,8 @@ pub use expectation::Expecting;
 pub use first_reading::{ComparisonBins, McReading};
 pub use frozen::FrozenShapes;
 pub use gram::{Gram, GramEntries};
-pub use normalisation::{Normalisation, mc_cache_bytes};
+pub use mc_memory::{McMemory, McNeeds};
+pub use normalisation::Normalisation;
 pub use picked::PickedComponents;
 pub use resolution::{Convolved, SmearingGrid, narrowest_peak};
 pub use sidebands::BackgroundSample;

@@ -3,30 +3,26 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use argand_core::{
-    AmplitudeSource, BATCH, BLOCK, Batch, ComplexJet, Evaluation, EventBlock, EventStream, Order, PartialSum,
-    Point, StreamError, TransformedStream, sum_batches,
+    AmplitudeSource, Batch, ComplexJet, Evaluation, EventBlock, EventStream, Order, PartialSum, Point,
+    StreamError, TransformedStream, sum_batches,
 };
 
 use crate::cache::{CachedBlock, KeptBatches, WeightTotals, sum_kept};
 use crate::error::{LikelihoodError, SampleRole};
-use crate::first_reading::{McReading, McSums, read};
+use crate::first_reading::{FirstReading, McReading, McSums, moments_at, read};
 use crate::frozen::FrozenShapes;
 use crate::gram::Gram;
+use crate::mc_memory::McMemory;
 use crate::moments::{self, Moments};
 use crate::pass::{Pass, PassSummand, PassSums};
-use crate::picked::PickedComponents;
 
-/// Returns the number of bytes up to which prepared MC events are kept. A larger sample is read again when it is
-/// needed. With floating shapes, or if a background's sample corrects the likelihood, that may be at each step;
-/// otherwise it is only once, for the errors.
-pub fn mc_cache_bytes(source: &dyn AmplitudeSource, is_corrected: bool) -> u64 {
-    if is_corrected || source.basis().floats.contains(&true) { 4 << 30 } else { 192 << 20 }
+/// The logarithm of the normalisation at one point, with its derivatives up to some order.
+#[derive(Clone)]
+struct KnownLogarithm {
+    x: Vec<f64>,
+    order: Order,
+    logarithm: Evaluation,
 }
-
-/// A thinned sample keeps at least this many events.
-const FEWEST_THINNED: usize = 40_000;
-/// A thinned sample keeps at least one event in this many.
-const MAX_THINNING: usize = 12;
 
 /// The mean over an MC sample of a source's intensity and of some backgrounds.
 pub struct Normalisation<'a> {
@@ -37,14 +33,17 @@ pub struct Normalisation<'a> {
     pub(crate) reading: McReading<'a>,
     /// The cached events. They are `None` for a sample that is too large.
     pub(crate) kept: Option<Arc<KeptBatches>>,
+    /// The thinned samples that [`McMemory`] asks for.
+    for_errors: Option<TransformedStream<'static>>,
+    for_steps: Option<TransformedStream<'static>>,
     sums: McSums,
-    /// The variables at which the sums were taken.
-    start: Arc<[f64]>,
+    /// The point at which the sums were taken.
+    start: Point,
     moments: Option<Arc<Moments>>,
     /// The error estimate beyond which the direct sum is taken.
     coarsest: f64,
-    /// The last point at which ln N was found with its Hessian. The errors ask for the minimum again.
-    last: Mutex<Option<(Vec<f64>, Evaluation)>>,
+    /// The last point at which ln N was found. The errors ask for the minimum again.
+    last: Mutex<Option<KnownLogarithm>>,
 }
 
 /// The copy shares the cached events.
@@ -53,6 +52,8 @@ impl Clone for Normalisation<'_> {
         Self {
             mc: self.mc.clone(),
             kept: self.kept.clone(),
+            for_errors: self.for_errors.clone(),
+            for_steps: self.for_steps.clone(),
             sums: self.sums.clone(),
             start: self.start.clone(),
             moments: self.moments.clone(),
@@ -63,16 +64,21 @@ impl Clone for Normalisation<'_> {
 }
 
 impl<'a> Normalisation<'a> {
-    pub(crate) fn picked(&self, source: &'a PickedComponents<'a>) -> Self {
-        let sums = McSums { gram: self.sums.gram.picked(&source.amplitudes), ..self.sums.clone() };
-        Self { source, picks: Some(&source.amplitudes), sums, ..self.clone() }
+    pub(crate) fn picked(&self, source: &'a dyn AmplitudeSource, picks: &'a [usize]) -> Self {
+        let sums = McSums { gram: self.sums.gram.picked(picks), ..self.sums.clone() };
+        Self { source, picks: Some(picks), sums, ..self.clone() }
+    }
+
+    /// Returns the normalisation for blocks that have this source's own amplitudes.
+    pub(crate) fn without_cache(&self) -> Self {
+        Self { picks: None, kept: None, ..self.clone() }
     }
 
     /// Returns the normalisation with the shapes held. Unless they are the starting ones, that takes a pass over
     /// the sample.
     pub(crate) fn frozen(&self, source: &'a FrozenShapes<'a>) -> Result<Self, StreamError> {
         let point = &source.point;
-        let is_unmoved = |variable: &usize| point.x()[*variable] == self.start[*variable];
+        let is_unmoved = |variable: &usize| point.x()[*variable] == self.start.x()[*variable];
         let sums = if self.source.basis().shape_variables.iter().all(is_unmoved) {
             self.sums.clone()
         } else {
@@ -81,7 +87,7 @@ impl<'a> Normalisation<'a> {
                 |sums, block| sums.add(source, block, &self.amplitudes(block, point)),
             )?
         };
-        Ok(Self { source, sums, start: point.x().into(), moments: None, ..self.clone() })
+        Ok(Self { source, sums, start: point.clone(), moments: None, ..self.clone() })
     }
 
     /// Reads the sample once. `start` needs no derivatives.
@@ -91,7 +97,7 @@ impl<'a> Normalisation<'a> {
         reading: McReading<'a>,
         start: &Point,
     ) -> Result<Self, LikelihoodError> {
-        let (sums, kept, moments) = read(source, &mc, reading, start)?;
+        let FirstReading { sums, kept, moments, for_errors, for_steps } = read(source, &mc, reading, start)?;
         sums.totals.require_weight(SampleRole::Mc)?;
         if let Some(index) = sums.backgrounds.iter().position(|sum| !(sum.is_normal() && *sum > 0.0)) {
             return Err(LikelihoodError::UnnormalisedBackground { index });
@@ -104,12 +110,26 @@ impl<'a> Normalisation<'a> {
             mc,
             reading,
             kept,
+            for_errors: for_errors.map(TransformedStream::unchanged),
+            for_steps: for_steps.map(TransformedStream::unchanged),
             sums,
-            start: start.x().into(),
+            start: start.clone(),
             moments,
             coarsest: moments::EXACT,
             last: Mutex::default(),
         })
+    }
+
+    /// Returns a copy that also remembers the last point.
+    pub(crate) fn with_memory(&self) -> Self {
+        Self {
+            last: Mutex::new(self.last.lock().unwrap_or_else(PoisonError::into_inner).clone()),
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn start(&self) -> &Point {
+        &self.start
     }
 
     fn floats(&self) -> bool {
@@ -124,35 +144,47 @@ impl<'a> Normalisation<'a> {
         self.has_moments().then(|| Self { moments: None, ..self.clone() })
     }
 
-    /// Returns a normalisation that is cheaper far from the start, if the cost of a step can grow with the sample's
-    /// size. It uses the moments however far the shapes have moved, or else an evenly spread part of a large
-    /// sample.
-    pub(crate) fn rough(&self, start: &Point) -> Result<Option<Self>, StreamError> {
-        if self.has_moments() {
-            return Ok(Some(Self { coarsest: moments::ROUGH, ..self.clone() }));
-        }
-        let stride = (self.mc.batches() * BATCH / FEWEST_THINNED).min(MAX_THINNING);
-        let Some(kept) = self.kept.as_ref().filter(|_| self.floats() && stride >= 4) else {
+    /// Returns a normalisation that uses its moments however far the shapes have moved, if it has any.
+    pub(crate) fn with_rough_moments(&self) -> Option<Self> {
+        self.has_moments().then(|| Self { coarsest: moments::ROUGH, ..self.clone() })
+    }
+
+    /// Returns a normalisation whose moments follow the shapes at `point`, if this one's no longer do.
+    pub(crate) fn with_moments_at(&self, point: &Point) -> Result<Option<Self>, StreamError> {
+        let Some((moments, kept)) = self.moments.as_ref().zip(self.kept.as_ref()) else { return Ok(None) };
+        let couplings = self.source.couplings(point);
+        if moments.total(self.source, &couplings, &self.sums.gram, point, moments::EXACT).is_some() {
             return Ok(None);
-        };
-        let thin = |(position, blocks): &(usize, Vec<CachedBlock>)| {
-            let blocks = (position * (BATCH / BLOCK)..).zip(blocks).filter(|(index, _)| index % stride == 0);
-            (*position, blocks.map(|(_, block)| block.clone()).collect())
-        };
-        let kept: KeptBatches = kept.iter().map(thin).collect();
-        let add = |sums: &mut McSums, index: usize| {
-            kept[index]
-                .1
-                .iter()
-                .for_each(|block| sums.add(self.source, block, &self.amplitudes(block, start)));
-        };
-        let sums = sum_kept(
-            &kept,
-            self.mc.team().as_deref(),
-            || McSums::zeros(self.source, self.reading.backgrounds),
-            add,
-        )?;
-        Ok(Some(Self { kept: Some(kept.into()), sums, ..self.clone() }))
+        }
+        let moments = moments_at(self.source, &self.mc, kept, point)?;
+        Ok(moments.map(|moments| Self { moments: Some(Arc::new(moments)), ..self.clone() }))
+    }
+
+    /// Returns the normalisation over the events that were kept for a fit's first steps, if there are any.
+    pub(crate) fn for_first_steps(&self, start: &Point) -> Option<Self> {
+        let reading = McReading { memory: McMemory::ALL, binning: None, ..self.reading };
+        Self::new(self.source, self.for_steps.clone().filter(|_| self.floats())?, reading, start).ok()
+    }
+
+    /// Returns a normalisation whose events are those that were kept for the errors, if there are any. At `point`,
+    /// which has first derivatives, it has the value and the gradient of the whole sample.
+    pub(crate) fn for_errors_at(&self, point: &Point) -> Result<Option<Self>, StreamError> {
+        let Some(mc) = self.for_errors.clone() else { return Ok(None) };
+        let order = Order::Gradient;
+        let logarithm = self.logarithm(&self.source.couplings(point), point, order)?;
+        let last = Mutex::new(Some(KnownLogarithm { x: point.x().to_vec(), order, logarithm }));
+        Ok(Some(Self { mc, kept: None, for_errors: None, last, ..self.clone() }))
+    }
+
+    /// Returns the MC's events with the weights and the columns that the likelihood sees.
+    pub fn events(&self) -> &TransformedStream<'a> {
+        &self.mc
+    }
+
+    /// Returns Σ v I over the MC at `point`, which needs no derivatives.
+    pub fn intensity_sum(&self, point: &Point) -> Result<f64, StreamError> {
+        let logarithm = self.logarithm(&self.source.couplings(point), point, Order::Value)?;
+        Ok(self.sums.totals.weight * logarithm.value.exp())
     }
 
     /// Returns the amplitudes' overlaps at the starting point.
@@ -245,8 +277,8 @@ impl<'a> Normalisation<'a> {
         order: Order,
     ) -> Result<Evaluation, StreamError> {
         let last = || self.last.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, known)) = last().as_ref().filter(|(x, _)| x == point.x()) {
-            return Ok(known.clone());
+        if let Some(known) = last().as_ref().filter(|known| known.x == point.x() && known.order >= order) {
+            return Ok(known.logarithm.clone());
         }
         let Evaluation { value, gradient, mut hessian } = self.total(couplings, point, order)?;
         let gradient = gradient / value;
@@ -256,9 +288,7 @@ impl<'a> Normalisation<'a> {
                 .for_each(|((i, j), entry)| *entry = *entry / value - gradient[i] * gradient[j]);
         }
         let logarithm = Evaluation { value: (value / self.sums.totals.weight).ln(), gradient, hessian };
-        if order == Order::Hessian {
-            *last() = Some((point.x().to_vec(), logarithm.clone()));
-        }
+        *last() = Some(KnownLogarithm { x: point.x().to_vec(), order, logarithm: logarithm.clone() });
         Ok(logarithm)
     }
 }

@@ -13,7 +13,7 @@ use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use argand_core::{Basis, Column, ComplexJet, Evaluation, Jet, Order, PartialSum, Term, sum_of_logarithms};
-use ndarray::{Array2, Axis};
+use ndarray::{Array1, Array2, Axis};
 use num_complex::Complex64;
 use serde::{Deserialize, Serialize};
 
@@ -262,9 +262,7 @@ impl<'a> Pass<'a> {
     pub(crate) fn score_products(&self, sums: &PassSums) -> Array2<f64> {
         match &self.active_variables {
             Some((moved, _)) => sums.scores.scattered(moved, self.directions.ncols()),
-            None => {
-                self.directions.t().dot(&sums.scores.matrix(self.directions.nrows())).dot(&self.directions)
-            }
+            None => sandwiched(&sums.scores.matrix(self.directions.nrows()), &self.directions),
         }
     }
 
@@ -285,24 +283,59 @@ impl<'a> Pass<'a> {
             Evaluation { value: sums.value, ..Evaluation::from_jet(&linear, self.directions.ncols()) };
         if self.order == Order::Hessian {
             let rows = self.rows.terms.len();
-            let directions = &self.rows.directions;
             for (n, m) in (0..rows).flat_map(|m| (0..=m).map(move |n| (n, m))) {
                 let from_scores = self.takes_scores().then(|| sums.scores.hermitian(n, m).conj() / 4.0);
                 if let Some(known) = self.known_overlap(n, m).or(from_scores) {
                     sums.gram.set(n, m, known);
                 }
             }
-            let real_form = Array2::from_shape_fn((2 * rows, 2 * rows), |(a, b)| {
-                let entry = sums.gram.get(a / 2, b / 2);
-                2.0 * [[entry.re, -entry.im], [entry.im, entry.re]][a % 2][b % 2]
-            });
-            result.hessian += &directions.t().dot(&real_form).dot(directions);
-            if matches!(self.summand, PassSummand::Logarithm(_)) {
-                result.hessian -= &self.score_products(&sums);
+            let mut form = Array2::zeros([self.directions.nrows(); 2]);
+            for (n, m) in (0..rows).flat_map(|n| (0..rows).map(move |m| (n, m))) {
+                let Complex64 { re, im } = 2.0 * sums.gram.get(n, m);
+                for (a, b, entry) in [(0, 0, re), (0, 1, -im), (1, 0, im), (1, 1, re)] {
+                    form[[2 * n + a, 2 * m + b]] = entry;
+                }
             }
+            match (self.summand, &self.active_variables) {
+                (PassSummand::Intensity(_), _) => {}
+                (PassSummand::Logarithm(_), None) => form -= &sums.scores.matrix(self.directions.nrows()),
+                (PassSummand::Logarithm(_), Some(_)) => result.hessian -= &self.score_products(&sums),
+            }
+            result.hessian += &sandwiched(&form, &self.directions);
         }
         result
     }
+}
+
+/// Returns DᵀAD for a symmetric A. A coupling depends on few variables, so most of the `directions` D are zero.
+/// Both are laid out row by row.
+fn sandwiched(matrix: &Array2<f64>, directions: &Array2<f64>) -> Array2<f64> {
+    let (lines, variables) = directions.dim();
+    let mut entries = Vec::new();
+    for (line, row) in directions.rows().into_iter().enumerate() {
+        for (variable, entry) in row.as_slice().unwrap_or_default().iter().enumerate() {
+            if *entry != 0.0 {
+                entries.push((line, variable, *entry));
+            }
+        }
+    }
+    let from_left = |matrix: &[f64], width: usize| {
+        let mut product = vec![0.0; variables * width];
+        for (line, variable, entry) in &entries {
+            let row = &matrix[line * width..][..width];
+            product[variable * width..][..width]
+                .iter_mut()
+                .zip(row)
+                .for_each(|(sum, value)| *sum += entry * value);
+        }
+        product
+    };
+    let half = from_left(matrix.as_slice().unwrap_or_default(), lines);
+    let mut turned = vec![0.0; half.len()];
+    for (variable, row) in half.chunks(lines.max(1)).enumerate() {
+        row.iter().enumerate().for_each(|(line, entry)| turned[line * variables + variable] = *entry);
+    }
+    Array1::from(from_left(&turned, variables)).into_shape_with_order([variables; 2]).unwrap_or_default()
 }
 
 /// Adds Σ w ln T, and gives T and φ′ = w/T. An event without weight may lie on a zero of the model, so its T becomes 1.

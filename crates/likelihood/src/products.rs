@@ -6,7 +6,7 @@ use argand_core::{Column, PartialSum};
 use ndarray::{Array1, Array2};
 use num_complex::Complex64;
 
-use crate::kernel::ComplexLanes;
+use crate::kernel::{ComplexLanes, panels};
 
 /// This is the matrix Σ w s sᵀ of some quantities s, of which the upper triangle is kept.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
@@ -23,13 +23,16 @@ impl Products {
     }
 
     pub(crate) fn add(&mut self, quantities: &[ComplexLanes], weight: &Column) {
-        for first in (0..quantities.len()).step_by(2) {
-            let tile = [first, (first + 1).min(quantities.len() - 1)].map(|n| quantities[n].scaled(weight));
-            for (m, other) in quantities.iter().enumerate().skip(first) {
-                for (n, products) in (first..=m).zip(ComplexLanes::products_of(tile.each_ref(), other)) {
-                    for (a, products) in products.iter().enumerate() {
-                        self.0[[2 * n + a, 2 * m]] += products[0];
-                        self.0[[2 * n + a, 2 * m + 1]] += products[1];
+        for panel in panels(quantities.len()) {
+            for first in (0..panel.end).step_by(2) {
+                let tile =
+                    [first, (first + 1).min(quantities.len() - 1)].map(|n| quantities[n].scaled(weight));
+                for (m, other) in quantities[..panel.end].iter().enumerate().skip(panel.start.max(first)) {
+                    for (n, products) in (first..=m).zip(ComplexLanes::products_of(tile.each_ref(), other)) {
+                        for (a, products) in products.iter().enumerate() {
+                            self.0[[2 * n + a, 2 * m]] += products[0];
+                            self.0[[2 * n + a, 2 * m + 1]] += products[1];
+                        }
                     }
                 }
             }

@@ -66,19 +66,17 @@ pub(crate) fn gradient(share: &Jet, variables: usize) -> Array1<f64> {
 }
 
 impl<'a> Scorer<'a> {
-    /// Makes a scorer at one point, which is given twice: with second derivatives, and with first ones alone.
-    pub(crate) fn new(
-        set: &'a EventLikelihood<'a>,
-        [jets, point]: [&'a Point; 2],
-    ) -> Result<Self, StreamError> {
+    /// Makes a scorer at one point, which has first derivatives.
+    pub(crate) fn new(set: &'a EventLikelihood<'a>, point: &'a Point) -> Result<Self, StreamError> {
         let source = set.source();
+        let couplings = source.couplings(point);
         Ok(Self {
             set,
             point,
             shares: set.mean_shares(point),
             strata: set.strata(point),
-            rows: AmplitudeRows::new(source.basis(), &source.couplings(point), point.variables()),
-            logarithm: set.normalised(jets, Order::Hessian, false)?.logarithm,
+            rows: AmplitudeRows::new(source.basis(), &couplings, point.variables()),
+            logarithm: set.normalisation.logarithm(&couplings, point, Order::Gradient)?,
         })
     }
 
@@ -181,14 +179,14 @@ impl<'a> Scorer<'a> {
 
 impl EventLikelihood<'_> {
     /// Returns the weighted scores of some of the data's events, from at most so many `blocks`, with a row for each
-    /// event. They are scaled so that their products add up to those of all the data. The point is given twice: with
-    /// second derivatives, and with first ones alone.
-    pub fn sampled_scores(&self, points: [&Point; 2], blocks: usize) -> Result<Array2<f64>, StreamError> {
-        let scorer = Scorer::new(self, points)?;
+    /// event. They are scaled so that their products add up to those of all the data.  `point` has first
+    /// derivatives.
+    pub fn sampled_scores(&self, point: &Point, blocks: usize) -> Result<Array2<f64>, StreamError> {
+        let scorer = Scorer::new(self, point)?;
         let all = Vec::from_iter(self.parts[0].batches.iter().flat_map(|(_, blocks)| blocks));
         let chosen = Vec::from_iter(all.iter().step_by(all.len().div_ceil(blocks).max(1)));
         let scale = self.alpha() * (all.len() as f64 / chosen.len() as f64).sqrt() / self.totals.weight;
-        let mut rows = Array2::zeros((chosen.len() * BLOCK, points[1].variables()));
+        let mut rows = Array2::zeros((chosen.len() * BLOCK, point.variables()));
         for (block, mut rows) in chosen.iter().zip(rows.axis_chunks_iter_mut(Axis(0), BLOCK)) {
             for (score, mut column) in scorer.of_block(block).1.as_signal.iter().zip(rows.columns_mut()) {
                 column.assign(&ArrayView1::from(&score.product(scale, &block.weight).lanes()[..]));

@@ -125,7 +125,7 @@ impl<'a> EventLikelihood<'a> {
 
     /// Returns the same likelihood with its learned shapes taken as exact, which needs no pass over the MC.
     pub fn uncorrected(&self) -> Self {
-        Self { correction: None, ..self.clone() }
+        Self { correction: None, normalisation: self.normalisation.with_memory(), ..self.clone() }
     }
 
     /// Returns the same likelihood, with the sizes of the backgrounds in its correction taken at `point`.
@@ -194,8 +194,8 @@ impl<'a> EventLikelihood<'a> {
             )?;
             for sideband in correction.sidebands.iter() {
                 let scale = -stratum.weight * share_of(sideband) / sideband.weight();
-                let subtracted =
-                    self.sum(&pass, &sideband.part, point, |weight| weight.product(scale, &Column::ONE))?;
+                let subtracted = self
+                    .sum(&pass, &sideband.part, point, |block| block.weight.product(scale, &Column::ONE))?;
                 sums.absorb(subtracted);
             }
             total += &pass.finish(sums);

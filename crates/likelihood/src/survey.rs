@@ -38,6 +38,25 @@ pub struct McPass {
     pub normalisation: f64,
     /// What the direct sum for the normalisation adds to the objective.
     pub correction: f64,
+    /// The objective's slope in the logarithm of the normalisation.
+    slope: f64,
+}
+
+impl McPass {
+    fn with_direct_sum(self, ratio: f64) -> Self {
+        Self { normalisation: ratio, correction: self.slope * ratio.ln(), ..self }
+    }
+
+    /// Replaces what a thinned sample says of the direct sum by what the whole one does, at `point`.
+    pub(crate) fn checked_on_whole_sample(
+        self,
+        set: &EventLikelihood<'_>,
+        point: &Point,
+    ) -> Result<Self, StreamError> {
+        let Some(direct) = set.normalisation.without_moments() else { return Ok(self.with_direct_sum(1.0)) };
+        let values = point.without_derivatives();
+        Ok(self.with_direct_sum(direct.intensity_sum(&values)? / set.normalisation.intensity_sum(&values)?))
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -96,7 +115,7 @@ struct McInfluence<'a> {
 impl<'a> McInfluence<'a> {
     fn new((set, scored): SetWithScores<'a>, point: &Point) -> Result<Self, StreamError> {
         let plain = set.uncorrected();
-        let factors = plain.normalised(point, Order::Hessian, true)?;
+        let factors = plain.normalised_for_scores(point, true)?;
         let variables = point.variables();
         let objective = plain.unchained(&factors, point, Order::Hessian)?;
         let weight = set.normalisation.totals().weight;
@@ -240,6 +259,7 @@ impl<'a> McInfluence<'a> {
         McPass {
             expected: vec![[0.0; 2]; bins],
             shapes: vec![vec![0.0; bins]; self.set.sidebands().len()],
+            slope: self.of_slope * self.sum,
             ..McPass::default()
         }
     }
@@ -261,10 +281,11 @@ pub(crate) fn survey<'a>(
     };
     let add = |McPassSums(products, surveys): &mut McPassSums, blocks: Vec<McBlockView<'_>>| {
         let mut shifts = vec![Column::ZERO; moved.len()];
+        let per_copy = blocks[0].block.copies.map(f64::recip);
         for ((influence, survey), view) in influences.iter().zip(surveys).zip(blocks) {
             influence.add(&mut shifts, survey, &moved, &view, slopes);
         }
-        products.add(&paired(&shifts), &Column::ONE);
+        products.add(&paired(&shifts), &per_copy);
     };
     let add_afresh = |sums: &mut McPassSums, events: &EventBlock| {
         let prepare = |influence: &McInfluence<'_>| {
@@ -288,7 +309,7 @@ pub(crate) fn survey<'a>(
         .map(|influence| influence.set.normalisation.kept.as_deref().filter(|_| influence.folded().is_none()))
         .collect();
     let mc = &influences[0].set.normalisation.mc;
-    let McPassSums(products, mut surveys) = match kept {
+    let McPassSums(products, surveys) = match kept {
         Some(kept) => sum_kept(kept[0], mc.team().as_deref(), empty, |sums, batch| {
             for position in 0..kept[0][batch].1.len() {
                 let view = kept
@@ -301,10 +322,10 @@ pub(crate) fn survey<'a>(
             batch.blocks.iter().try_for_each(|events| add_afresh(sums, events))
         })?,
     };
-    for (influence, survey) in
-        influences.iter().zip(&mut surveys).filter(|(influence, _)| influence.set.normalisation.has_moments())
-    {
-        survey.correction = influence.of_slope * influence.sum * survey.normalisation.ln();
-    }
+    let checked = |(influence, survey): (&McInfluence<'_>, McPass)| {
+        let ratio = if influence.set.normalisation.has_moments() { survey.normalisation } else { 1.0 };
+        survey.with_direct_sum(ratio)
+    };
+    let surveys = influences.iter().zip(surveys).map(checked).collect();
     Ok((products.scattered(&moved, jets.variables()), surveys))
 }

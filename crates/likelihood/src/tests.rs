@@ -160,7 +160,11 @@ impl Case {
         let normalisation = Normalisation::new(
             &self.toy,
             mc,
-            McReading { backgrounds: composition.densities(), cache_bytes: cache, binning: None },
+            McReading {
+                backgrounds: composition.densities(),
+                memory: McMemory { cache_bytes: cache, ..McMemory::default() },
+                binning: None,
+            },
             &start,
         )
         .unwrap();
@@ -413,10 +417,102 @@ fn weights_that_cancel_are_refused() {
     let error = Normalisation::new(
         &toy,
         TransformedStream::unchanged(stream),
-        McReading { backgrounds: 0, cache_bytes: 0, binning: None },
+        McReading { backgrounds: 0, memory: McMemory::default(), binning: None },
         &coordinates.values(&coordinates.start()),
     )
     .err()
     .unwrap();
     assert!(matches!(error, LikelihoodError::NoWeight { sample: SampleRole::Mc, .. }));
+}
+
+/// Makes a sample whose rows are numbered, as thinning needs.
+fn numbered(events: &[(f64, f64)]) -> Vec<Batch> {
+    Batch::all_of(stream(events).into_iter().flat_map(|batch| batch.blocks).collect())
+}
+
+impl Case {
+    fn likelihood_of(&self, [data, mc]: [Vec<Batch>; 2], memory: McMemory) -> EventLikelihood<'_> {
+        let composition = Composition::Mixed { signal: ParameterId(5), backgrounds: vec![ParameterId(6)] };
+        let start = self.coordinates.values(&self.coordinates.start());
+        let reading = McReading { backgrounds: 1, memory, binning: None };
+        let normalisation = Normalisation::new(&self.toy, TransformedStream::unchanged(mc), reading, &start);
+        EventLikelihood::new(&data, composition, normalisation.unwrap(), &start).unwrap()
+    }
+
+    /// Returns the gradient's variance from the data and from the MC.
+    fn variances(&self, likelihood: &EventLikelihood<'_>) -> [ndarray::Array2<f64>; 2] {
+        let x = self.x();
+        let found = errors(&[(likelihood, None)], &[], &self.coordinates, &x, &ndarray::Array2::eye(x.len()));
+        [likelihood.score_variance(&self.coordinates.jets(&x), true).unwrap(), found.unwrap().covariance_mc]
+    }
+}
+
+/// Returns the largest difference between two covariances, in units of the second one's errors.
+fn largest_gap(found: &ndarray::Array2<f64>, expected: &ndarray::Array2<f64>) -> f64 {
+    let gap = |((i, j), entry): ((usize, usize), &f64)| {
+        (entry - expected[[i, j]]).abs() / (expected[[i, i]] * expected[[j, j]]).sqrt()
+    };
+    found.indexed_iter().map(gap).fold(0.0, f64::max)
+}
+
+#[test]
+fn a_lane_with_copies_counts_as_so_many_equal_events() {
+    let case = Case::new(Kind::Mixed, true, true, 900);
+    let copies = |x: f64| 1.0 + (3.0 * x).floor();
+    let repeated = |events: &Events| {
+        numbered(&Vec::from_iter(events.iter().flat_map(|event| vec![*event; copies(event.0) as usize])))
+    };
+    let counted = |events: &Events| {
+        let blocks = numbered(events).into_iter().flat_map(|batch| batch.blocks);
+        Batch::all_of(blocks.map(|events| events.with_copies(&events.momenta[0][0].map(copies))).collect())
+    };
+    let apart = case.likelihood_of([&case.data, &case.mc].map(repeated), McMemory::ALL);
+    let together = case.likelihood_of([&case.data, &case.mc].map(counted), McMemory::ALL);
+    assert_eq!(apart.totals().events, together.totals().events);
+    let point = case.coordinates.values(&case.x());
+    let [first, second] = [&apart, &together].map(|set| set.evaluate(&point, Order::Value).unwrap().value);
+    assert!((first - second).abs() < 1e-9);
+    for (found, expected) in case.variances(&together).iter().zip(case.variances(&apart)) {
+        assert!(largest_gap(found, &expected) < 1e-10);
+    }
+}
+
+#[test]
+fn a_thinned_mc_gives_the_finite_mc_term_of_the_whole_and_changes_nothing_else() {
+    for (shapes_float, weighted) in [(false, false), (true, true)] {
+        let case = Case::new(Kind::Mixed, shapes_float, weighted, 200_000);
+        let samples = || [&case.data, &case.mc].map(|events| numbered(events));
+        let whole = case.likelihood_of(samples(), McMemory::ALL);
+        let thinned =
+            case.likelihood_of(samples(), McMemory { for_errors: Some(0.2), ..McMemory::default() });
+        let point = case.coordinates.jets(&case.x());
+        let [first, second] = [&whole, &thinned].map(|set| set.evaluate(&point, Order::Hessian).unwrap());
+        assert_eq!((first.value, first.hessian), (second.value, second.hessian));
+        let kept = thinned.for_errors_at(&point).unwrap().unwrap().normalisation().events().rows();
+        assert!((38_000..42_000).contains(&kept), "{kept}");
+        let gap = largest_gap(&case.variances(&thinned)[1], &case.variances(&whole)[1]);
+        assert!(gap > 0.0 && gap < 0.03, "{gap}");
+    }
+}
+
+#[test]
+fn a_part_of_sorted_data_stands_for_all_of_it() {
+    let mut case = Case::new(Kind::Mixed, false, false, 2000);
+    case.data = sample(1, 60_000, false);
+    case.data.sort_by(|one, other| one.0.total_cmp(&other.0));
+    let whole = case.likelihood_of([&case.data, &case.mc].map(|events| numbered(events)), McMemory::ALL);
+    let point = case.coordinates.jets(&case.x());
+    let expected = whole.evaluate(&point, Order::Gradient).unwrap().gradient;
+    let variance = whole.score_variance(&point, false).unwrap();
+    let parts = [1, 2].map(|series| whole.on_part_of_data(2000, series, &point).unwrap().unwrap());
+    let gradients = parts.map(|part| part.evaluate(&point, Order::Gradient).unwrap().gradient);
+    assert_ne!(gradients[0], gradients[1]);
+    for (gradient, i) in gradients.iter().flat_map(|gradient| (0..3).map(move |i| (gradient, i))) {
+        // One event in thirty is taken, with thirty times the weight.
+        assert!((gradient[i] - expected[i]).abs() < 4.0 * (29.0 * variance[[i, i]]).sqrt());
+    }
+    let mut with_negative = case.data.clone();
+    with_negative[7].1 = -0.5;
+    let signed = case.likelihood_of([&with_negative, &case.mc].map(|events| numbered(events)), McMemory::ALL);
+    assert!(signed.on_part_of_data(2000, 1, &point).unwrap().is_none());
 }

@@ -1,35 +1,30 @@
-//! Minima that lie on a kink.
+//! Minima of a function that is rough in some variables.
 //!
 //! A resonance's width can depend on a daughter's mass in each event, and then has a kink where the fitted mass meets
 //! that event's threshold. The function's quadratic model is wrong across it, however short the step, so a descent
-//! stalls there. Its variable is then held while the others converge, and its curvature is taken over about a
-//! standard deviation, where one event's kink does not count.
+//! stalls there, and the Hessian says little about the error. Such a variable is held while the others converge. Its
+//! curvature is taken from the profile one standard deviation to either side, where no single event counts.
 
 use argand_core::{Evaluation, StreamError};
 use ndarray::Array1;
 
+use crate::curvature::natural_scales;
 use crate::minimum::Minimum;
-use crate::solver::{Function, minimise};
+use crate::solver::{Function, MAX_STEPS, Stop, descend, minimise};
 
-/// The relative step that is sure to cross a kink at which a descent has stalled.
-const PROBE: f64 = 1e-6;
+/// A step of so many conditional errors is sure to cross a kink at which a descent has stalled.
+const PROBE: f64 = 1e-3;
 /// At a kink, the gradient's change over that step differs by at least this share from what the Hessian predicts.
 const MISMATCH: f64 = 0.2;
-/// Curvature is measured over a step that raises the function by at least this on average.
-const LEAST_RISE: f64 = 0.1;
-const MAX_WIDENINGS: usize = 12;
-/// The most times that a descent goes on from beyond a kink.
-const MAX_HOPS: usize = 4;
-
-/// The evaluations at `x` less and plus a `step`.
-fn either_side(
-    function: &Function<'_>,
-    x: &[f64],
-    step: &Array1<f64>,
-) -> Result<Option<[Evaluation; 2]>, StreamError> {
-    let at = |sign: f64| function(&Vec::from_iter(x.iter().zip(step).map(|(x, step)| x + sign * step)));
-    Ok(Some([at(-1.0)?, at(1.0)?]).filter(|sides| sides.iter().all(Evaluation::is_finite)))
-}
+/// The profile is taken where it has risen by this much on average. One standard deviation makes 0.5.
+const RISES: [f64; 2] = [0.25, 1.5];
+const MAX_WIDTHS: usize = 12;
+/// The other variables come this near to their minimum at each point of a profile.
+const ON_PROFILE: Stop = Stop { distance: 2e-3, steps: MAX_STEPS };
+/// Kinks ruffle the function by about this much, so a smaller gain is not worth a move.
+const RUFFLE: f64 = 0.01;
+/// The most times that a variable moves to the lowest point of its profile.
+const MAX_MOVES: usize = 4;
 
 /// Finds the variable among the `candidates` in which the gradient jumps most at `x`, if it jumps in any.
 fn kinked_variable(
@@ -37,9 +32,12 @@ fn kinked_variable(
     x: &[f64],
     candidates: &[usize],
 ) -> Result<Option<usize>, StreamError> {
+    let scales = natural_scales(&function(x)?);
     let step =
-        Array1::from_shape_fn(x.len(), |i| if candidates.contains(&i) { PROBE * x[i].abs() } else { 0.0 });
-    let Some([below, above]) = either_side(function, x, &step)? else { return Ok(None) };
+        Array1::from_shape_fn(x.len(), |i| if candidates.contains(&i) { PROBE / scales[i] } else { 0.0 });
+    let at = |sign: f64| function(&Vec::from_iter(x.iter().zip(&step).map(|(x, step)| x + sign * step)));
+    let below = at(-1.0)?;
+    let above = at(1.0)?;
     let found = &above.gradient - &below.gradient;
     let predicted = (&above.hessian + &below.hessian).dot(&step);
     let mismatch = |&i: &usize| (i, (found[i] - predicted[i]).abs() / (found[i].abs() + predicted[i].abs()));
@@ -47,78 +45,162 @@ fn kinked_variable(
     Ok(kinked.max_by(|(_, first), (_, second)| first.total_cmp(second)).map(|(variable, _)| variable))
 }
 
-/// The evaluation at `x`, with the derivatives in the `kinked` variables taken from differences.
-fn smoothed(function: &Function<'_>, x: &[f64], kinked: &[usize]) -> Result<Option<Evaluation>, StreamError> {
-    let mut smooth = function(x)?;
-    'variables: for &variable in kinked {
-        let mut length = PROBE * x[variable].abs();
-        for _ in 0..MAX_WIDENINGS {
-            let step = Array1::from_shape_fn(x.len(), |i| if i == variable { length } else { 0.0 });
-            let Some([below, above]) = either_side(function, x, &step)? else { return Ok(None) };
-            let rise = (above.value + below.value) / 2.0 - smooth.value;
-            if rise >= LEAST_RISE {
-                let row = (&above.gradient - &below.gradient) / (2.0 * length);
-                smooth.hessian.row_mut(variable).assign(&row);
-                smooth.hessian.column_mut(variable).assign(&row);
-                smooth.gradient[variable] = (above.value - below.value) / (2.0 * length);
-                continue 'variables;
-            }
-            length *= (3.0 * LEAST_RISE / rise.abs()).sqrt().clamp(2.0, 30.0);
-        }
-        return Ok(None);
-    }
-    Ok(Some(smooth))
+/// Gives a function's value at a point, where another that stands in for it has the second argument as its own.
+pub(crate) type ExactValue<'a> = dyn Fn(&[f64], f64) -> Result<f64, StreamError> + 'a;
+
+/// The lowest value of a function with one variable held, as a function of that variable.
+struct Profile<'a> {
+    function: &'a Function<'a>,
+    exact_value: &'a ExactValue<'a>,
+    bounds: &'a [[f64; 2]],
+    variable: usize,
 }
 
-/// The minimum on the kinks at which a descent has `stalled`, and where the smooth part of the function would lead.
-fn on_kinks(
-    function: &Function<'_>,
-    stalled: &Minimum,
-    bounds: &[[f64; 2]],
-    candidates: &[usize],
-) -> Result<Option<(Minimum, Vec<f64>)>, StreamError> {
-    let mut held = stalled.clone();
-    let mut held_bounds = bounds.to_vec();
-    let mut kinked = Vec::new();
-    while !held.converged {
-        let others = Vec::from_iter(candidates.iter().copied().filter(|variable| !kinked.contains(variable)));
-        let Some(variable) = kinked_variable(function, &held.x, &others)? else { return Ok(None) };
-        kinked.push(variable);
-        held_bounds[variable] = [held.x[variable]; 2];
-        let steps = held.steps;
-        held = minimise(function, &held.x, &held_bounds)?;
-        held.steps += steps;
+impl Profile<'_> {
+    /// Moves the variable from the `centre` by `step`, and the others along the `valley` and then to their minimum.
+    fn at(&self, centre: &[f64], valley: &Array1<f64>, step: f64) -> Result<Minimum, StreamError> {
+        let mut bounds = self.bounds.to_vec();
+        bounds[self.variable] = [centre[self.variable] + step; 2];
+        let moved = centre.iter().zip(valley).zip(&bounds);
+        let start =
+            Vec::from_iter(moved.map(|((x, slope), [low, high])| (x + slope * step).clamp(*low, *high)));
+        let point = descend(self.function, &start, &bounds, ON_PROFILE)?;
+        Ok(Minimum { value: (self.exact_value)(&point.x, point.value)?, ..point })
     }
-    let Some(mut smooth) = smoothed(function, &held.x, &kinked)? else { return Ok(None) };
-    let slopes = smooth.gradient.clone();
-    kinked.iter().for_each(|variable| smooth.gradient[*variable] = 0.0);
-    let minimum = Minimum::new(held.x, &smooth, bounds, held.steps);
-    let Some(inverse_hessian) = minimum.inverse_hessian.as_ref().filter(|_| minimum.converged) else {
-        return Ok(None);
-    };
-    let steps = minimum.x.iter().zip(inverse_hessian.dot(&slopes)).zip(bounds);
-    let beyond = steps.map(|((x, step), [low, high])| (x - step).clamp(*low, *high)).collect();
-    Ok(Some((minimum, beyond)))
+
+    /// Returns the lowest point of the profile near a `held` minimum, with the profile's curvature. The variable stays
+    /// within its `range`.
+    fn smoothed(
+        &self,
+        held: &Minimum,
+        [low, high]: [f64; 2],
+    ) -> Result<Option<(Vec<f64>, f64)>, StreamError> {
+        let Some(inverse_hessian) = &held.inverse_hessian else { return Ok(None) };
+        let row = (self.function)(&held.x)?.hessian.row(self.variable).to_owned();
+        let valley = -inverse_hessian.dot(&row);
+        let mut width =
+            (row[self.variable] + row.dot(&valley)).abs().max(1e-3 * row[self.variable].abs()).sqrt().recip();
+        let mut centre = Minimum { value: (self.exact_value)(&held.x, held.value)?, ..held.clone() };
+        let mut moves = 0;
+        for _ in 0..MAX_WIDTHS {
+            let room = (centre.x[self.variable] - low).min(high - centre.x[self.variable]);
+            width = width.min(room);
+            let below = self.at(&centre.x, &valley, -width)?.value;
+            let above = self.at(&centre.x, &valley, width)?.value;
+            let rise = (above + below) / 2.0 - centre.value;
+            if !rise.is_finite() || rise > RISES[1] || rise < RISES[0] && width < room {
+                width *= if rise.is_finite() { (0.5 / rise.abs()).sqrt().clamp(0.1, 30.0) } else { 0.3 };
+                continue;
+            }
+            let vertex = (below - above) / (4.0 * rise);
+            if rise * vertex * vertex > RUFFLE && moves < MAX_MOVES {
+                let lower = self.at(&centre.x, &valley, width * vertex.clamp(-1.0, 1.0))?;
+                if lower.value < centre.value {
+                    centre = lower;
+                    moves += 1;
+                    if vertex.abs() > 0.5 {
+                        continue;
+                    }
+                }
+            }
+            return Ok((rise > RUFFLE).then(|| (centre.x, 2.0 * rise / (width * width))));
+        }
+        Ok(None)
+    }
+}
+
+/// The variables in which a function has been found to be rough.
+pub(crate) struct RoughVariables<'a> {
+    free_bounds: &'a [[f64; 2]],
+    /// These bounds hold each of them.
+    pub(crate) bounds: Vec<[f64; 2]>,
+    /// Each comes with the curvature of its profile.
+    curvatures: Vec<(usize, f64)>,
+}
+
+impl<'a> RoughVariables<'a> {
+    pub(crate) fn none(bounds: &'a [[f64; 2]]) -> Self {
+        Self { free_bounds: bounds, bounds: bounds.to_vec(), curvatures: Vec::new() }
+    }
+
+    /// Lists those of the `candidates` that are not held.
+    pub(crate) fn others(&self, candidates: &[usize]) -> Vec<usize> {
+        candidates
+            .iter()
+            .copied()
+            .filter(|variable| self.bounds[*variable][0] < self.bounds[*variable][1])
+            .collect()
+    }
+
+    /// Holds one more `variable` where its profile is lowest, and returns that place, which lies near `x`. Any further
+    /// one among the `candidates` that stops the descent there is held too.
+    pub(crate) fn hold(
+        &mut self,
+        variable: usize,
+        (function, exact_value): (&Function<'_>, &ExactValue<'_>),
+        x: &[f64],
+        candidates: &[usize],
+    ) -> Result<Option<Vec<f64>>, StreamError> {
+        self.bounds[variable] = [x[variable]; 2];
+        let mut held = descend(function, x, &self.bounds, ON_PROFILE)?;
+        if held.distance > ON_PROFILE.distance {
+            let Some(next) = kinked_variable(function, &held.x, &self.others(candidates))? else {
+                return Ok(None);
+            };
+            let Some(x) = self.hold(next, (function, exact_value), &held.x, candidates)? else {
+                return Ok(None);
+            };
+            held = descend(function, &x, &self.bounds, ON_PROFILE)?;
+        }
+        let profile = Profile { function, exact_value, bounds: &self.bounds, variable };
+        let Some((x, curvature)) = profile.smoothed(&held, self.free_bounds[variable])? else {
+            return Ok(None);
+        };
+        self.bounds[variable] = [x[variable]; 2];
+        self.curvatures.push((variable, curvature));
+        Ok(Some(x))
+    }
+
+    /// Gives the rough variables of a `held` minimum their errors. The function has this `evaluation` there.
+    pub(crate) fn released(&self, held: Minimum, mut evaluation: Evaluation) -> Minimum {
+        let Some(inverse_hessian) = held.inverse_hessian.as_ref().filter(|_| !self.curvatures.is_empty())
+        else {
+            return held;
+        };
+        for &(variable, curvature) in &self.curvatures {
+            let row = evaluation.hessian.row(variable);
+            let valley = -inverse_hessian.dot(&row);
+            evaluation.hessian[[variable, variable]] = curvature - row.dot(&valley);
+            // The profile has no slope.
+            evaluation.gradient[variable] = -evaluation.gradient.dot(&valley);
+        }
+        Minimum::new(held.x, &evaluation, self.free_bounds, held.steps)
+    }
 }
 
 /// Finishes a descent that has `stalled`, if a kink in one of the `candidates` stopped it.
 pub fn across_kinks(
     function: &Function<'_>,
-    mut stalled: Minimum,
+    stalled: Minimum,
     bounds: &[[f64; 2]],
     candidates: &[usize],
 ) -> Result<Minimum, StreamError> {
-    for _ in 0..MAX_HOPS {
-        if stalled.converged || !stalled.value.is_finite() || candidates.is_empty() {
-            break;
-        }
-        let Some((minimum, beyond)) = on_kinks(function, &stalled, bounds, candidates)? else { break };
-        stalled = minimise(function, &beyond, bounds)?;
-        stalled.steps += minimum.steps;
-        // Without a real gain beyond it, the kink is the minimum.
-        if stalled.value.is_nan() || stalled.value > minimum.value - crate::minimum::SAME_MINIMUM {
-            return Ok(minimum);
-        }
+    if stalled.converged || !stalled.value.is_finite() || candidates.is_empty() {
+        return Ok(stalled);
     }
-    Ok(stalled)
+    let mut rough = RoughVariables::none(bounds);
+    let mut held = stalled.clone();
+    while !held.converged {
+        let Some(variable) = kinked_variable(function, &held.x, &rough.others(candidates))? else {
+            return Ok(stalled);
+        };
+        let Some(x) = rough.hold(variable, (function, &|_, value| Ok(value)), &held.x, candidates)? else {
+            return Ok(stalled);
+        };
+        let steps = held.steps;
+        held = minimise(function, &x, &rough.bounds)?;
+        held.steps += steps;
+    }
+    let evaluation = function(&held.x)?;
+    Ok(Some(rough.released(held, evaluation)).filter(|minimum| minimum.converged).unwrap_or(stalled))
 }

@@ -5,11 +5,13 @@
 //!
 //! [`minimise`] follows one start. [`follow_starts`] follows many, and [`distinct_minima`] counts where they ended.
 
+mod cholesky;
 mod curvature;
 mod distinct;
 mod kinks;
 mod minimum;
 mod solver;
+mod stand_in;
 mod starts;
 mod step;
 mod tied;
@@ -19,7 +21,8 @@ mod tests;
 
 pub use distinct::{DistinctMinimum, distinct_minima, distinct_minima_by, group_by_value};
 pub use kinks::across_kinks;
-pub use minimum::{Bound, Minimum};
+pub use minimum::{Bound, Minimum, SAME_MINIMUM};
 pub use solver::{Function, approach, minimise};
+pub use stand_in::{CostlyFunction, StandIn};
 pub use starts::{Schedule, ends_of_starts, follow_starts};
 pub use tied::evaluate_within_tied_bounds;

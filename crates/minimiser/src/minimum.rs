@@ -4,13 +4,13 @@ use argand_core::Evaluation;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use crate::curvature::{Curvature, FLAT, natural_scales};
+use crate::curvature::{Curvature, FLAT, Spectrum, natural_scales};
 use crate::step::movable;
 
 /// The largest distance to the minimum that counts as converged: 1.4% of a standard deviation.
 pub(crate) const CONVERGED: f64 = 1e-4;
 /// Minima whose values differ by less are taken to be the same one.
-pub(crate) const SAME_MINIMUM: f64 = 1e-3;
+pub const SAME_MINIMUM: f64 = 1e-3;
 
 /// Which bound a variable is on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,6 +38,20 @@ pub struct Minimum {
     pub inverse_hessian: Option<Array2<f64>>,
 }
 
+/// Returns a root of the inverse Hessian over its curved directions, and the positions of the variables that take part
+/// in the others.
+fn without_flat_directions(spectrum: &Spectrum) -> (Array2<f64>, Vec<usize>) {
+    let Spectrum { eigenvalues, eigenvectors, .. } = spectrum;
+    let size = eigenvalues.len();
+    let (flat, curved): (Vec<usize>, Vec<usize>) =
+        (0..size).partition(|direction| eigenvalues[*direction] < FLAT);
+    let share = |i: usize| flat.iter().map(|direction| eigenvectors[(i, *direction)].powi(2)).sum::<f64>();
+    let root = Array2::from_shape_fn((size, curved.len()), |(i, column)| {
+        eigenvectors[(i, curved[column])] / eigenvalues[curved[column]].sqrt()
+    });
+    (root, (0..size).filter(|i| share(*i) > 1e-6).collect())
+}
+
 impl Minimum {
     pub(crate) fn new(x: Vec<f64>, evaluation: &Evaluation, bounds: &[[f64; 2]], steps: u64) -> Self {
         let mut minimum = Self {
@@ -60,26 +74,29 @@ impl Minimum {
             .map(|i| (i, if minimum.x[i] <= bounds[i][0] { Bound::Lower } else { Bound::Upper }))
             .collect();
         minimum.distance = model.distance();
-        if model.lowest() < -100.0 * FLAT {
+        if !model.is_above(-100.0 * FLAT) {
             return minimum;
         }
         minimum.converged = minimum.distance < CONVERGED;
-
-        let size = model.variables.len();
-        let (flat, curved): (Vec<usize>, Vec<usize>) =
-            (0..size).partition(|direction| model.eigenvalues[*direction] < FLAT);
-        let share =
-            |i: usize| flat.iter().map(|direction| model.eigenvectors[(i, *direction)].powi(2)).sum::<f64>();
-        minimum.flat = (0..size).filter(|i| share(*i) > 1e-6).map(|i| model.variables[i]).collect();
-        let mut root = Array2::zeros((minimum.x.len(), curved.len()));
-        for i in 0..size {
-            for (column, &direction) in curved.iter().enumerate() {
-                root[[model.variables[i], column]] = model.eigenvectors[(i, direction)]
-                    / (model.scales[i] * model.eigenvalues[direction].sqrt());
-            }
+        let (scaled_root, flat) = match model.factorised(0.0).filter(|_| model.is_above(FLAT)) {
+            Some(factor) => (factor.root_of_inverse(), Vec::new()),
+            None => without_flat_directions(&model.spectrum()),
+        };
+        minimum.flat = flat.into_iter().map(|i| model.variables[i]).collect();
+        let mut root = Array2::zeros((minimum.x.len(), scaled_root.ncols()));
+        for ((row, variable), scale) in
+            scaled_root.rows().into_iter().zip(&model.variables).zip(&model.scales)
+        {
+            root.row_mut(*variable).scaled_add(scale.recip(), &row);
         }
         minimum.inverse_hessian = Some(root.dot(&root.t()));
         minimum
+    }
+
+    /// Returns it if it lies within this `distance` of a minimum at which the function fixes every variable.
+    pub(crate) fn if_sound_within(self, distance: f64) -> Option<Self> {
+        let is_sound = self.inverse_hessian.is_some() && self.flat.is_empty() && self.at_bound.is_empty();
+        Some(self).filter(|near| is_sound && near.distance < distance)
     }
 
     /// Picks the end to report of several. That is the lowest, unless a converged or an earlier one is as good.

@@ -11,10 +11,12 @@ use crate::curvature::{Curvature, FLAT, natural_scales};
 use crate::minimum::{CONVERGED, Minimum};
 use crate::step::{movable, propose};
 
-const MAX_STEPS: u64 = 600;
+pub(crate) const MAX_STEPS: u64 = 600;
 /// The distances to the minimum at which [`minimise`] and [`approach`] stop.
 const PRECISE: f64 = 1e-8;
 const ROUGH: f64 = 1.0;
+/// A descent that only has to come near is content with any curvature that is not flat.
+const NEAR: f64 = 1e-3;
 /// A descent has stalled if its steps must be shorter than this many standard deviations while it has not converged.
 const STALLED: f64 = 1e-5;
 
@@ -41,12 +43,14 @@ impl TrustRegion<'_> {
         Curvature::new(evaluation, movable(x, evaluation, self.bounds), &natural_scales(evaluation))
     }
 
-    /// The length of a Newton step, with negative and small curvatures replaced by a moderate one.
+    /// The length of a Newton step, with negative and small curvatures raised to a moderate one.
     fn first_radius(&self) -> f64 {
         let model = self.curvature(&self.x, &self.current);
-        let newton =
-            model.slopes.zip_map(&model.eigenvalues, |slope, eigenvalue| slope / eigenvalue.abs().max(0.2));
-        newton.norm().max(1.0)
+        let shifts = (0..64).map(|doublings| 0.1 * 2f64.powi(doublings));
+        let factor =
+            shifts.filter(|shift| model.is_above(-shift / 2.0)).find_map(|shift| model.factorised(shift));
+        // The least shift shortens the step along a moderate curvature by a third.
+        factor.map_or(1.0, |factor| (1.5 * factor.solved(&model.gradient).norm()).max(1.0))
     }
 
     fn try_step(&mut self, function: &Function<'_>) -> Result<(), StreamError> {
@@ -95,9 +99,16 @@ impl TrustRegion<'_> {
         if self.radius < STALLED && model.distance() > CONVERGED {
             return true;
         }
+        if model.shifted_distance(FLAT).is_none_or(|distance| distance > self.tolerance) {
+            return false;
+        }
         // A curved flat valley shows its zero eigenvalue only very near its floor.
-        model.lowest() > -FLAT
-            && model.distance() < if model.lowest() > 1e-4 { self.tolerance } else { 1e-17 }
+        model.distance()
+            < if model.is_above(if self.tolerance > NEAR { FLAT } else { 1e-4 }) {
+                self.tolerance
+            } else {
+                1e-17
+            }
     }
 }
 
@@ -127,7 +138,7 @@ impl<'a> Solver<&'a Function<'a>, SolverState> for TrustRegion<'_> {
 /// Goes downhill from `start`, which must lie within the `bounds`. Whether it got anywhere is for the
 /// [`Minimum`] to say; an error is the function's own.
 pub fn minimise(function: &Function<'_>, start: &[f64], bounds: &[[f64; 2]]) -> Result<Minimum, StreamError> {
-    descend(function, start, bounds, PRECISE)
+    descend(function, start, bounds, Stop { distance: PRECISE, steps: MAX_STEPS })
 }
 
 /// Goes to within about a standard deviation of a minimum, or gives `None` if it finds no sound one.
@@ -136,26 +147,29 @@ pub fn approach(
     start: &[f64],
     bounds: &[[f64; 2]],
 ) -> Result<Option<Minimum>, StreamError> {
-    let near = descend(function, start, bounds, ROUGH)?;
-    Ok(Some(near).filter(|near| {
-        near.distance < ROUGH
-            && near.inverse_hessian.is_some()
-            && near.flat.is_empty()
-            && near.at_bound.is_empty()
-    }))
+    Ok(descend(function, start, bounds, Stop { distance: ROUGH, steps: MAX_STEPS })?.if_sound_within(ROUGH))
 }
 
-fn descend(
+/// When a descent ends.
+#[derive(Clone, Copy)]
+pub(crate) struct Stop {
+    /// It has come this near to a minimum, in units of the function.
+    pub(crate) distance: f64,
+    /// It has taken this many steps.
+    pub(crate) steps: u64,
+}
+
+pub(crate) fn descend(
     function: &Function<'_>,
     start: &[f64],
     bounds: &[[f64; 2]],
-    tolerance: f64,
+    stop: Stop,
 ) -> Result<Minimum, StreamError> {
     let current = function(start)?;
     let scales = natural_scales(&current);
     let mut solver = TrustRegion {
         bounds,
-        tolerance,
+        tolerance: stop.distance,
         x: start.to_vec(),
         current,
         scales,
@@ -166,7 +180,7 @@ fn descend(
     if solver.current.is_finite() {
         solver.radius = solver.first_radius();
     }
-    let solver = Executor::new(function, solver).configure(|state| state.max_iters(MAX_STEPS)).run()?.solver;
+    let solver = Executor::new(function, solver).configure(|state| state.max_iters(stop.steps)).run()?.solver;
     match solver.failure {
         Some(error) => Err(error),
         None => Ok(Minimum::new(solver.x, &solver.current, bounds, solver.steps)),

@@ -126,3 +126,53 @@ fn a_minimum_on_a_kink_converges_with_the_errors_of_the_smooth_part() {
     let errors = minimum.inverse_hessian.unwrap().diag().mapv(f64::sqrt);
     assert!((errors[0] / 0.01 - 1.0).abs() < 0.1 && (errors[1] - 1.0).abs() < 0.01, "{errors}");
 }
+
+#[test]
+fn a_stand_in_leads_to_the_costly_functions_own_minimum_in_a_few_evaluations() {
+    let evaluated = |x: &[f64], remainder: f64| {
+        let [a, b] = [0, 1].map(|index| Jet::variable(index, x[index]));
+        let valley = (1.0 - &a).square() * 400.0 + (&b - a.square()).square() * 4000.0;
+        Ok(Evaluation::from_jet(&(valley + (a * 2.0 + b * 3.0).sin() * remainder), 2))
+    };
+    let calls = std::cell::Cell::new(0);
+    let costly = |x: &[f64], _| {
+        calls.set(calls.get() + 1);
+        evaluated(x, 3.0)
+    };
+    let stand_in =
+        StandIn { costly: &costly, cheap: &|x| evaluated(x, 0.0), bounds: &[FREE; 2], kinked: &[] };
+    let found = stand_in.minimise(&[-1.2, 1.0]).unwrap();
+    let direct = minimise(&|x| evaluated(x, 3.0), &[1.0, 1.0], &[FREE; 2]).unwrap();
+    assert!(found.converged && (found.value - direct.value).abs() < 2e-5, "{found:?} against {direct:?}");
+    assert!(calls.get() <= 4 && found.steps > 10, "{} calls in {} steps", calls.get(), found.steps);
+    let ratios = found.inverse_hessian.unwrap() / direct.inverse_hessian.unwrap();
+    assert!(ratios.iter().all(|ratio| (ratio - 1.0).abs() < 0.01), "{ratios}");
+}
+
+#[test]
+fn a_ruffled_valley_has_the_errors_of_its_smooth_floor() {
+    // The smooth part gives the mass an error of 0.01, nearly all of it through the other variable.
+    let evaluated = |x: &[f64], ruffle: f64| {
+        let [mass, other] = [0, 1].map(|index| Jet::variable(index, x[index]));
+        let smooth = (((&mass - 1.3) * 100.0).square() + ((other - &mass) * 1000.0).square()) * 0.5;
+        let kinks = [(1.2985, 0.1), (1.2988, -0.1), (1.299, 1.0), (1.301, -1.0)];
+        let rough =
+            kinks.iter().fold(smooth, |sum, (place, size)| sum + (&mass - *place).sqrt() * (size * ruffle));
+        Ok(Evaluation::from_jet(&rough, 2))
+    };
+    let direct = |x: &[f64]| evaluated(x, 1.0);
+    let stalled = minimise(&direct, &[1.29899, 1.29899], &[FREE; 2]).unwrap();
+    assert!(!stalled.converged);
+    let stand_in = StandIn {
+        costly: &|x, _| direct(x),
+        cheap: &|x| evaluated(x, 0.0),
+        bounds: &[FREE; 2],
+        kinked: &[0],
+    };
+    for found in [across_kinks(&direct, stalled, &[FREE; 2], &[0]), stand_in.minimise(&[1.28, 1.28])] {
+        let found = found.unwrap();
+        assert!(found.converged && (found.x[0] - 1.3).abs() < 0.003, "{found:?}");
+        let error = found.inverse_hessian.unwrap()[[0, 0]].sqrt();
+        assert!((error / 0.01 - 1.0).abs() < 0.05, "{error}");
+    }
+}

@@ -17,6 +17,22 @@ pub(crate) enum Anchor {
 #[derive(Default)]
 pub(crate) struct Path(String);
 
+/// A coordinate with one decimal. A report has a million of them, and whole numbers are written far faster than floats.
+struct Tenths(f64);
+
+impl std::fmt::Display for Tenths {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let tenths = (10.0 * self.0).round_ties_even() as i64;
+        write!(
+            f,
+            "{}{}.{}",
+            if tenths < 0 { "-" } else { "" },
+            tenths.unsigned_abs() / 10,
+            tenths.unsigned_abs() % 10
+        )
+    }
+}
+
 impl Path {
     pub(crate) fn through(points: impl IntoIterator<Item = [f64; 2]>) -> Self {
         let mut path = Self::default();
@@ -27,13 +43,14 @@ impl Path {
     /// Adds a line through those of the points that are finite.
     pub(crate) fn line(&mut self, points: impl IntoIterator<Item = [f64; 2]>) {
         for (index, [x, y]) in points.into_iter().filter(|[x, y]| (x + y).is_finite()).enumerate() {
-            let _ = write!(self.0, "{}{x:.1} {y:.1}", if index == 0 { 'M' } else { 'L' });
+            let _ = write!(self.0, "{}{} {}", if index == 0 { 'M' } else { 'L' }, Tenths(x), Tenths(y));
         }
     }
 
     /// Adds a rectangle with these opposite corners.
     pub(crate) fn rectangle(&mut self, [x0, y0]: [f64; 2], [x1, y1]: [f64; 2]) {
-        let _ = write!(self.0, "M{x0:.1} {y0:.1}H{x1:.1}V{y1:.1}H{x0:.1}z");
+        let [x0, y0, x1, y1] = [x0, y0, x1, y1].map(Tenths);
+        let _ = write!(self.0, "M{x0} {y0}H{x1}V{y1}H{x0}z");
     }
 
     pub(crate) fn circle(&mut self, [x, y]: [f64; 2], radius: f64) {

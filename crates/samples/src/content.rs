@@ -2,17 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use argand_core::random::scrambled;
+
 use crate::layout::ElementValues;
 
 /// The checksum of each batch that has been read, by its position. They add up to the sample's.
 pub(crate) type Checksums = BTreeMap<usize, u64>;
-
-/// Applies the last step of SplitMix64, which spreads each bit over all.
-fn scrambled(mut bits: u64) -> u64 {
-    bits = (bits ^ bits >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-    bits = (bits ^ bits >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
-    bits ^ bits >> 31
-}
 
 /// Returns the sum of one number for each row, so that it does not depend on how a file divides its rows. Results
 /// store it, so the formula must not change. `first_row` counts in the whole sample.

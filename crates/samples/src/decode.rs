@@ -340,6 +340,7 @@ fn without_faults(block: &EventBlock, faults: &Column, stand_in: usize) -> Event
         momenta: block.momenta.iter().map(momentum).collect(),
         partner: block.partner.iter().map(momentum).collect(),
         weight: mended(&block.weight, 0.0),
+        copies: block.copies.clone(),
         charge: block.charge.clone(),
         columns: block.columns.iter().map(|column| mended(column, column.get(stand_in))).collect(),
         generated: block

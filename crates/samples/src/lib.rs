@@ -18,6 +18,7 @@ mod decode;
 mod error;
 mod faults;
 mod formula;
+mod held;
 mod implied;
 mod inspect;
 mod layout;

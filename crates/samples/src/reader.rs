@@ -15,6 +15,7 @@ use crate::catalogue::TREE_WEIGHT;
 use crate::content::{Checksums, checksum};
 use crate::decode::{BlockContext, DecodedBlock, Decoder, RowTally};
 use crate::error::{SampleError, SampleProblem};
+use crate::held::{HeldBatches, HeldSample};
 use crate::layout::Extras;
 use crate::location::{Location, locate, require_distinct};
 use crate::masses::MassCheck;
@@ -37,7 +38,7 @@ pub(crate) struct FilePart {
 /// These are the tallies, by position, of the batches that have been read and have lost or moved an event.
 type BatchTallies = BTreeMap<usize, RowTally>;
 
-/// An open sample. Its events are read anew each time that they are visited.
+/// An open sample. Its events are read when they are visited, and held only if that happens often and they are few.
 ///
 /// An event that is cut, vetoed or dropped leaves a lane of weight 0, and a block of only such is left out.
 #[derive(Debug)]
@@ -55,6 +56,7 @@ pub struct SampleFile {
     register: Option<MarkIndex>,
     counts: Mutex<BatchTallies>,
     checksums: Mutex<Checksums>,
+    held: HeldBatches,
 }
 
 impl SampleFile {
@@ -135,6 +137,7 @@ impl SampleFile {
             register,
             counts: Mutex::default(),
             checksums: Mutex::default(),
+            held: HeldBatches::default(),
         })
     }
 
@@ -373,6 +376,37 @@ impl SampleFile {
         Err(SampleProblem::RepeatedEvents { row, other: other.location.to_string() })
     }
 
+    /// Returns about how many bytes its events take in memory.
+    fn bytes(&self) -> u64 {
+        let partners = self.extras.partner.as_ref().map_or(0, |partner| partner.finals.len());
+        let particles = self.decay.finals.len() * (1 + usize::from(self.has_generated())) + partners;
+        8 * (4 * particles + 2 + self.extras.columns.len()) as u64 * self.rows()
+    }
+
+    /// Reads the batches at these positions from the files.
+    fn read(&self, positions: Range<usize>, visitor: &Visitor<'_>) {
+        let parts = self
+            .parts
+            .iter()
+            .filter(|part| self.positions(part).end > positions.start && part.first_batch < positions.end);
+        // Threads that find no part left to read help with the batches of another.
+        let _: ControlFlow<()> = parts.par_bridge().try_for_each(|part| {
+            let member = &self.members[part.member];
+            let columns = &member.layout.table_columns;
+            let batches = (part.first_batch..positions.end).zip(member.table.read(part.index, columns));
+            batches.filter(|(position, _)| *position >= positions.start).par_bridge().try_for_each(
+                |(position, (first_row, rows))| {
+                    let blocks =
+                        rows.and_then(|rows| self.decode(member, position, (first_row, &rows), columns));
+                    let batch = blocks.map(|blocks| Batch {
+                        blocks: blocks.into_iter().map(|block| block.events).collect(),
+                    });
+                    visitor(position, batch.map_err(|problem| member.location.error(problem).into()))
+                },
+            )
+        });
+    }
+
     /// Decodes the blocks of the batch at `position`, whose `rows` hold the table's `columns`.
     pub(crate) fn decode(
         &self,
@@ -474,25 +508,11 @@ impl EventStream for SampleFile {
     }
 
     fn visit(&self, positions: Range<usize>, visitor: &Visitor<'_>) {
-        let parts = self
-            .parts
-            .iter()
-            .filter(|part| self.positions(part).end > positions.start && part.first_batch < positions.end);
-        // Threads that find no part left to read help with the batches of another.
-        let _: ControlFlow<()> = parts.par_bridge().try_for_each(|part| {
-            let member = &self.members[part.member];
-            let columns = &member.layout.table_columns;
-            let batches = (part.first_batch..positions.end).zip(member.table.read(part.index, columns));
-            batches.filter(|(position, _)| *position >= positions.start).par_bridge().try_for_each(
-                |(position, (first_row, rows))| {
-                    let blocks =
-                        rows.and_then(|rows| self.decode(member, position, (first_row, &rows), columns));
-                    let batch = blocks.map(|blocks| Batch {
-                        blocks: blocks.into_iter().map(|block| block.events).collect(),
-                    });
-                    visitor(position, batch.map_err(|problem| member.location.error(problem).into()))
-                },
-            )
-        });
+        if self.memory_tables().next().is_some() {
+            return self.read(positions, visitor);
+        }
+        let sample =
+            HeldSample { files: self.files().collect(), batches: self.batches(), bytes: self.bytes() };
+        self.held.visit(&sample, positions, visitor, |positions, visitor| self.read(positions, visitor));
     }
 }

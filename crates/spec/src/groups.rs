@@ -39,10 +39,11 @@ pub fn resolve_groups<'a>(
             format!("a component is called `{name}` too; rename the group"),
         )?;
         for (position, member) in members.iter().enumerate() {
-            place.index(position).require(
-                names.contains(&member.as_str()),
-                format!("`{member}` is not a component; {}", hint(member, names)),
-            )?;
+            if !names.contains(&member.as_str()) {
+                return Err(place
+                    .index(position)
+                    .fault(format!("`{member}` is not a component; {}", hint(member, names))));
+            }
             place.index(position).require(
                 !members[..position].contains(member),
                 format!("`{member}` is listed twice; keep one"),

@@ -33,7 +33,7 @@ pub(crate) use self::backgrounds::{BackgroundDensity, DataSetBackground, Learned
 use self::constraints::JointConstraint;
 pub(crate) use self::dataset::{DataSet, Generating};
 pub(crate) use self::derived::parse_derived;
-pub(crate) use self::joint::FitParameters;
+pub(crate) use self::joint::{FitParameters, Mixture};
 pub(crate) use self::load::stored;
 pub(crate) use self::shares::Share;
 use self::spec::{AnalysisSpec, DataSetKeys, DataSetSpec};

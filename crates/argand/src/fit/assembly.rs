@@ -24,6 +24,8 @@ pub(super) struct EventFindings {
     pub(super) minima: Minima,
     pub(super) measurement: FitMeasurement,
     pub(super) judgement: Judgement,
+    /// A variation also has [these](super::VariedFit::mc_intensities).
+    pub(super) mc_intensities: Vec<f64>,
 }
 
 /// What follows from the fitted models and their covariance, without the events.

@@ -1,6 +1,8 @@
 //! The analysis behind a finished fit, once it has been shown to give that fit's likelihood again.
 
-use super::{Fit, likelihoods, minimised};
+use argand_core::Order;
+
+use super::{Fit, PreparedDataSet, likelihoods, minimised, objective_to};
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
 use crate::run::shards::Division;
@@ -36,14 +38,9 @@ impl Fit {
             return Ok(analysis);
         }
         let joint = analysis.joint()?;
-        let staged = analysis.staged(&joint, options)?;
+        let mut staged = analysis.staged(&joint, options)?;
+        staged.iter_mut().for_each(PreparedDataSet::forgo_errors);
         let mut terms = likelihoods(&analysis, &joint, &staged)?;
-        let once = Options { starts: 1, division: Division::Whole, ..options.clone() };
-        let found = minimised(&joint, &terms, &once).map_err(Error::from_stream)?;
-        let found = found
-            .map(|found| found.settled(&joint, &mut terms, &once))
-            .transpose()
-            .map_err(Error::from_stream)?;
         // Where shapes float the fit reported the direct sum, from which moments differ a little for each event.
         let floats = self.models().any(|(_, model)| model.source().basis().floats.contains(&true));
         let events: u64 = self.result.datasets.iter().map(|set| set.events).sum();
@@ -51,9 +48,19 @@ impl Fit {
         let point = joint.coordinates.slopes(&joint.coordinates.start());
         let settles = terms.iter().any(|term| term.has_moving_correction(&point));
         let allowed = if settles { 0.05 } else { 1e-3 } + if floats { 1e-7 * events as f64 } else { 0.0 };
-        if found
-            .is_none_or(|found| !found.best.converged || (found.best.value - self.result.nll).abs() > allowed)
-        {
+        let is_as_fitted = |nll: f64| (nll - self.result.nll).abs() <= allowed;
+        let at_values = objective_to(Order::Value, &joint, &terms, point.x()).map_err(Error::from_stream)?;
+        if is_as_fitted(at_values.value) {
+            return Ok(analysis);
+        }
+        // Values that were corrected for a resolution are not those at the minimum.
+        let once = Options { starts: 1, division: Division::Whole, ..options.clone() };
+        let found = minimised(&joint, &terms, &once).map_err(Error::from_stream)?;
+        let found = found
+            .map(|found| found.settled(&joint, &mut terms, &once))
+            .transpose()
+            .map_err(Error::from_stream)?;
+        if !found.is_some_and(|found| found.best.converged && is_as_fitted(found.best.value)) {
             return Err(Error::file(
                 self.folder().display(),
                 "the samples no longer give this fit's likelihood, so one of them has changed since the fit; put it back, or fit again",

@@ -7,6 +7,7 @@ use ndarray::Array2;
 use super::Fit;
 use super::fitted_models::FittedModels;
 use super::result::FitResult;
+use crate::analysis::FitParameters;
 
 /// The covariances that the data, the MC and the backgrounds cause, which add up to the whole.
 #[derive(Clone, Debug)]
@@ -83,6 +84,11 @@ impl FittedModels<'_> {
 }
 
 impl Fit {
+    /// Gives the whole covariance of the variables of its own analysis, whose parameters are `joint`.
+    pub(crate) fn covariance_of_variables(&self, joint: &FitParameters) -> Array2<f64> {
+        Covariances::of_result(&self.result).transformed(&joint.coordinates.start_jacobian()).total()
+    }
+
     /// Gives the whole covariance of the variables of one channel's model.
     pub(crate) fn total_covariance(&self, channel: usize) -> Option<Array2<f64>> {
         self.fitted_models().covariances_of_channel(channel).map(|parts| parts.total())

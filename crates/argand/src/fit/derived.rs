@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use argand_core::{AmplitudeSource, Coordinates, Point};
-use argand_fractions::Neighbourhood;
+use argand_core::{AmplitudeSource, Coordinates};
+use argand_fractions::{Neighbourhood, Uncertainty};
 use indexmap::IndexMap;
 
 use super::Fit;
@@ -15,13 +15,19 @@ use crate::fit::result::Derived;
 use crate::sample::options::Options;
 
 impl Fit {
-    /// Each channel's fractions near the fitted values, which are `centre` to the `sources`.
+    /// Each channel's fractions near the fitted values. The `sources` take the points of the `uncertainty`.
     pub(crate) fn neighbourhoods<'a>(
         &self,
         sources: &'a [Arc<dyn AmplitudeSource>],
-        centre: &Point,
+        uncertainty: &Uncertainty<'_>,
     ) -> Result<Vec<Neighbourhood<'a>>> {
-        neighbourhoods(&self.channels, sources, centre, &self.result.fractions, &self.result.interference)
+        neighbourhoods(
+            &self.channels,
+            sources,
+            uncertainty,
+            &self.result.fractions,
+            &self.result.interference,
+        )
     }
 
     pub(crate) fn draws(&self, options: &Options) -> Result<Draws<'_>> {

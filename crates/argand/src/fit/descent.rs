@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use argand_core::{Evaluation, StreamError};
 use argand_likelihood::{EventLikelihood, SampleRole};
-use argand_minimiser::{Minimum, Schedule, across_kinks, approach, minimise};
+use argand_minimiser::{Minimum, Schedule, StandIn, across_kinks, approach, minimise};
 use serde::{Deserialize, Serialize};
 
-use super::objective::objective;
-use super::starts;
+use super::objective::{objective, objective_to};
+use super::scouts::{are_scouted_exactly, with_scouts};
 use crate::analysis::FitParameters;
 use crate::sample::options::Options;
 
@@ -49,6 +49,12 @@ impl EndOfStart {
         Ok(end)
     }
 
+    /// Counts the `steps` that led to its start too.
+    pub(super) fn after(mut self, steps: u64) -> Self {
+        self.minimum.steps += steps;
+        self
+    }
+
     /// Whether it has run into the region where negative weights leave the objective without a floor.
     pub(super) fn is_unbounded(&self) -> bool {
         self.pole.is_some() || self.depth_of_poles > 1.0
@@ -72,7 +78,7 @@ pub(crate) fn shape_variables(likelihoods: &[EventLikelihood<'_>]) -> Vec<usize>
 }
 
 /// The likelihoods with those replaced that have a stand-in, or `None` if none has.
-fn replaced<'a>(
+pub(super) fn replaced<'a>(
     likelihoods: &[EventLikelihood<'a>],
     stand_ins: Vec<Option<EventLikelihood<'a>>>,
 ) -> Option<Vec<EventLikelihood<'a>>> {
@@ -81,21 +87,12 @@ fn replaced<'a>(
     stand_ins.iter().any(Option::is_some).then(|| stand_ins.into_iter().zip(likelihoods).map(pick).collect())
 }
 
-/// Cheaper likelihoods with nearly the same minima, if there are any.
-pub(super) fn approximations<'a>(
-    joint: &FitParameters,
-    likelihoods: &[EventLikelihood<'a>],
-) -> Result<Option<Vec<EventLikelihood<'a>>>, StreamError> {
-    let stand_ins = likelihoods.iter().map(|likelihood| likelihood.approximation(&joint.start()));
-    Ok(replaced(likelihoods, stand_ins.collect::<Result<_, _>>()?))
-}
-
 /// The likelihoods of a fit, and the cheaper ones that a start goes most of its way on.
 pub(super) struct Descent<'a, 'b> {
     joint: &'a FitParameters,
     likelihoods: &'a [EventLikelihood<'b>],
-    approximations: Option<Vec<EventLikelihood<'b>>>,
-    without_moments: Option<Vec<EventLikelihood<'b>>>,
+    with_rough_moments: Option<Vec<EventLikelihood<'b>>>,
+    on_thinned_mc: Option<Vec<EventLikelihood<'b>>>,
     options: &'a Options,
 }
 
@@ -104,17 +101,13 @@ impl<'a, 'b> Descent<'a, 'b> {
         joint: &'a FitParameters,
         likelihoods: &'a [EventLikelihood<'b>],
         options: &'a Options,
-    ) -> Result<Self, StreamError> {
-        Ok(Self {
-            joint,
-            likelihoods,
-            approximations: approximations(joint, likelihoods)?,
-            without_moments: replaced(
-                likelihoods,
-                likelihoods.iter().map(EventLikelihood::without_moments).collect(),
-            ),
-            options,
-        })
+    ) -> Self {
+        let start = joint.start();
+        let with_rough_moments =
+            replaced(likelihoods, likelihoods.iter().map(EventLikelihood::with_rough_moments).collect());
+        let thinned = likelihoods.iter().map(|term| term.on_thinned_mc(&start)).collect();
+        let on_thinned_mc = replaced(with_rough_moments.as_deref().unwrap_or(likelihoods), thinned);
+        Self { joint, likelihoods, with_rough_moments, on_thinned_mc, options }
     }
 
     pub(super) fn likelihoods(&self) -> &[EventLikelihood<'b>] {
@@ -131,45 +124,78 @@ impl<'a, 'b> Descent<'a, 'b> {
         }
     }
 
-    /// Goes downhill from `start`. Cheaper likelihoods may lead the way, but the result comes from the exact ones.
-    pub(super) fn from(&self, start: &[f64]) -> Result<EndOfStart, StreamError> {
-        let bounds = self.joint.coordinates.bounds();
-        let near = match &self.approximations {
-            Some(terms) => approach(&self.function(terms), start, &bounds)?,
-            None => None,
+    /// Goes downhill with most steps on the `thinned` MC.
+    fn by_stand_in(&self, thinned: &[EventLikelihood<'b>], start: &[f64]) -> Result<Minimum, StreamError> {
+        let stand_in = StandIn {
+            costly: &|x, order| objective_to(order, self.joint, self.likelihoods, x),
+            cheap: &self.function(thinned),
+            bounds: &self.joint.coordinates.bounds(),
+            kinked: &shape_variables(self.likelihoods),
         };
-        let mut steps = near.as_ref().map_or(0, |near| near.steps);
-        let start = near.as_ref().map_or(start, |near| &near.x);
-        let mut minimum = minimise(&self.function(self.likelihoods), start, &bounds)?;
+        stand_in.minimise(start)
+    }
+
+    /// Goes downhill on likelihoods that are exact.
+    fn exactly(&self, terms: &[EventLikelihood<'b>], start: &[f64]) -> Result<EndOfStart, StreamError> {
+        let bounds = self.joint.coordinates.bounds();
+        let mut minimum = minimise(&self.function(terms), start, &bounds)?;
         // Where moments give way to the direct sum the objective has a tiny step, at which a descent can stall.
-        if let Some(terms) = self.without_moments.as_ref().filter(|_| !minimum.converged) {
-            steps += minimum.steps;
-            minimum = minimise(&self.function(terms), &minimum.x, &bounds)?;
+        let direct = replaced(terms, terms.iter().map(EventLikelihood::without_moments).collect());
+        if let Some(direct) = direct.as_ref().filter(|_| !minimum.converged) {
+            let steps = minimum.steps;
+            minimum = minimise(&self.function(direct), &minimum.x, &bounds)?;
+            minimum.steps += steps;
         }
-        minimum.steps += steps;
-        let end = EndOfStart::new(self.joint, self.likelihoods, minimum)?;
+        let end = EndOfStart::new(self.joint, terms, minimum)?;
         if end.minimum.converged || end.is_unbounded() {
             return Ok(end);
         }
-        let terms = self.without_moments.as_deref().unwrap_or(self.likelihoods);
-        let minimum = across_kinks(&self.function(terms), end.minimum, &bounds, &shape_variables(terms))?;
-        EndOfStart::new(self.joint, self.likelihoods, minimum)
+        let function = self.function(direct.as_deref().unwrap_or(terms));
+        EndOfStart::new(
+            self.joint,
+            terms,
+            across_kinks(&function, end.minimum, &bounds, &shape_variables(terms))?,
+        )
     }
 
-    /// Follows start number `index`. A random one is far from any minimum, and first goes without the correction for
-    /// a learned background, which costs a pass over the MC at each step.
-    pub(super) fn end(&self, index: u64) -> Result<EndOfStart, StreamError> {
-        let coordinates = &self.joint.coordinates;
-        let mut start =
-            starts::start(coordinates, self.likelihoods, &coordinates.start(), self.options.seed, index);
-        if index > 0 && self.likelihoods.iter().any(EventLikelihood::is_corrected) {
-            let terms = self.approximations.as_deref().unwrap_or(self.likelihoods);
-            let uncorrected = Vec::from_iter(terms.iter().map(EventLikelihood::uncorrected));
-            start = approach(&self.function(&uncorrected), &start, &coordinates.bounds())?
-                .map_or(start, |near| near.x);
+    /// Goes downhill from `start`. Cheaper likelihoods may lead the way, but the result comes from the exact ones.
+    pub(super) fn from(&self, start: &[f64]) -> Result<EndOfStart, StreamError> {
+        if let Some(thinned) = &self.on_thinned_mc {
+            let reached = self.by_stand_in(thinned, start)?;
+            if reached.converged {
+                return EndOfStart::new(self.joint, self.likelihoods, reached);
+            }
+            return Ok(self.exactly(self.likelihoods, &reached.x)?.after(reached.steps));
         }
-        let end = self.from(&start);
+        let bounds = self.joint.coordinates.bounds();
+        let near =
+            self.with_rough_moments.as_ref().map(|terms| approach(&self.function(terms), start, &bounds));
+        let Some(near) = near.transpose()?.flatten() else { return self.exactly(self.likelihoods, start) };
+        let point = self.joint.coordinates.values(&near.x);
+        let followed =
+            self.likelihoods.iter().map(|term| term.with_moments_at(&point)).collect::<Result<_, _>>()?;
+        let followed = replaced(self.likelihoods, followed);
+        Ok(self.exactly(followed.as_deref().unwrap_or(self.likelihoods), &near.x)?.after(near.steps))
+    }
+
+    /// Follows start number `index`. It first goes as a scout, with the shapes held and without the correction for a
+    /// learned background, since its couplings may be far from any minimum.
+    pub(super) fn end(&self, index: u64) -> Result<EndOfStart, StreamError> {
+        let origin = self.joint.coordinates.start();
+        let is_costly = self.with_rough_moments.is_some() || self.on_thinned_mc.is_some();
+        let end = if index == 0 && !is_costly {
+            self.from(&origin)?
+        } else {
+            let scouted = with_scouts(self.joint, self.likelihoods, &origin, self.options, |scouts| {
+                scouts.end_of(index)
+            })?;
+            if are_scouted_exactly(self.likelihoods) {
+                scouted
+            } else {
+                self.from(&scouted.minimum.x)?.after(scouted.minimum.steps)
+            }
+        };
         self.options.progress.advance(1);
-        end
+        Ok(end)
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use argand_core::random::{Purpose, stream};
-use argand_core::{AmplitudeSource, Coordinates, Jet, ParameterId, Point};
+use argand_core::{AmplitudeSource, Coordinates, Jet, ParameterId};
 use argand_fractions::{Distribution, Draw, FractionValues, Gauge, Neighbourhood, Uncertainty};
 use ndarray::{Array1, Array2};
 use rand::RngExt;
@@ -13,7 +13,8 @@ use rayon::prelude::*;
 use super::expressions::continued;
 use crate::analysis::parse_derived;
 use crate::error::{Error, Result};
-use crate::fit::fractions::{ErrorParts, Fraction, Interference};
+use crate::fit::fraction_errors::ErrorParts;
+use crate::fit::fractions::{Fraction, Interference};
 use crate::fit::result::Derived;
 use crate::fit::{Covariances, wrapped};
 use crate::model::{ChannelSources, ModelParameters, NamedModel};
@@ -75,7 +76,7 @@ pub(crate) struct Draws<'a> {
 pub(crate) fn neighbourhoods<'a>(
     channels: &[NamedModel],
     sources: &'a [Arc<dyn AmplitudeSource>],
-    centre: &Point,
+    uncertainty: &Uncertainty<'_>,
     fractions: &[Fraction],
     interference: &[Interference],
 ) -> Result<Vec<Neighbourhood<'a>>> {
@@ -93,7 +94,8 @@ pub(crate) fn neighbourhoods<'a>(
                 .map(|term| term.value)
                 .collect(),
         };
-        Neighbourhood::new(&**source, centre, &central).map_err(|error| channel.model.error(error))
+        let near = Neighbourhood::new(&**source, &uncertainty.centre().point, &central);
+        Ok(near.map_err(|error| channel.model.error(error))?.interpolated_over(uncertainty))
     };
     channels.iter().zip(sources).map(near).collect()
 }
@@ -158,25 +160,27 @@ impl<'a> Draws<'a> {
         let covariances = covariances(&coordinates);
         let centre = Uncertainty::new(&coordinates, &Array2::zeros([start.len(); 2])).centre();
         let sources = ChannelSources::integrands(channels, &merged.views, &coordinates.jets(&start));
-        let near = neighbourhoods(channels, &sources, &centre.point, fractions, interference)?;
-        let gauges = gauges(channels, &sources, &coordinates, fractions);
         let fitted = centre.point.clone();
         let mut points = vec![(DrawPurpose::Centre, centre)];
-        points.extend(
-            covariances
-                .iter()
-                .flat_map(|known| varied_points(&coordinates, known, &gauges, fractions.len(), options)),
-        );
-
+        let mut near = Vec::new();
+        if let Some(known) = covariances.as_ref().filter(|_| options.draws > 0) {
+            let uncertainty = Uncertainty::new(&coordinates, &known.total());
+            near = neighbourhoods(channels, &sources, &uncertainty, fractions, interference)?;
+            let gauges = gauges(channels, &sources, &coordinates, fractions);
+            points.extend(varied_points(&coordinates, known, &gauges, fractions.len(), options));
+        }
         let with_inputs = |(kind, draw): (DrawPurpose, Draw)| {
             options.progress.advance(0);
             let parameters = merged.parameters.iter().map(|(id, parameter)| {
                 let [value, central] = [&draw.point, &fitted].map(|point| point[id].number());
                 if parameter.periodic { central + wrapped(value - central) } else { value }
             });
-            let there: Vec<FractionValues> =
-                near.iter().map(|near| near.at(&draw.point)).collect::<Option<_>>()?;
-            let mut there = Vec::from_iter(there.into_iter().flat_map(|values| values.fractions));
+            let mut there = Vec::from_iter(fractions.iter().map(|fraction| fraction.value));
+            if !matches!(kind, DrawPurpose::Centre | DrawPurpose::IntegrationStep(_)) {
+                let moved: Vec<FractionValues> =
+                    near.iter().map(|near| near.at(&draw.point)).collect::<Option<_>>()?;
+                there = moved.into_iter().flat_map(|values| values.fractions).collect();
+            }
             if let DrawPurpose::IntegrationStep(position) = kind {
                 there[position] += Uncertainty::STEP * fractions[position].integration_error.unwrap_or(0.0);
             }

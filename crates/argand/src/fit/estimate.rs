@@ -1,11 +1,11 @@
 //! A minimum as values and errors of the user's parameters.
 
-use argand_core::{Evaluation, ParameterId, StreamError};
+use argand_core::{Evaluation, ParameterId};
 use argand_likelihood::{EventLikelihood, FitCovariances};
 use argand_minimiser::Minimum;
 use ndarray::Array2;
 
-use super::calibration::{Calibration, Unfolding};
+use super::calibration::Calibration;
 use super::covariances::Covariances;
 use super::diagnosis::{Diagnosis, diagnose};
 use super::minimisation::Minimised;
@@ -135,13 +135,10 @@ impl ParameterEstimates {
         joint: &FitParameters,
         likelihoods: &[EventLikelihood<'_>],
         minimised: &Minimised,
-    ) -> Result<Self, StreamError> {
+        calibration: Option<Calibration>,
+    ) -> Self {
         let coordinates = &joint.coordinates;
         let best = &minimised.best;
-        let calibration = match minimised.pole {
-            None => analysis.calibration(joint, likelihoods, best, Unfolding::All)?,
-            Some(_) => None,
-        };
         let errors = calibration.as_ref().map_or_else(
             || FitCovariances::none(best.x.len(), likelihoods.len()),
             |known| known.errors.clone(),
@@ -156,7 +153,7 @@ impl ParameterEstimates {
         let covariances = tidied(&of_variables.transformed(&reported.jacobian), &has_error);
         let observed_widths = observed_widths(analysis, joint, likelihoods, &errors, &x);
         let point = ReportedPoint { joint, x: &x, observed_widths };
-        Ok(Self {
+        Self {
             parameters: point.free_parameters(&best.x, &covariances),
             tied: point.tied_parameters(status.has_covariance().then_some(&of_variables)),
             x,
@@ -165,6 +162,6 @@ impl ParameterEstimates {
             covariances,
             errors,
             calibration,
-        })
+        }
     }
 }

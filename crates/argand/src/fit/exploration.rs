@@ -5,55 +5,26 @@
 //! shapes float, and any learned background is corrected for.
 
 use argand_core::{Order, StreamError};
-use argand_likelihood::{EventLikelihood, FrozenShapes};
-use argand_minimiser::{follow_starts, group_by_value, minimise};
+use argand_likelihood::EventLikelihood;
+use argand_minimiser::{SAME_MINIMUM, follow_starts};
 
-use super::descent::{Descent, EndOfStart, approximations, schedule, shape_variables};
-use super::objective::{objective, objective_to};
+use super::descent::{Descent, EndOfStart, schedule};
+use super::objective::objective_to;
+use super::scouts::{Explored, are_scouted_exactly, basins, inner_couplings_and_shapes, with_scouts};
 use super::starts;
 use crate::analysis::FitParameters;
 use crate::sample::options::Options;
 
-const FEWEST_STARTS: usize = 20;
-/// Further starts are made so many at a time.
-const BATCH: usize = 10;
-const MOST_STARTS: usize = 200;
-/// The lowest minimum must be reached so often.
-const TIMES_REACHED: usize = 4;
-/// Many minima mean small basins, so there are at least so many starts for each one that was found.
-const STARTS_PER_MINIMUM: usize = 8;
-/// However many there are, a lowest one that has been reached so often is enough.
-const OFTEN: usize = 20;
 /// Minima are released if they lie within this of the lowest, or within what the lowest gained by its release.
 const RELEASE_MARGIN: f64 = 15.0;
 const MOST_RELEASED: usize = 5;
 /// Scouts are sent again from shapes that their release has moved far, but no more often than this.
 const MOST_ROUNDS: usize = 3;
 
-/// The ends of the starts that were followed to the end, in the order of the starts, and the number that were made.
-pub(super) struct Explored {
-    pub(super) ends: Vec<EndOfStart>,
-    pub(super) starts: usize,
-}
-
-/// The positions of the ends, gathered by the minimum that they are in. The lowest comes first, and each one's
-/// positions rise. Ends in the unbounded region are left out.
-fn basins(ends: &[EndOfStart]) -> Vec<Vec<usize>> {
-    let value = |position: &usize| ends[*position].minimum.value;
-    let is_sound = |position: &usize| value(position).is_finite() && !ends[*position].is_unbounded();
-    let mut basins = group_by_value((0..ends.len()).filter(is_sound).collect(), value);
-    basins.iter_mut().for_each(|basin| basin.sort_unstable());
-    basins
-}
-
-fn is_enough(ends: &[EndOfStart]) -> bool {
-    let basins = basins(ends);
-    let minima = basins.iter().filter(|basin| ends[basin[0]].minimum.converged).count();
-    let reached = basins.first().map_or(0, Vec::len);
-    let is_certain =
-        reached >= OFTEN || reached >= TIMES_REACHED && ends.len() >= STARTS_PER_MINIMUM * minima;
-    // Where no start converges the model is at fault, and more starts would only take long.
-    ends.len() >= MOST_STARTS || ends.len() >= FEWEST_STARTS && (is_certain || minima == 0)
+/// A minimum of the fit, with the value that scouts find in it when they hold the shapes there.
+struct KnownMinimum {
+    end: EndOfStart,
+    value_to_scouts: f64,
 }
 
 struct Explorer<'a> {
@@ -67,67 +38,43 @@ struct Explorer<'a> {
 }
 
 impl Explorer<'_> {
-    /// Whether the scouts' likelihood is the fit's own.
-    fn scouts_exactly(&self) -> bool {
-        self.shapes.is_empty()
-            && !self.has_inner_couplings
-            && !self.likelihoods.iter().any(EventLikelihood::is_corrected)
-    }
-
-    /// Sends scouts from start number `first` on, with the shapes held at the `origin`, until there are enough.
-    fn scout(&self, origin: &[f64], first: usize) -> Result<Vec<EndOfStart>, StreamError> {
-        let coordinates = &self.joint.coordinates;
-        let uncorrected = Vec::from_iter(self.likelihoods.iter().map(EventLikelihood::uncorrected));
-        let sources = Vec::from_iter(
-            uncorrected.iter().map(|term| FrozenShapes::new(term.source(), coordinates.values(origin))),
-        );
-        let terms = if self.has_inner_couplings {
-            approximations(self.joint, &uncorrected)?.unwrap_or_else(|| uncorrected.clone())
-        } else {
-            uncorrected
-                .iter()
-                .zip(&sources)
-                .map(|(term, source)| term.frozen(source))
-                .collect::<Result<_, _>>()?
-        };
-        let mut bounds = coordinates.bounds();
-        self.shapes.iter().for_each(|shape| bounds[*shape] = [origin[*shape]; 2]);
-        let descend = |index: &usize| {
-            let start = starts::start(coordinates, &terms, origin, self.options.seed, *index as u64);
-            let function = |x: &[f64]| {
-                self.options.progress.advance(0);
-                objective(self.joint, &terms, x)
-            };
-            EndOfStart::new(self.joint, &terms, minimise(&function, &start, &bounds)?)
-        };
-        let mut ends = Vec::new();
-        while !is_enough(&ends) {
-            let next = first + ends.len();
-            let count = if ends.is_empty() { FEWEST_STARTS } else { BATCH };
-            ends.extend(follow_starts(&Vec::from_iter(next..next + count), schedule(self.options), descend)?);
-        }
-        Ok(ends)
-    }
-
     /// Lets the shapes float from the lowest minima of the scouts. Returns the new ends, and what the lowest gained.
-    fn free_shared_parameters(
+    fn release(
         &self,
         scouts: &[EndOfStart],
         descent: &Descent<'_, '_>,
+        known: Option<&KnownMinimum>,
     ) -> Result<(Vec<EndOfStart>, f64), StreamError> {
+        let known_at = |position: usize| {
+            let is_same = |known: &&KnownMinimum| {
+                (known.value_to_scouts - scouts[position].minimum.value).abs() < SAME_MINIMUM
+            };
+            known.filter(is_same).map(|known| known.end.clone())
+        };
+        let released_from = |position: usize| {
+            known_at(position).map_or_else(|| descent.from(&scouts[position].minimum.x), Ok)
+        };
         let basins = basins(scouts);
         let lowest = basins.first().map_or(0, |basin| basin[0]);
-        let held =
-            objective_to(Order::Value, self.joint, descent.likelihoods(), &scouts[lowest].minimum.x)?.value;
+        let held = match known_at(lowest) {
+            Some(end) => end.regular_value(),
+            None if !descent.likelihoods().iter().any(EventLikelihood::is_corrected)
+                && !self.has_inner_couplings =>
+            {
+                scouts[lowest].minimum.value
+            }
+            None => {
+                objective_to(Order::Value, self.joint, descent.likelihoods(), &scouts[lowest].minimum.x)?
+                    .value
+            }
+        };
         let mut released = vec![None; scouts.len()];
         let mut record = |basin: &[usize], end: EndOfStart| {
             for &position in basin {
-                let mut end = end.clone();
-                end.minimum.steps += scouts[position].minimum.steps;
-                released[position] = Some(end);
+                released[position] = Some(end.clone().after(scouts[position].minimum.steps));
             }
         };
-        let first = descent.from(&scouts[lowest].minimum.x)?;
+        let first = released_from(lowest)?;
         let gain = held - first.regular_value();
         record(basins.first().map_or(&[0], Vec::as_slice), first);
 
@@ -147,30 +94,31 @@ impl Explorer<'_> {
                 .filter(|position| scouts[*position].regular_value() < scouts[lowest].minimum.value)
                 .map(|position| vec![position]),
         );
-        let ends = follow_starts(&rivals, schedule(self.options), |basin| {
-            descent.from(&scouts[basin[0]].minimum.x)
-        })?;
+        let ends = follow_starts(&rivals, schedule(self.options), |basin| released_from(basin[0]))?;
         rivals.iter().zip(ends).for_each(|(basin, end)| record(basin, end));
         Ok((released.into_iter().flatten().collect(), gain))
     }
 
     fn run(&self) -> Result<Explored, StreamError> {
         let coordinates = &self.joint.coordinates;
-        let mut scouts = self.scout(&coordinates.start(), 0)?;
-        let mut explored = Explored { ends: Vec::new(), starts: scouts.len() };
-        if self.scouts_exactly() {
-            return Ok(Explored { ends: scouts, ..explored });
+        let start = coordinates.start();
+        let scouted =
+            with_scouts(self.joint, self.likelihoods, &start, self.options, |scouts| scouts.explore(0))?;
+        if are_scouted_exactly(self.likelihoods) {
+            return Ok(scouted);
         }
+        let mut scouts = scouted.ends;
+        let mut explored = Explored { ends: Vec::new(), starts: scouted.starts };
         // Minima can be compared only with the same shares in their corrections.
         let lowest = basins(&scouts).first().map_or(0, |basin| basin[0]);
         let shares = coordinates.values(&scouts[lowest].minimum.x);
         let likelihoods = Vec::from_iter(self.likelihoods.iter().map(|term| term.with_shares_at(&shares)));
-        let descent = Descent::new(self.joint, &likelihoods, self.options)?;
+        let descent = Descent::new(self.joint, &likelihoods, self.options);
+        let mut known = None;
         for round in 1..=MOST_ROUNDS {
-            let (released, gain) = self.free_shared_parameters(&scouts, &descent)?;
+            let (released, gain) = self.release(&scouts, &descent, known.as_ref())?;
             explored.ends.extend(released);
-            let Some(best) = basins(&explored.ends).first().map(|basin| &explored.ends[basin[0]].minimum)
-            else {
+            let Some(best) = basins(&explored.ends).first().map(|basin| &explored.ends[basin[0]]) else {
                 break;
             };
             if round == MOST_ROUNDS
@@ -179,8 +127,14 @@ impl Explorer<'_> {
             {
                 break;
             }
-            scouts = self.scout(&best.x, explored.starts)?;
-            explored.starts += scouts.len();
+            let origin = &best.minimum.x;
+            let (scouted, at_origin) =
+                with_scouts(self.joint, self.likelihoods, origin, self.options, |scouts| {
+                    Ok((scouts.explore(explored.starts)?, scouts.end_from(origin)?))
+                })?;
+            known = Some(KnownMinimum { end: best.clone(), value_to_scouts: at_origin.minimum.value });
+            scouts = scouted.ends;
+            explored.starts += scouted.starts;
         }
         Ok(explored)
     }
@@ -191,11 +145,9 @@ pub(super) fn explore(
     likelihoods: &[EventLikelihood<'_>],
     options: &Options,
 ) -> Result<Explored, StreamError> {
-    let varied = starts::varied(&joint.coordinates);
-    if varied.is_empty() {
-        return Ok(Explored { ends: vec![Descent::new(joint, likelihoods, options)?.end(0)?], starts: 1 });
+    if starts::varied(&joint.coordinates).is_empty() {
+        return Ok(Explored { ends: vec![Descent::new(joint, likelihoods, options).end(0)?], starts: 1 });
     }
-    let (inner_couplings, shapes): (Vec<usize>, Vec<usize>) =
-        shape_variables(likelihoods).into_iter().partition(|variable| varied.contains(variable));
+    let (inner_couplings, shapes) = inner_couplings_and_shapes(joint, likelihoods);
     Explorer { joint, likelihoods, shapes, has_inner_couplings: !inner_couplings.is_empty(), options }.run()
 }

@@ -5,7 +5,8 @@ use super::assembly::EventFindings;
 use super::{Covariances, Fit};
 use crate::analysis::Analysis;
 use crate::error::Result;
-use crate::fit::fractions::{Fractions, ModelOverlaps};
+use crate::fit::fractions::Fractions;
+use crate::fit::model_fractions::{IntegrationRule, ModelFractions};
 use crate::fit::result::FittedParameter;
 use crate::model::{ModelParameters, NamedModel, fraction_names};
 use crate::sample::Sample;
@@ -54,23 +55,28 @@ impl<'a> FittedModels<'a> {
     }
 
     /// Computes the fractions with their errors, and their values alone at the parameters of each of the `others`.
-    pub(super) fn fractions_here_and_at(
+    pub(super) fn fractions_here_and_at<'b>(
         &self,
         others: &[Option<Analysis>],
+        rule_of_channel: impl Fn(usize) -> IntegrationRule<'b>,
         options: &Options,
     ) -> Result<(Fractions, Vec<Vec<f64>>)> {
         options.check_gen_mc(self.channels)?;
         let mut here = Fractions::default();
         let mut at_others = vec![Vec::new(); others.len()];
         for (index, channel) in self.channels.iter().enumerate() {
+            let rule = rule_of_channel(index);
+            // Fractions that are compared with others keep to the engine's own points.
             let gen_mc = options.gen_mc_of(&channel.model, &self.gen_mc[index]);
+            let gen_mc = gen_mc.filter(|_| matches!(rule, IntegrationRule::ForErrors));
             let options = Options { gen_mc, ..options.clone() };
-            let overlaps = ModelOverlaps::new(&channel.model, &options)?;
+            let covariances = self.covariances_of_channel(index);
+            let overlaps = ModelFractions::new(&channel.model, covariances.as_ref(), rule, &options)?;
             for (values, other) in at_others.iter_mut().zip(others) {
                 let Some(other) = other else { continue };
                 values.extend(overlaps.fractions_of(&other.channels[index].model).unwrap_or_default());
             }
-            let fractions = overlaps.fractions(self.covariances_of_channel(index).as_ref(), &options)?;
+            let fractions = overlaps.with_errors(&options);
             let names = Vec::from_iter(fraction_names(self.channels, index));
             here.append(fractions, &names, self.name_among_several(index));
         }

@@ -120,8 +120,15 @@ impl BinnedComparison<'_> {
         let staged = &self.staged[index];
         let point = self.joint.coordinates.values(x);
         let expecting = Expecting { is_folded: set.folds_flat_mc(), omits_sampled: false };
-        let shares = self.likelihoods[index].expected_shares(&point, expecting)?;
-        let test = mixed_sample_test(&bins.space, [&*staged.data.plain, &staged.mc], &shares, seed)?;
+        let thinned = self.likelihoods[index].for_errors_at(&self.joint.coordinates.slopes(x))?;
+        let likelihood = thinned.as_ref().unwrap_or(&self.likelihoods[index]);
+        let shares = likelihood.expected_shares(&point, expecting)?;
+        let test = mixed_sample_test(
+            &bins.space,
+            [&*staged.data.plain, likelihood.normalisation().events()],
+            &shares,
+            seed,
+        )?;
         Ok(test.map(|test| NeighbourTest {
             dataset: set.name.clone(),
             events: test.events[0],

@@ -7,6 +7,7 @@ use super::goodness::BinnedComparison;
 use super::measurement::FitMeasurement;
 use super::preparation::PreparedFit;
 use super::sample_checks;
+use super::stages::FitScope;
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
 use crate::fit::projections::PullMap;
@@ -28,6 +29,7 @@ impl Analysis {
         prepared: &PreparedFit,
         best: &Minimum,
         measurement: &FitMeasurement,
+        scope: FitScope<'_>,
         options: &Options,
     ) -> Result<Judgement> {
         let FitMeasurement { estimate, shown, datasets, .. } = measurement;
@@ -46,19 +48,25 @@ impl Analysis {
             (None, Vec::new())
         };
 
-        let holes = self.holes(staged, likelihoods, &joint.coordinates.values(&best.x))?;
+        let holes = scope
+            .checks_samples()
+            .then(|| self.holes(staged, likelihoods, &joint.coordinates.values(&best.x)));
+        let holes = holes.transpose()?.unwrap_or_default();
         let status = if estimate.status.has_covariance() && !holes.is_empty() {
             Status::SelectionsDiffer
         } else {
             estimate.status
         };
 
+        let about_samples = scope
+            .has_goodness()
+            .then(|| sample_checks::warnings(self, joint, likelihoods, &estimate.parameters));
         let warnings = [
             holes,
             estimate.warnings.clone(),
             shown.warnings.clone(),
             shown.fitted.warnings(),
-            sample_checks::warnings(self, joint, likelihoods, &estimate.parameters),
+            about_samples.unwrap_or_default(),
             DataSetReview::new(self, prepared, estimate).warnings(datasets),
             goodness_of_fit.iter().filter_map(GoodnessOfFit::warning).collect(),
         ];

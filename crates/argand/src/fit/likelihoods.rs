@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use argand_core::{AmplitudeSource, EventStream, Point, TransformedStream};
 use argand_likelihood::{
-    BackgroundSample, ComparisonBins, Composition, Convolved, EventLikelihood, LikelihoodError, McReading,
-    Normalisation, SampleRole, SmearingGrid, mc_cache_bytes,
+    BackgroundSample, ComparisonBins, Composition, Convolved, EventLikelihood, LikelihoodError, McMemory,
+    McNeeds, McReading, Normalisation, SampleRole, SmearingGrid,
 };
 
 use super::goodness::DataBins;
-use crate::analysis::{Analysis, BackgroundDensity, DataSet, FitParameters, Trees};
+use crate::analysis::{Analysis, BackgroundDensity, DataSet, FitParameters, Mixture, Trees};
 use crate::error::{Error, Result};
 use crate::sample::Sample;
 use crate::sample::options::Options;
@@ -37,10 +37,17 @@ pub(crate) struct PreparedDataSet {
     pub(crate) backgrounds: Vec<PreparedBackground>,
     /// The data with the densities of each fold of trees, if a background's sample corrects the fit.
     pub(crate) folds: Vec<TransformedStream<'static>>,
-    /// The most bytes of the MC's amplitudes that are kept, by all the data sets together.
-    pub(crate) mc_cache: u64,
+    /// What is kept of the MC. Its bytes are those of all the data sets together.
+    pub(crate) mc_memory: McMemory,
     /// The fit is compared with the data in these bins, if it is compared at all.
     pub(crate) bins: Option<DataBins>,
+}
+
+impl PreparedDataSet {
+    /// Keeps nothing of the MC that only the errors would need.
+    pub(crate) fn forgo_errors(&mut self) {
+        self.mc_memory = self.mc_memory.without_errors();
+    }
 }
 
 type Likelihoods<'a> = Vec<EventLikelihood<'a>>;
@@ -109,11 +116,15 @@ impl Analysis {
         let data = |trees| set.transformed_data(Arc::new(set.data.watched("reading data", options)), trees);
         let shapes = set.sidebands().filter_map(|(position, _)| set.backgrounds[position].density.shape());
         let folds = shapes.map(|shape| shape.folds().len()).max().unwrap_or(0);
+        let needs = McNeeds {
+            at_each_step: folds > 0 || source.basis().floats.contains(&true),
+            is_shared: self.datasets.iter().filter(|other| other.mc.is_same(&set.mc)).count() > 1,
+        };
         Ok(PreparedDataSet {
             source: rule
                 .map_or_else(|| source.clone(), |rule| Arc::new(Convolved::new(source.clone(), rule))),
             rule,
-            mc_cache: mc_cache_bytes(&**source, folds > 0),
+            mc_memory: McMemory::new(needs, set.data.events(), set.mc.events()),
             bins: None,
             data: data(Trees::All),
             mc: set.transformed_mc(sharing_mc.map_or_else(
@@ -188,6 +199,28 @@ impl DataSet {
     }
 }
 
+/// Says how much of a data set is signal, given its `mixture` of backgrounds and the parameters at the `start`.
+pub(crate) fn composition<'a>(
+    set: &DataSet,
+    prepared: &'a PreparedDataSet,
+    mixture: Option<&Mixture>,
+    start: &Point,
+) -> Composition<'a> {
+    match mixture {
+        None if set.backgrounds.is_empty() => Composition::Subtracted(Vec::new()),
+        None => Composition::MixedPerEvent,
+        Some(mixture) if set.subtracts() => {
+            let samples = prepared.backgrounds.iter().map(|sample| &sample.events as &dyn EventStream);
+            Composition::Subtracted(
+                samples.zip(mixture.backgrounds.iter().map(|id| start[*id].number())).collect(),
+            )
+        }
+        Some(mixture) => {
+            Composition::Mixed { signal: mixture.signal, backgrounds: mixture.backgrounds.clone() }
+        }
+    }
+}
+
 /// Reads every sample, and caches what no step changes.
 pub(crate) fn likelihoods<'a>(
     analysis: &Analysis,
@@ -198,23 +231,14 @@ pub(crate) fn likelihoods<'a>(
     let build = |index: usize| {
         let set = &analysis.datasets[index];
         let prepared = &staged[index];
-        let composition = match &joint.mixtures[index] {
-            None if set.backgrounds.is_empty() => Composition::Subtracted(Vec::new()),
-            None => Composition::MixedPerEvent,
-            Some(mixture) if set.subtracts() => {
-                let samples = prepared.backgrounds.iter().map(|sample| &sample.events as &dyn EventStream);
-                Composition::Subtracted(
-                    samples.zip(mixture.backgrounds.iter().map(|id| start[*id].number())).collect(),
-                )
-            }
-            Some(mixture) => {
-                Composition::Mixed { signal: mixture.signal, backgrounds: mixture.backgrounds.clone() }
-            }
-        };
+        let composition = composition(set, prepared, joint.mixtures[index].as_ref(), &start);
         let blame = |error| set.blame(error);
         let reading = McReading {
             backgrounds: composition.densities(),
-            cache_bytes: prepared.mc_cache / staged.len() as u64,
+            memory: McMemory {
+                cache_bytes: prepared.mc_memory.cache_bytes / staged.len() as u64,
+                ..prepared.mc_memory
+            },
             binning: prepared.bins.as_ref().map(|bins| bins as &dyn ComparisonBins),
         };
         let normalisation =

@@ -4,6 +4,7 @@ use argand_core::hint;
 use argand_report::{WavePoint, argand_diagram};
 use argand_spec::LineshapePoint;
 use ndarray::Array2;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::error::Result;
@@ -46,8 +47,20 @@ impl Fit {
         self.lineshape_in(0, resonance).or_else(later)
     }
 
-    pub(crate) fn lineshape_in(&self, channel: usize, resonance: &str) -> Result<Lineshape> {
+    fn lineshape_in(&self, channel: usize, resonance: &str) -> Result<Lineshape> {
         trace(&self.channels[channel].model, resonance, self.total_covariance(channel).as_ref())
+    }
+
+    /// Traces the lineshapes of a channel's resonances in their order, but no more than the `most`.
+    pub(crate) fn lineshapes_in(&self, channel: usize, most: usize) -> Vec<Lineshape> {
+        let model = &self.channels[channel].model;
+        let covariance = self.total_covariance(channel);
+        let resonances = model.source_model().resonances();
+        resonances
+            .par_iter()
+            .take(most)
+            .filter_map(|name| trace(model, name, covariance.as_ref()).ok())
+            .collect()
     }
 }
 
@@ -66,7 +79,10 @@ fn trace(model: &Model, name: &str, covariance: Option<&Array2<f64>>) -> Result<
     let resonance = names.iter().position(|known| *known == name).ok_or_else(unknown)?;
     let with_errors = |LineshapePoint { mass, value, gradients, is_knot }: LineshapePoint| {
         let covariance_of = |first: usize, second: usize| {
-            covariance.map_or(0.0, |covariance| gradients[first].dot(&covariance.dot(&gradients[second])))
+            let Some(covariance) = covariance else { return 0.0 };
+            // A lineshape depends on few of a fit's variables.
+            let slopes = gradients[first].iter().enumerate().filter(|(_, slope)| **slope != 0.0);
+            slopes.map(|(variable, slope)| slope * covariance.row(variable).dot(&gradients[second])).sum()
         };
         WavePoint::new(
             mass,

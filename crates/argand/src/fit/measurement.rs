@@ -1,10 +1,12 @@
 //! The stage of a fit that turns its minimum into values with errors.
 
 use super::blinding::ShownValues;
+use super::calibration::Unfolding;
 use super::data_sets::DataSetReview;
 use super::estimate::ParameterEstimates;
 use super::minimisation::Minimised;
 use super::preparation::PreparedFit;
+use super::stages::FitScope;
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
 use crate::fit::result::{CpTest, DataSetResult};
@@ -26,13 +28,16 @@ impl Analysis {
         &self,
         prepared: &PreparedFit,
         minimised: &Minimised,
+        scope: FitScope<'_>,
         options: &Options,
     ) -> Result<FitMeasurement> {
         let joint = &prepared.joint;
         let likelihoods = prepared.likelihoods();
         let best = &minimised.best;
-        let estimate =
-            ParameterEstimates::new(self, joint, likelihoods, minimised).map_err(Error::from_stream)?;
+        let calibration = (scope.has_errors() && minimised.pole.is_none())
+            .then(|| self.calibration(joint, likelihoods, best, Unfolding::All));
+        let calibration = calibration.transpose().map_err(Error::from_stream)?.flatten();
+        let estimate = ParameterEstimates::new(self, joint, likelihoods, minimised, calibration);
 
         let mut shown = self.shown(joint, &estimate)?;
         for (channel, gen_mc) in shown.fitted.channels.iter().zip(&mut shown.fitted.gen_mc) {
@@ -41,7 +46,7 @@ impl Analysis {
 
         let datasets =
             DataSetReview::new(self, prepared, &estimate).results(&best.x).map_err(Error::from_stream)?;
-        let cp_test = match &estimate.calibration {
+        let cp_test = match estimate.calibration.as_ref().filter(|_| scope.has_goodness()) {
             Some(calibration) => {
                 self.cp_test(joint, likelihoods, best, calibration).map_err(Error::from_stream)?
             }

@@ -9,10 +9,12 @@ use ndarray::Array1;
 use serde_json::json;
 
 use super::descent::{Descent, EndOfStart, ZeroDensityEvent, schedule};
-use super::exploration::{Explored, explore};
+use super::exploration::explore;
 use super::likelihoods::likelihoods;
 use super::minima::RIVAL_MARGIN;
 use super::preparation::PreparedFit;
+use super::scouts::Explored;
+use super::stages::FitScope;
 use crate::analysis::{Analysis, FitParameters};
 use crate::error::{Error, Result};
 use crate::run::shards::{Division, Shard, Shards, Written};
@@ -71,7 +73,7 @@ impl Minimised {
         likelihoods: &[EventLikelihood<'_>],
         options: &Options,
     ) -> Result<Self, StreamError> {
-        let EndOfStart { mut minimum, pole, .. } = Descent::new(joint, likelihoods, options)?.from(start)?;
+        let EndOfStart { mut minimum, pole, .. } = Descent::new(joint, likelihoods, options).from(start)?;
         for other in &mut self.all {
             other.value = minimum.value + (other.value - self.best.value);
         }
@@ -131,7 +133,7 @@ pub(crate) fn minimised(
     let Some(starts) = options.fixed_starts() else {
         return Ok(Minimised::of(explore(joint, likelihoods, options)?));
     };
-    let descent = Descent::new(joint, likelihoods, options)?;
+    let descent = Descent::new(joint, likelihoods, options);
     let ends = follow_starts(&Vec::from_iter(0..starts), schedule(options), |index| descent.end(*index))?;
     Ok(Minimised::of(Explored { ends, starts: starts as usize }))
 }
@@ -143,7 +145,7 @@ pub(crate) fn minimised_from(
     likelihoods: &[EventLikelihood<'_>],
     options: &Options,
 ) -> Result<Minimum, StreamError> {
-    Ok(Descent::new(joint, likelihoods, options)?.from(start)?.minimum)
+    Ok(Descent::new(joint, likelihoods, options).from(start)?.minimum)
 }
 
 /// Picks the best of the `ends` that shards found. That start is made again, for its errors.
@@ -155,7 +157,7 @@ fn merged(
 ) -> Result<Option<Minimised>, StreamError> {
     let Some(best) = best_position(&ends) else { return Ok(None) };
     options.progress.begin("minimising", 0);
-    ends[best] = Descent::new(joint, likelihoods, options)?.end(best as u64)?;
+    ends[best] = Descent::new(joint, likelihoods, options).end(best as u64)?;
     Ok(Minimised::of(Explored { starts: ends.len(), ends }))
 }
 
@@ -173,6 +175,7 @@ impl Analysis {
         &self,
         mut prepared: PreparedFit,
         ends_of_shards: Option<Vec<EndOfStart>>,
+        scope: FitScope<'_>,
         options: &Options,
     ) -> Result<(PreparedFit, Minimised)> {
         let found = match ends_of_shards {
@@ -188,7 +191,7 @@ impl Analysis {
             if !found.best.converged || !self.needs_respacing(prepared.data_sets(), &point) {
                 break;
             }
-            prepared = self.respace(prepared, &point, options)?;
+            prepared = self.respace(prepared, &point, scope, options)?;
             found = found
                 .refined(&x, &prepared.joint, prepared.likelihoods(), options)
                 .map_err(Error::from_stream)?;
@@ -214,7 +217,7 @@ impl Analysis {
         let joint = self.joint()?;
         let staged = self.staged(&joint, options)?;
         let likelihoods = likelihoods(self, &joint, &staged)?;
-        let descent = Descent::new(&joint, &likelihoods, options).map_err(Error::from_stream)?;
+        let descent = Descent::new(&joint, &likelihoods, options);
         let (shards, starts) = self.shards(options)?;
         options.progress.begin("minimising", shard.part_of(starts as usize).count() as u64);
         shards.write(shard, starts as usize, |index| {

@@ -17,6 +17,7 @@ mod estimate;
 mod exploration;
 mod expressions;
 mod fitted_models;
+mod fraction_errors;
 pub(crate) mod fractions;
 mod goodness;
 mod identity;
@@ -28,6 +29,7 @@ mod lineshape;
 mod measurement;
 mod minima;
 mod minimisation;
+mod model_fractions;
 mod objective;
 mod peaks;
 mod preparation;
@@ -37,10 +39,12 @@ mod regions;
 mod reopening;
 pub(crate) mod result;
 mod sample_checks;
+mod scouts;
 mod stages;
 mod starts;
 mod stored;
 mod tables;
+mod variation;
 
 use std::f64::consts::{PI, TAU};
 use std::path::{Path, PathBuf};
@@ -50,14 +54,16 @@ pub(crate) use self::covariances::Covariances;
 pub(crate) use self::descent::shape_variables;
 pub use self::learned_background::{BackgroundClosure, LearnedBackground};
 pub use self::likelihood::Likelihood;
-pub(crate) use self::likelihoods::{PreparedBackground, PreparedDataSet, likelihoods};
+pub(crate) use self::likelihoods::{PreparedBackground, PreparedDataSet, composition, likelihoods};
 pub use self::lineshape::Lineshape;
 pub(crate) use self::minima::RIVAL_MARGIN;
 pub(crate) use self::minimisation::{minimised, minimised_from};
+use self::model_fractions::IntegrationRule;
 pub(crate) use self::objective::{objective, objective_to};
 pub(crate) use self::peaks::floating_peaks;
-pub(crate) use self::starts::start as random_start;
+pub(crate) use self::starts::Starts;
 pub(crate) use self::tables::{derived_table, fraction_table};
+pub(crate) use self::variation::{Comparison, VariationScope, VariedFit};
 use crate::analysis::Analysis;
 use crate::error::Result;
 use crate::fit::fractions::Fractions;
@@ -121,7 +127,8 @@ impl Fit {
 
     /// Computes the fractions again, with other draws or over a generator-level sample.
     pub fn fractions(&self, options: &Options) -> Result<Fractions> {
-        let (mut found, _) = self.fitted_models().fractions_here_and_at(&[], options)?;
+        let (mut found, _) =
+            self.fitted_models().fractions_here_and_at(&[], |_| IntegrationRule::ForErrors, options)?;
         for (fraction, fitted) in found.fractions.iter_mut().zip(&self.result.fractions) {
             fraction.in_region = fitted.in_region;
         }

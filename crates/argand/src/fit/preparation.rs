@@ -4,6 +4,7 @@ use argand_core::Point;
 use argand_likelihood::EventLikelihood;
 
 use super::likelihoods::{CachedLikelihoods, PreparedDataSet, likelihoods};
+use super::stages::FitScope;
 use crate::analysis::{Analysis, FitParameters};
 use crate::error::{Error, Result};
 use crate::sample::options::Options;
@@ -26,19 +27,22 @@ impl PreparedFit {
 
 impl Analysis {
     /// Refuses what would stop a fit only after its long stages.
-    pub(super) fn check_before_fit(&self, options: &Options) -> Result<()> {
+    pub(super) fn check_before_fit(&self, scope: FitScope<'_>, options: &Options) -> Result<()> {
         for channel in &self.channels {
             options.check(channel.model.source().basis().components.len())?;
         }
         options.check_gen_mc(&self.channels)?;
-        self.require_distinct_samples()?;
-        self.require_orientations(options)
+        if scope.checks_samples() {
+            self.require_distinct_samples()?;
+            self.require_orientations(options)?;
+        }
+        Ok(())
     }
 
     /// Reads and caches the events. The backgrounds must have been prepared.
-    pub(super) fn prepare_fit(&self, options: &Options) -> Result<PreparedFit> {
+    pub(super) fn prepare_fit(&self, scope: FitScope<'_>, options: &Options) -> Result<PreparedFit> {
         let joint = self.joint()?;
-        let cached = self.cache_events(&joint, &joint.start(), options)?;
+        let cached = self.cache_events(&joint, &joint.start(), scope, options)?;
         self.pool_counts(options)?;
         Ok(PreparedFit { joint, cached })
     }
@@ -48,12 +52,13 @@ impl Analysis {
         &self,
         prepared: PreparedFit,
         point: &Point,
+        scope: FitScope<'_>,
         options: &Options,
     ) -> Result<PreparedFit> {
         let PreparedFit { joint, cached } = prepared;
         // Two caches at once would double the memory.
         drop(cached);
-        let cached = self.cache_events(&joint, point, options)?;
+        let cached = self.cache_events(&joint, point, scope, options)?;
         Ok(PreparedFit { joint, cached })
     }
 
@@ -61,9 +66,15 @@ impl Analysis {
         &self,
         joint: &FitParameters,
         point: &Point,
+        scope: FitScope<'_>,
         options: &Options,
     ) -> Result<CachedLikelihoods> {
-        let data_sets = self.staged_for_comparison(joint, point, options)?;
+        let mut data_sets = if scope.has_goodness() {
+            self.staged_for_comparison(joint, point, options)?
+        } else {
+            self.staged_near(joint, point, options)?
+        };
+        data_sets.iter_mut().filter(|_| !scope.has_errors()).for_each(PreparedDataSet::forgo_errors);
         CachedLikelihoods::try_new(data_sets, |data_sets| likelihoods(self, joint, data_sets))
     }
 

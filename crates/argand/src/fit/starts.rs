@@ -79,48 +79,71 @@ impl Wander {
     }
 }
 
-/// Start number `index`. The first is the `origin`. In the others each free coupling has a random phase, and a size
-/// that gives it a random share of the intensity; masses, widths and ε stay where the origin has them.
-pub(crate) fn start(
-    coordinates: &Coordinates,
-    likelihoods: &[EventLikelihood<'_>],
-    origin: &[f64],
+/// The starts of a fit. The first is its origin. In the others each free coupling has a random phase, and a size that
+/// gives it a random share of the intensity; masses, widths and ε stay where the origin has them.
+pub(crate) struct Starts<'a> {
+    coordinates: &'a Coordinates,
+    origin: Vec<f64>,
+    natural_sizes: Vec<Option<f64>>,
     seed: u64,
-    index: u64,
-) -> Vec<f64> {
-    let mut x = origin.to_vec();
-    if index == 0 {
-        return x;
-    }
-    let sizes = natural_sizes(coordinates, likelihoods, origin);
-    let point = coordinates.values(origin);
-    let bounds = coordinates.bounds();
-    let mut generator = stream(seed, Purpose::Starts, index);
-    let mut wander = None;
-    for (id, coupling) in couplings(coordinates) {
-        let variables = coupling.parts.map(|part| coordinates.variable(part));
-        let is_cartesian = coordinates.is_cartesian(id);
-        let is_knot = !is_cartesian && !coordinates.parameters()[coupling.parts[1]].periodic;
-        let values = if is_knot {
-            let written = coupling.parts.map(|part| point[part].number());
-            wander.get_or_insert_with(|| Wander::new(&mut generator)).moved(written, &mut generator)
-        } else {
-            wander = None;
-            let natural = variables.iter().flatten().next().and_then(|variable| sizes[*variable]);
-            let size = natural.or(Some(point[id].number().norm()).filter(|size| *size > 0.0)).unwrap_or(1.0);
-            let magnitude = size * generator.sample::<f64, _>(Exp1).sqrt();
-            let phase = generator.random_range(-PI..PI);
-            if is_cartesian { [magnitude * phase.cos(), magnitude * phase.sin()] } else { [magnitude, phase] }
-        };
-        for (variable, value) in variables.into_iter().zip(values) {
-            let Some(variable) = variable else { continue };
-            let [low, high] = bounds[variable];
-            x[variable] = if high - low <= 2.0 * PI {
-                generator.random_range(low..=high)
-            } else {
-                value.max(low).min(high)
-            };
+}
+
+impl<'a> Starts<'a> {
+    pub(crate) fn new(
+        coordinates: &'a Coordinates,
+        likelihoods: &[EventLikelihood<'_>],
+        origin: &[f64],
+        seed: u64,
+    ) -> Self {
+        Self {
+            coordinates,
+            origin: origin.to_vec(),
+            natural_sizes: natural_sizes(coordinates, likelihoods, origin),
+            seed,
         }
     }
-    x
+
+    /// Returns start number `index`.
+    pub(crate) fn get(&self, index: u64) -> Vec<f64> {
+        let Self { coordinates, origin, natural_sizes: sizes, seed } = self;
+        let mut x = origin.clone();
+        if index == 0 {
+            return x;
+        }
+        let point = coordinates.values(origin);
+        let bounds = coordinates.bounds();
+        let mut generator = stream(*seed, Purpose::Starts, index);
+        let mut wander = None;
+        for (id, coupling) in couplings(coordinates) {
+            let variables = coupling.parts.map(|part| coordinates.variable(part));
+            let is_cartesian = coordinates.is_cartesian(id);
+            let is_knot = !is_cartesian && !coordinates.parameters()[coupling.parts[1]].periodic;
+            let values = if is_knot {
+                let written = coupling.parts.map(|part| point[part].number());
+                wander.get_or_insert_with(|| Wander::new(&mut generator)).moved(written, &mut generator)
+            } else {
+                wander = None;
+                let natural = variables.iter().flatten().next().and_then(|variable| sizes[*variable]);
+                let size =
+                    natural.or(Some(point[id].number().norm()).filter(|size| *size > 0.0)).unwrap_or(1.0);
+                let magnitude = size * generator.sample::<f64, _>(Exp1).sqrt();
+                let phase = generator.random_range(-PI..PI);
+                if is_cartesian {
+                    [magnitude * phase.cos(), magnitude * phase.sin()]
+                } else {
+                    [magnitude, phase]
+                }
+            };
+            for (variable, value) in variables.into_iter().zip(values) {
+                let Some(variable) = variable else { continue };
+                let [low, high] = bounds[variable];
+                x[variable] = if high - low <= 2.0 * PI {
+                    generator.random_range(low..=high)
+                } else {
+                    value.max(low).min(high)
+                };
+            }
+        }
+        x
+    }
 }

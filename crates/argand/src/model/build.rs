@@ -7,10 +7,9 @@ use argand_spec::{Edit, Fault, JsonPath, Registered, Registry, SourceModel, buil
 
 use super::sources::{ModelSpec, SourceKind, not_one_section};
 
-const MAX_PARAMETERS: usize = 1000;
+const MAX_PARAMETERS: usize = 2500;
 
 /// These are amplitudes that give a model's fractions over the whole of phase space.
-#[derive(Clone)]
 pub(crate) struct Integrand {
     pub(crate) floating: Arc<dyn AmplitudeSource>,
     /// Every parameter is fixed in this, which is cheaper at the model's own values.
@@ -79,7 +78,7 @@ impl BuiltModel {
     }
 
     /// Returns the amplitudes of the whole events.
-    pub(super) fn whole(&self) -> Integrand {
+    fn whole(&self) -> Integrand {
         Integrand { floating: self.source.clone(), frozen: self.frozen().clone() }
     }
 

@@ -29,7 +29,7 @@ use argand_core::{AmplitudeSource, Coordinates, Point, Role, hint};
 use argand_spec::{CandidateFilter, CpTerm, Edit, Fault, JsonPath, SourceModel, hide_values};
 use ndarray::Array2;
 
-use self::build::{BuiltModel, Integrand};
+use self::build::BuiltModel;
 use self::complete::ModelRemarks;
 pub(crate) use self::intensity::Intensity;
 use self::layers::ModelLayers;
@@ -266,8 +266,13 @@ impl Model {
     }
 
     /// Returns amplitudes that give the fractions over the engine's own points, or else over a sample of whole events.
-    pub(crate) fn integrand(&self, is_over_sample: bool) -> Integrand {
-        if is_over_sample { self.built.whole() } else { self.built.integrand().clone() }
+    pub(crate) fn frozen_integrand(&self, is_over_sample: bool) -> &dyn AmplitudeSource {
+        if is_over_sample { self.frozen_source() } else { &*self.built.integrand().frozen }
+    }
+
+    /// Returns the amplitudes for the engine's own points, with the free parameters floating.
+    pub(crate) fn floating_integrand(&self) -> &dyn AmplitudeSource {
+        &*self.built.integrand().floating
     }
 
     /// Lists the ε of its components.

@@ -6,6 +6,7 @@ use argand_report::{
     Captions, Dalitz, Moment, Text, dalitz_plot, interference_plot, moment_plot, projection_plot,
     pull_histogram, pull_map,
 };
+use rayon::prelude::*;
 
 use crate::fit::Fit;
 use crate::fit::fractions::Fraction;
@@ -29,6 +30,9 @@ pub(crate) struct PlotSection {
     /// Whether a report folds it away.
     pub(crate) is_detail: bool,
 }
+
+/// A report draws the lineshapes and the interference of no more resonances and components than this.
+const MOST_DRAWN: usize = 200;
 
 const ABOUT_PROJECTIONS: &str = "The fit is the MC weighted by the model, and its band the MC's statistical error, which the pulls include. Components are drawn without their interference.";
 const ABOUT_CHECKS: &str = "Each bin of the pulls holds about as many data events. Bins in more than two variables have no map, so their pulls are compared with a unit Gaussian. A moment is the sum over events of a Legendre polynomial of the pair's helicity cosine.";
@@ -88,7 +92,7 @@ impl PlotSection {
             Some(_) => Captions { decay, remark: &remark, data: "Background sample", fit: "Reweighted MC" },
             None => Captions { decay, remark: &remark, data: "Data", fit: "Fit" },
         };
-        let projections = sheet.projections.iter().map(|projection| {
+        let projections = sheet.projections.par_iter().map(|projection| {
             let observable = Observable::parse(&projection.variable, decay).ok();
             let zoom = if is_close_up(projection, decay) { " zoom" } else { "" };
             ReportPlot {
@@ -102,7 +106,8 @@ impl PlotSection {
                 ),
             }
         });
-        let dalitz = sheet.dalitz.as_ref().and_then(|dalitz| dalitz_svg(dalitz, &captions));
+        let (narrow, dalitz) =
+            rayon::join(|| projections.collect(), || dalitz_svg(sheet.dalitz.as_ref()?, &captions));
         let dalitz = dalitz.map(|svg| ReportPlot { name: format!("{prefix} dalitz"), svg });
         let (heading, explanation) = match (&sheet.closure, &sheet.dataset) {
             (Some(_), _) => (format!("Closure: {remark}"), ABOUT_CLOSURE),
@@ -113,7 +118,7 @@ impl PlotSection {
         Self {
             heading,
             explanation,
-            narrow: projections.collect(),
+            narrow,
             wide: dalitz,
             is_detail: sheet.dataset.is_some() || sheet.closure.is_some(),
         }
@@ -145,16 +150,18 @@ fn checks(histograms: &Histograms, index: usize, decay: &Decay, channel: Option<
         })
     });
     let sheets = histograms.sheets.iter().filter(|sheet| sheet.model == index && sheet.cut.is_none());
-    let moments =
-        sheets.flat_map(|sheet| &sheet.moments).filter_map(|Moment { order, projection, .. }| {
+    let moments = Vec::from_iter(sheets.flat_map(|sheet| &sheet.moments)).into_par_iter().filter_map(
+        |Moment { order, projection, .. }| {
             let svg =
                 moment_plot(projection, *order, &Observable::parse(&projection.variable, decay).ok()?, decay);
             Some(ReportPlot {
                 name: format!("{} moment {order} {}", channel.unwrap_or_default(), projection.variable),
                 svg,
             })
-        });
-    maps.chain(moments).collect()
+        },
+    );
+    let (maps, moments): (Vec<_>, Vec<_>) = rayon::join(|| maps.collect(), || moments.collect());
+    maps.into_iter().chain(moments).collect()
 }
 
 /// Returns a heading, with the model that it is about if there are several.
@@ -215,17 +222,18 @@ impl Fit {
         for ([first, second], term) in component_pairs(names.len()).zip(terms) {
             matrix[[second, first]] = term.value;
         }
-        Some(self.plot_of(
-            channel,
-            "interference",
-            interference_plot(&names, |row, column| matrix[[row, column]]),
-        ))
+        let mut shown = Vec::from_iter(0..names.len());
+        shown.sort_by(|one, other| matrix[[*other, *other]].total_cmp(&matrix[[*one, *one]]));
+        shown.truncate(MOST_DRAWN);
+        shown.sort_unstable();
+        let names = Vec::from_iter(shown.iter().map(|component| names[*component].clone()));
+        let svg = interference_plot(&names, |row, column| matrix[[shown[row], shown[column]]]);
+        Some(self.plot_of(channel, "interference", svg))
     }
 
     /// Draws the Argand diagram of each resonance whose lineshape is not a constant.
     fn argand_diagrams(&self, channel: usize) -> Vec<ReportPlot> {
-        let resonances = self.channels[channel].model.source_model().resonances();
-        let curves = resonances.into_iter().filter_map(|name| self.lineshape_in(channel, name).ok());
+        let curves = self.lineshapes_in(channel, MOST_DRAWN).into_par_iter();
         let curves =
             curves.filter(|curve| curve.points.iter().any(|point| (point.re, point.im) != (1.0, 0.0)));
         curves

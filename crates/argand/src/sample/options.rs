@@ -32,6 +32,8 @@ pub struct Options {
     /// These are the processes that share the events.
     pub(crate) team: Option<Arc<dyn Communicator>>,
     pub(crate) division: Division,
+    /// Whether a fit also finds some minima that lie far above the lowest, which only its result shows.
+    pub(crate) lists_far_minima: bool,
 }
 
 impl Default for Options {
@@ -45,6 +47,7 @@ impl Default for Options {
             memory: InMemory::default(),
             team: None,
             division: Division::Whole,
+            lists_far_minima: true,
         }
     }
 }
@@ -85,13 +88,13 @@ impl Options {
         checks.reduce(Result::or).unwrap_or(Ok(()))
     }
 
-    /// Every draw keeps a number for each pair of components, so a large model allows fewer.
+    /// Every draw takes a product for each pair of components, so a large model allows fewer.
     pub(crate) fn check(&self, components: usize) -> Result<()> {
         require_within("--starts", self.fixed_starts().unwrap_or(1), [1, 10_000])?;
         require_within(
             "--draws",
             self.draws,
-            [0, (400_000_000 / (components * components) as u64).min(1_000_000)],
+            [0, (1_000_000_000 / (components * components) as u64).min(1_000_000)],
         )
     }
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
-use crate::fit::{Fit, RIVAL_MARGIN, likelihoods, minimised_from, random_start};
+use crate::fit::{Fit, RIVAL_MARGIN, Starts, likelihoods, minimised_from};
 use crate::model::Model;
 use crate::sample::options::Options;
 
@@ -127,7 +127,7 @@ impl Analysis {
         let terms = likelihoods(self, &joint, &staged)?;
         let end_of = |index: u64| {
             let start =
-                random_start(&joint.coordinates, &terms, &joint.coordinates.start(), options.seed, index);
+                Starts::new(&joint.coordinates, &terms, &joint.coordinates.start(), options.seed).get(index);
             minimised_from(&start, &joint, &terms, options)
         };
         let ends = (0..options.fixed_starts().unwrap_or(USUAL_STARTS))

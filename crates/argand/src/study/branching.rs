@@ -1,7 +1,6 @@
 //! Efficiencies, and the branching fractions that they give with yields.
 
 use argand_core::hint;
-use argand_fractions::MeanIntensities;
 use indexmap::IndexMap;
 
 use super::budget::ResultList;
@@ -92,13 +91,7 @@ impl Fit {
         let mut found = Vec::new();
         for (index, set) in analysis.datasets.iter().enumerate() {
             let model = (analysis.model_of(set), &*sources[set.channel]);
-            let rate = observables::selected_rate(
-                set,
-                model,
-                [&draws.points[0].point, &slopes],
-                MeanIntensities::new,
-                options,
-            )?;
+            let rate = observables::selected_rate(set, model, [&draws.points[0].point, &slopes], options)?;
             let absolute = generated
                 .get(index)
                 .map(|generated| observables::efficiency(set, &rate, *generated, options))

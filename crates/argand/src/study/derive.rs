@@ -9,14 +9,13 @@ use serde::{Deserialize, Serialize};
 use super::branching::Following;
 use super::budget::ResultList;
 use super::followers::{Sensitivity, Slope};
-use super::observables::Integrator;
 use super::strong_phases::{BinnedPhases, PhasePredictions};
 use super::{Study, observables};
 use crate::error::{Error, Result};
 use crate::fit::draws::{DrawSeries, Draws, NamedSeries};
 use crate::fit::fractions::Fractions;
 use crate::fit::result::Derived;
-use crate::fit::{Fit, derived_table};
+use crate::fit::{Comparison, Fit, derived_table};
 use crate::model::{Model, ModelParameters};
 use crate::sample::options::Options;
 
@@ -43,7 +42,8 @@ pub struct Derivation {
 }
 
 impl Draws<'_> {
-    fn polarisations(&self, integrate: Integrator) -> Result<Vec<(String, DrawSeries)>> {
+    /// They are integrated precisely, unless a `comparison` says otherwise.
+    fn polarisations(&self, comparison: Option<Comparison<'_>>) -> Result<Vec<(String, DrawSeries)>> {
         let x = self.coordinates.start();
         // Without pseudoexperiments there are no errors, and so no use for derivatives.
         let slopes =
@@ -54,7 +54,10 @@ impl Draws<'_> {
             for (name, shares) in observables::polarisations(
                 &channel.model,
                 [&self.points[0].point.through(view), &slopes.through(view)],
-                integrate,
+                &|source, points, region| match comparison {
+                    Some(comparison) => comparison.means(index, source, points, region),
+                    None => MeanIntensities::new(source, points, region),
+                },
             )? {
                 found.extend(
                     ["longitudinal", "parallel", "perpendicular"]
@@ -119,9 +122,9 @@ impl Draws<'_> {
         &self,
         phases: Vec<(String, DrawSeries)>,
         unmeasurable: &[String],
-        integrate: Integrator,
+        comparison: Option<Comparison<'_>>,
     ) -> Result<Vec<NamedSeries>> {
-        let mut found = Vec::from_iter(self.polarisations(integrate)?.into_iter().map(NamedSeries::from));
+        let mut found = Vec::from_iter(self.polarisations(comparison)?.into_iter().map(NamedSeries::from));
         found
             .extend(self.decay_asymmetries().into_iter().filter(|found| !unmeasurable.contains(&found.name)));
         found.extend(self.cp_asymmetries()?);
@@ -160,7 +163,7 @@ impl Draws<'_> {
             .filter(|(_, found)| found.blinded.is_none() && found.series[0].is_finite());
         let mut sensitivities = Vec::from_iter(open.map(|((name, text), _)| self.sensitivity(name, text)));
         sensitivities.retain(|follower| follower.slopes.iter().all(|slope| slope.slope.is_finite()));
-        found.extend(self.of_models(phases.series, unmeasurable, MeanIntensities::new)?);
+        found.extend(self.of_models(phases.series, unmeasurable, None)?);
         for (series, sensitivity) in further()? {
             found.push(NamedSeries::from((sensitivity.name.clone(), series)));
             sensitivities.push(sensitivity);
@@ -243,13 +246,16 @@ impl Fit {
 
     /// Returns the quantities that its models give unasked, each after its true value. Their integrals are coarse, which
     /// is enough for differences between fits.
-    pub(super) fn quantities_of_models(&self, options: &Options) -> Result<Vec<(f64, Derived)>> {
+    pub(super) fn quantities_of_models(
+        &self,
+        comparison: Comparison<'_>,
+        options: &Options,
+    ) -> Result<Vec<(f64, Derived)>> {
         let draws = self.draws(options)?;
         let phases = draws.strong_phases(&Derivation::default(), &options.memory, &|channel| {
             self.result.conjugate_of(channel)
         })?;
-        let found =
-            draws.of_models(phases.series, &draws.unmeasurable_asymmetries(), MeanIntensities::coarse)?;
+        let found = draws.of_models(phases.series, &draws.unmeasurable_asymmetries(), Some(comparison))?;
         Ok(found.into_iter().map(|quantity| (quantity.series[0], draws.summarised(quantity))).collect())
     }
 

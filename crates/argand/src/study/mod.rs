@@ -11,9 +11,11 @@ mod followers;
 mod input_file;
 mod journal;
 mod new_states;
+mod nominal;
 mod observables;
 mod pool;
 mod profile;
+mod reduced;
 mod removal;
 mod scan;
 mod scatter;
@@ -178,6 +180,7 @@ impl Study {
 pub(crate) fn quietly(options: &Options) -> Options {
     Options {
         division: Division::Whole,
+        lists_far_minima: false,
         progress: Arc::new(CancelOnlyProgress(options.progress.clone())),
         ..options.clone()
     }

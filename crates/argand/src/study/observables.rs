@@ -5,7 +5,7 @@ use std::sync::Arc;
 use argand_core::{
     AmplitudeSource, Batch, Column, EventBlock, Jet, Observable, Point, Subset, Term, fold_batches,
 };
-use argand_fractions::{MeanIntensities, SamplingError};
+use argand_fractions::{MeanIntensities, RegionIndicator, SamplingError};
 use argand_spec::VectorPair;
 use ndarray::Array1;
 
@@ -17,18 +17,15 @@ use crate::sample::options::Options;
 /// A correction to the efficiency does not change it by more than this factor.
 const LARGEST_CORRECTION: f64 = 2.5;
 
-/// A way to take means over phase space: [`MeanIntensities::new`], or the coarse one for the shifts of many variations.
-pub(super) type Integrator = fn(
-    &dyn AmplitudeSource,
-    [&Point; 2],
-    &(dyn Fn(&EventBlock) -> Column + Sync),
-) -> Result<MeanIntensities, SamplingError>;
+/// A way to take means over phase space: [`MeanIntensities::new`], or a coarser one for the shifts of many variations.
+pub(super) type Integrator<'a> = dyn Fn(&dyn AmplitudeSource, [&Point; 2], &RegionIndicator<'_>) -> Result<MeanIntensities, SamplingError>
+    + 'a;
 
-fn mean_intensity(
+pub(super) fn mean_intensity(
     model: &Model,
     source: &dyn AmplitudeSource,
     points: [&Point; 2],
-    integrate: Integrator,
+    integrate: &Integrator<'_>,
 ) -> Result<Jet> {
     Ok(integrate(source, points, &|_| Column::ZERO)
         .map_err(|error| model.error(error))?
@@ -44,19 +41,18 @@ pub(super) struct SelectedRate {
     squares: f64,
 }
 
-/// Sums a model over a data set's MC. The `points` are the same, without and with derivatives.
-pub(super) fn selected_rate(
+/// Sums weight times intensity over a data set's MC, and the squares of those terms.
+pub(super) fn mc_sums(
     set: &DataSet,
-    (model, source): (&Model, &dyn AmplitudeSource),
-    points: [&Point; 2],
-    integrate: Integrator,
+    source: &dyn AmplitudeSource,
+    point: &Point,
     options: &Options,
-) -> Result<SelectedRate> {
-    let couplings = source.couplings(points[1]);
-    let size = points[1].variables();
+) -> Result<(Jet, f64)> {
+    let couplings = source.couplings(point);
+    let size = point.variables();
     // The sum's slopes, the sum, and the sum of squares.
     let add = |mut sums: Array1<f64>, events: &EventBlock| {
-        let intensity = source.intensity(events, &couplings, points[1]);
+        let intensity = source.intensity(events, &couplings, point);
         let weighted = intensity.value().product(1.0, &events.weight);
         intensity
             .slopes()
@@ -79,8 +75,19 @@ pub(super) fn selected_rate(
     .map_err(Error::from_stream)?;
     let mut selected = Jet::from(sums[size]);
     (0..size).for_each(|variable| selected.set_term(Term::First(variable as _), sums[variable]));
-    let mean = mean_intensity(model, source, points, integrate)?;
-    Ok(SelectedRate { sum: selected / &mean, squares: sums[size + 1] / mean.number().powi(2) })
+    Ok((selected, sums[size + 1]))
+}
+
+/// Sums a model over a data set's MC. The `points` are the same, without and with derivatives.
+pub(super) fn selected_rate(
+    set: &DataSet,
+    (model, source): (&Model, &dyn AmplitudeSource),
+    points: [&Point; 2],
+    options: &Options,
+) -> Result<SelectedRate> {
+    let (selected, squares) = mc_sums(set, source, points[1], options)?;
+    let mean = mean_intensity(model, source, points, &MeanIntensities::new)?;
+    Ok(SelectedRate { sum: selected / &mean, squares: squares / mean.number().powi(2) })
 }
 
 /// The efficiency for events that follow the model, and its error from the MC's size. So many events were
@@ -95,7 +102,7 @@ pub(super) fn efficiency(
         None => 1.0,
         Some(Generating::Model(generator)) => {
             let model = &generator.model;
-            mean_intensity(model, model.frozen_source(), [&model.point(); 2], MeanIntensities::new)?.number()
+            mean_intensity(model, model.frozen_source(), [&model.point(); 2], &MeanIntensities::new)?.number()
         }
         Some(Generating::Column(_)) => return Err(set.mc.error("the scale of a column of generating densities is not known, so there is no efficiency; fit with `--mc-model`")),
     };
@@ -144,7 +151,7 @@ pub(super) fn efficiency(
 pub(super) fn polarisations(
     model: &Model,
     points: [&Point; 2],
-    integrate: Integrator,
+    integrate: &Integrator<'_>,
 ) -> Result<Vec<(String, [Jet; 3])>> {
     let of_pair = |VectorPair { name, source, daughters }: VectorPair| {
         let moment = |angle: Observable, of: fn(f64) -> f64| {

@@ -10,6 +10,9 @@ use crate::sample::options::Options;
 /// More points than this would only blacken a plot, so a part of the events is taken.
 const MOST_POINTS: u64 = 20_000;
 
+/// The points that follow the fit are drawn from about so many MC events, so that few of them coincide.
+const MC_EVENTS: u64 = 25 * MOST_POINTS;
+
 /// Which events a scatter plot shows.
 #[derive(Clone, Copy)]
 pub(crate) enum Scattered {
@@ -64,18 +67,11 @@ impl Fit {
                 analysis.prepare_backgrounds(options)?;
                 let joint = analysis.joint()?;
                 let staged = analysis.staged(&joint, options)?;
-                let toy = ToyMaker::new(
-                    &analysis,
-                    &joint,
-                    &staged,
-                    &likelihoods(&analysis, &joint, &staged)?,
-                    options.seed,
-                )?
-                .draw(0);
-                datasets
-                    .iter()
-                    .map(|index| points_of(&toy[*index].staged_like(&staged[*index]).data, &images, step))
-                    .collect()
+                let terms = likelihoods(&analysis, &joint, &staged)?;
+                let toy =
+                    ToyMaker::with_mc_events(MC_EVENTS, &analysis, &joint, (&staged, &terms), options.seed)?
+                        .draw_events();
+                datasets.iter().map(|index| points_of(&toy[*index], &images, step)).collect()
             }
         };
         Ok(points?.concat())

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use argand_core::random::{Purpose, stream};
 use argand_core::{BLOCK, Batch, EventStream, Order, StreamError, TransformedStream, fold_batches};
-use argand_likelihood::EventLikelihood;
+use argand_likelihood::{EventLikelihood, McMemory};
 use nalgebra::DMatrix;
 use ndarray::{Array2, Axis, concatenate};
 use rand::RngExt;
@@ -134,7 +134,7 @@ impl Screen {
                 // A ranking does without the correction for a learned background.
                 backgrounds: if set.subtracts() { staged.backgrounds.clone() } else { Vec::new() },
                 folds: Vec::new(),
-                mc_cache: 0,
+                mc_memory: McMemory::default(),
                 ..staged
             })
         };
@@ -155,12 +155,10 @@ impl Screen {
         terms: &[EventLikelihood<'_>],
         x: &[f64],
     ) -> Result<[Array2<f64>; 2], StreamError> {
-        let points = [joint.coordinates.jets(x), joint.coordinates.slopes(x)];
+        let point = joint.coordinates.slopes(x);
         let blocks = (NULL_EVENTS / BLOCK / terms.len()).max(1);
-        let scores = terms
-            .iter()
-            .map(|term| term.sampled_scores(points.each_ref(), blocks))
-            .collect::<Result<Vec<_>, _>>()?;
+        let scores =
+            terms.iter().map(|term| term.sampled_scores(&point, blocks)).collect::<Result<Vec<_>, _>>()?;
         let scores = concatenate(Axis(0), &Vec::from_iter(scores.iter().map(|rows| rows.view())))?;
         let multipliers = self.multipliers.get_or_init(|| {
             let mut generator = stream(self.options.seed, Purpose::ScoreField, 0);
@@ -180,7 +178,7 @@ impl Screen {
             mc: held.mc.clone(),
             backgrounds: held.backgrounds.clone(),
             folds: Vec::new(),
-            mc_cache: 0,
+            mc_memory: McMemory::default(),
             bins: None,
         };
         let staged = analysis.staged(&joint, &quietly(&self.options))?;

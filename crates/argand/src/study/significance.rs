@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::journal::Journal;
+use super::reduced::CachedWhole;
 use super::removal::{NullToys, Removal};
 use super::tested::Tested;
 use super::{Refitted, Study, cell, quietly};
 use crate::analysis::{Analysis, FitParameters};
-use crate::error::{Error, Result, require_within};
-use crate::fit::{Fit, likelihoods, minimised};
+use crate::error::{Result, require_within};
+use crate::fit::{Fit, likelihoods};
 use crate::sample::options::Options;
 
 pub(super) const HEADING: &str = "Significance";
@@ -122,20 +123,6 @@ pub(super) fn study(removed: &[ComponentTest], warnings: Vec<String>) -> Study {
         .paragraph_if(removed.iter().any(|removed| removed.trials.is_some()).then(|| ABOUT_TRIALS.to_owned()))
 }
 
-/// The objective at a minimum, and the free parameters there.
-type Lowest = (f64, Vec<(String, f64)>);
-
-/// `None` if no start converges. Without a component the model may vanish at an event, which is a failed fit too.
-fn lowest(reduced: &Analysis, joint: &FitParameters, options: &Options) -> Result<Option<Lowest>> {
-    let staged = reduced.staged(joint, options)?;
-    let terms = match likelihoods(reduced, joint, &staged) {
-        Err(Error::Sample { .. }) => return Ok(None),
-        terms => terms?,
-    };
-    let best = minimised(joint, &terms, options).map_err(Error::from_stream)?.map(|found| found.best);
-    Ok(best.filter(|best| best.converged).map(|best| (best.value, joint.values_at(&best.x))))
-}
-
 /// Warns of a gain that cannot be turned into a σ.
 fn doubt(name: &str, gain: f64, ndf: usize) -> Option<String> {
     if gain < -1e-3 {
@@ -152,6 +139,7 @@ struct Remover<'a> {
     fit: &'a Fit,
     analysis: &'a Analysis,
     joint: &'a FitParameters,
+    cached: &'a CachedWhole<'a>,
     whole: &'a Refitted,
     toys: u64,
     journal: &'a Journal,
@@ -215,7 +203,8 @@ impl Remover<'_> {
             }
         };
         let ndf = self.joint.free_names().len().saturating_sub(joint.free_names().len());
-        let found = self.journal.recall(name, || lowest(&reduced, &joint, &quietly(self.options)))?;
+        let found =
+            self.journal.recall(name, || self.cached.lowest_of(&reduced, &joint, &quietly(self.options)))?;
         self.options.progress.advance(1);
         let Some((nll, values)) = found else {
             let warning = format!("the fit without `{name}` found no minimum; try more `--starts`");
@@ -263,12 +252,14 @@ impl Fit {
         let analysis = self.baseline(options)?;
         let joint = analysis.joint()?;
         let staged = analysis.staged(&joint, options)?;
-        let whole = self.refitted(&analysis, &joint, &likelihoods(&analysis, &joint, &staged)?, options)?;
+        let terms = likelihoods(&analysis, &joint, &staged)?;
+        let whole = self.refitted(&analysis, &joint, &terms, options)?;
         let journal = Journal::open(self, "significance", &json!([options.seed, options.starts]))?;
         let remover = Remover {
             fit: self,
             analysis: &analysis,
             joint: &joint,
+            cached: &CachedWhole::new(&staged, &terms)?,
             whole: &whole,
             toys: how.toys,
             journal: &journal,

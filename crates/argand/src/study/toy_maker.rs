@@ -3,22 +3,32 @@
 //! Each sample stands for its whole population. A toy's signal is drawn from the MC weighted by the fitted density,
 //! so it has the analysis's efficiency and resolution, and its background from the background's own sample where there
 //! is one. Its MC and its background samples are resampled with replacement, and so have fluctuations of their own.
+//!
+//! A large MC sample is first thinned to some thousands of events, which follow the fitted density. Each stands for
+//! many equal ones and is resampled as they would be, so a toy costs little, and its MC fluctuates as the whole does.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use argand_core::random::{Purpose, stream};
-use argand_core::{BATCH, BLOCK, Batch, Column, EventBlock, Point, StreamError, TransformedStream};
-use argand_likelihood::{EventLikelihood, Expecting, SampleRole};
+use argand_core::{
+    BATCH, BLOCK, Batch, Column, EventBlock, GatheredEvents, PartialSum, Point, StreamError,
+    TransformedStream, fold_batches,
+};
+use argand_likelihood::{EventLikelihood, Expecting, McMemory, SampleRole};
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 
-use super::pool::Pool;
-use crate::analysis::{Analysis, DataSet, FitParameters};
+use super::pool::{Pool, Repeats, require_drawable};
+use crate::analysis::{Analysis, FitParameters};
 use crate::error::{Error, Result};
 use crate::fit::{PreparedBackground, PreparedDataSet};
 
-/// The MC is held in memory, at about a hundred bytes an event.
-const MAX_POOL: u64 = 30_000_000;
+/// The MC is thinned to about so many events for each of the fit's variables, but to no fewer than the fewest.
+const EVENTS_PER_VARIABLE: u64 = 250;
+const FEWEST_EVENTS: u64 = 10_000;
+/// This share of the thinned events is spread evenly over the MC, whatever the fit expects.
+const EVEN_SHARE: f64 = 0.25;
 /// Each toy has so many streams of random numbers for its MC samples, and as many again for its background samples.
 const STREAMS: u64 = 1 << 14;
 
@@ -56,61 +66,91 @@ pub(super) struct ToyMaker {
     seed: u64,
 }
 
-fn batches(mut blocks: Vec<EventBlock>) -> Vec<Batch> {
-    for (index, events) in blocks.iter_mut().enumerate() {
-        events.first_row = (index * BLOCK) as u64;
+/// Thins the MC that some data sets share to about so many `events`, the same for all. The result has a pool for each,
+/// whose probabilities are what the fit expects of it at the `truth`.
+fn thinned_mc(
+    sets: &[(&EventLikelihood<'_>, Expecting)],
+    truth: &Point,
+    events: u64,
+) -> Result<Vec<Pool>, StreamError> {
+    let streams = Vec::from_iter(sets.iter().map(|(set, _)| set.normalisation().events()));
+    let shares = sets.iter().map(|(set, expecting)| set.expected_shares(truth, *expecting));
+    let shares: Vec<_> = shares.collect::<Result<_, _>>()?;
+    let rows = streams[0].plain.rows() as f64;
+    let empty = || Vec::from_iter(sets.iter().map(|_| GatheredEvents::default()));
+    let thin = |batch: Batch| {
+        let mut thinned = empty();
+        for plain in &batch.blocks {
+            let mut importance = plain.weight.map(|weight| f64::from(weight != 0.0) * EVEN_SHARE / rows);
+            let mut blocks = Vec::new();
+            for (stream, shares) in streams.iter().zip(&shares) {
+                let mut block = (stream.transform)(plain)?;
+                let shares = shares(&block);
+                require_drawable(&shares)?;
+                importance.add_scaled((1.0 - EVEN_SHARE) / sets.len() as f64, &shares);
+                block.columns.push(shares);
+                blocks.push(block);
+            }
+            let is_small = rows < 2.0 * events as f64;
+            let chance = importance.map(|importance| {
+                if is_small { f64::from(importance > 0.0) } else { (importance * events as f64).min(1.0) }
+            });
+            thinned
+                .iter_mut()
+                .zip(&blocks)
+                .for_each(|(thinned, block)| thinned.push_thinned(block, &chance, 0));
+        }
+        Ok(thinned)
+    };
+    let thinned = fold_batches(&*streams[0].plain, empty(), thin, |all, more| {
+        all.iter_mut().zip(more).for_each(|(all, more)| all.absorb(more));
+        Ok(())
+    })?;
+    let with_probabilities = |mut events: EventBlock| {
+        let shares = events.columns.pop().unwrap_or_default().product(1.0, &events.copies);
+        let probabilities = shares.product(1.0, &EventBlock::unit_weight(events.rows));
+        (events, probabilities)
+    };
+    thinned
+        .into_iter()
+        .map(|thinned| Pool::new(thinned.into_blocks().into_iter().map(with_probabilities)))
+        .collect()
+}
+
+impl SampledBackground {
+    /// `shares` are those of its data set's backgrounds.
+    fn read(sample: &PreparedBackground, shares: &[f64]) -> Result<Self, StreamError> {
+        let blocks = fold_batches(&sample.events, Vec::new(), Ok, |all, batch| {
+            all.extend(batch.blocks.into_iter().map(|events| (events.clone(), events.weight)));
+            Ok(())
+        })?;
+        Ok(Self {
+            pool: Pool::new(blocks)?,
+            share: shares[sample.position],
+            position: sample.position,
+            identity: sample.identity,
+        })
     }
-    let mut blocks = blocks.into_iter().peekable();
-    let batch =
-        || blocks.peek().is_some().then(|| Batch { blocks: blocks.by_ref().take(BATCH / BLOCK).collect() });
-    std::iter::from_fn(batch).collect()
 }
 
 impl Population {
-    /// `shares` are those of the data set's backgrounds.
-    fn new(
-        set: &DataSet,
-        staged: &PreparedDataSet,
-        likelihood: &EventLikelihood<'_>,
-        truth: &Point,
-        shares: &[f64],
-    ) -> Result<Self, StreamError> {
-        let background = |sample: &PreparedBackground| {
-            Ok(SampledBackground {
-                pool: Pool::read(&sample.events, &|events| events.weight.clone())?,
-                share: shares[sample.position],
-                position: sample.position,
-                identity: sample.identity,
-            })
-        };
-        let expecting = Expecting { is_folded: set.folds_flat_mc(), omits_sampled: true };
-        Ok(Self {
-            mc: Pool::read(&staged.mc, &likelihood.expected_shares(truth, expecting)?)?,
-            first_sharing: 0,
-            backgrounds: staged.backgrounds.iter().map(background).collect::<Result<_, StreamError>>()?,
-            events: likelihood.effective_events_of(SampleRole::Data).round() as usize,
-            densities: likelihood.composition().densities(),
-            mean_purity: likelihood.mean_purity(),
-        })
-    }
-
-    fn data(&self, generator: &mut ChaCha8Rng) -> Vec<Batch> {
+    fn data(&self, repeats: Repeats, generator: &mut ChaCha8Rng) -> Vec<Batch> {
         let kinds: Vec<f64> = (0..self.events).map(|_| generator.random()).collect();
         let mut blocks = Vec::new();
         let mut rest = self.events;
         let mut below = 0.0;
         for background in &self.backgrounds {
             let count = kinds.iter().filter(|kind| (below..below + background.share).contains(*kind)).count();
-            blocks.extend(background.pool.draw(count, generator));
+            blocks.extend(background.pool.draw(count, repeats, generator));
             rest -= count;
             below += background.share;
         }
-        blocks.extend(self.mc.draw(rest, generator));
+        blocks.extend(self.mc.draw(rest, repeats, generator));
         for events in &mut blocks {
             events.columns.truncate(self.densities);
             events.columns.extend(self.mean_purity.map(Column::Uniform));
         }
-        batches(blocks)
+        Batch::all_of(blocks)
     }
 }
 
@@ -124,7 +164,7 @@ impl ToySet {
             mc: self.mc.clone(),
             backgrounds: self.backgrounds.clone(),
             folds: Vec::new(),
-            mc_cache: staged.mc_cache,
+            mc_memory: McMemory::ALL,
             bins: None,
         }
     }
@@ -140,47 +180,74 @@ impl ToyMaker {
         likelihoods: &[EventLikelihood<'_>],
         seed: u64,
     ) -> Result<Self> {
-        if analysis.datasets.iter().map(|set| set.mc.events()).sum::<u64>() > MAX_POOL {
-            return Err(analysis.error(format!(
-                "toys hold the MC in memory, and the limit is {MAX_POOL} events; fit again with part of it"
-            )));
-        }
+        let events = FEWEST_EVENTS.max(EVENTS_PER_VARIABLE * joint.coordinates.free().len() as u64);
+        Self::with_mc_events(events, analysis, joint, (staged, likelihoods), seed)
+    }
+
+    /// Makes toys as [`Self::new`] does, from about so many `events` of each MC sample.
+    pub(super) fn with_mc_events(
+        events: u64,
+        analysis: &Analysis,
+        joint: &FitParameters,
+        (staged, likelihoods): (&[PreparedDataSet], &[EventLikelihood<'_>]),
+        seed: u64,
+    ) -> Result<Self> {
         let truth = joint.start();
+        let mut pools = BTreeMap::new();
         let population = |index: usize| {
+            let shares_mc = |other: &usize| Arc::ptr_eq(&staged[*other].mc.plain, &staged[index].mc.plain);
+            let sharing = Vec::from_iter((0..staged.len()).filter(shares_mc));
+            if sharing[0] == index {
+                let expecting = |other: usize| Expecting {
+                    is_folded: analysis.datasets[other].folds_flat_mc(),
+                    omits_sampled: true,
+                };
+                let sets =
+                    Vec::from_iter(sharing.iter().map(|other| (&likelihoods[*other], expecting(*other))));
+                pools.extend(sharing.iter().copied().zip(thinned_mc(&sets, &truth, events)?));
+            }
+            let likelihood = &likelihoods[index];
             let shares: Vec<f64> = match &joint.mixtures[index] {
                 Some(mixture) => mixture.backgrounds.iter().map(|id| truth[*id].number()).collect(),
-                None => Vec::from_iter(likelihoods[index].mean_purity().map(|purity| 1.0 - purity)),
+                None => Vec::from_iter(likelihood.mean_purity().map(|purity| 1.0 - purity)),
             };
-            let shares_mc = |other: &PreparedDataSet| Arc::ptr_eq(&other.mc.plain, &staged[index].mc.plain);
+            let backgrounds =
+                staged[index].backgrounds.iter().map(|sample| SampledBackground::read(sample, &shares));
             Ok(Population {
-                first_sharing: staged.iter().position(shares_mc).unwrap_or(index),
-                ..Population::new(
-                    &analysis.datasets[index],
-                    &staged[index],
-                    &likelihoods[index],
-                    &truth,
-                    &shares,
-                )?
+                mc: pools.remove(&index).unwrap_or_default(),
+                first_sharing: sharing[0],
+                backgrounds: backgrounds.collect::<Result<_, StreamError>>()?,
+                events: likelihood.effective_events_of(SampleRole::Data).round() as usize,
+                densities: likelihood.composition().densities(),
+                mean_purity: likelihood.mean_purity(),
             })
         };
         let populations = (0..staged.len()).map(population).collect::<Result<_, StreamError>>();
         Ok(Self { populations: populations.map_err(Error::from_stream)?, seed })
     }
 
+    /// Draws the data alone of each data set, with a lane for every event.
+    pub(super) fn draw_events(&self) -> Vec<Vec<Batch>> {
+        let mut generator = stream(self.seed, Purpose::Toys, 0);
+        self.populations.iter().map(|population| population.data(Repeats::Apart, &mut generator)).collect()
+    }
+
     /// Toy number `index`. Data sets that have a sample in common have its resampling in common too.
     pub(super) fn draw(&self, index: u64) -> Vec<ToySet> {
         let mut generator = stream(self.seed, Purpose::Toys, index);
-        let resampled = |pool: &Pool, sample: u64| {
-            batches(pool.resample(&mut stream(self.seed, Purpose::Bootstrap, 2 * STREAMS * index + sample)))
-        };
+        let bootstrap = |sample: u64| stream(self.seed, Purpose::Bootstrap, 2 * STREAMS * index + sample);
         let background = |sampled: &SampledBackground| PreparedBackground {
             position: sampled.position,
             identity: sampled.identity,
-            events: TransformedStream::unchanged(resampled(&sampled.pool, STREAMS + sampled.identity as u64)),
+            events: TransformedStream::unchanged(Batch::all_of(
+                sampled.pool.resample(&mut bootstrap(STREAMS + sampled.identity as u64)),
+            )),
         };
         let mut sets: Vec<ToySet> = Vec::new();
         for population in &self.populations {
-            let resampled_mc = resampled(&population.mc, population.first_sharing as u64);
+            let resampled_mc = Batch::all_of(
+                population.mc.with_random_copies(&mut bootstrap(population.first_sharing as u64)),
+            );
             let mc = match sets.get(population.first_sharing) {
                 None => TransformedStream::unchanged(resampled_mc),
                 // The rows are those of the earlier data set, but their weights and columns are this one's.
@@ -193,7 +260,7 @@ impl ToyMaker {
                 }
             };
             sets.push(ToySet {
-                data: TransformedStream::unchanged(population.data(&mut generator)),
+                data: TransformedStream::unchanged(population.data(Repeats::Counted, &mut generator)),
                 mc,
                 backgrounds: population.backgrounds.iter().map(background).collect(),
             });

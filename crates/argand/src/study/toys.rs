@@ -184,7 +184,9 @@ impl Fit {
         require_within("--toys", toys.count, [2, 1_000_000])?;
         let analysis = self.baseline(options)?;
         let joint = analysis.joint()?;
-        let staged = analysis.staged(&joint, options)?;
+        let mut staged = analysis.staged(&joint, options)?;
+        staged.iter_mut().for_each(PreparedDataSet::forgo_errors);
+        let uncertainty = Uncertainty::new(&joint.coordinates, &self.covariance_of_variables(&joint));
         let sources = ChannelSources::integrands(
             &analysis.channels,
             &joint.views,
@@ -201,7 +203,7 @@ impl Fit {
                 &likelihoods(&analysis, &joint, &staged)?,
                 options.seed,
             )?,
-            near: self.neighbourhoods(&sources, &joint.start())?,
+            near: self.neighbourhoods(&sources, &uncertainty)?,
             true_fractions: self.result.fractions.iter().map(|fraction| fraction.value).collect(),
             options: Options { starts: options.fixed_starts().unwrap_or(1), ..quietly(options) },
         };

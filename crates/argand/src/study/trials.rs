@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use argand_core::{ComplexJet, Component, StreamError};
 use argand_fractions::Gauge;
-use argand_likelihood::{EventLikelihood, PickedComponents};
+use argand_likelihood::{EventLikelihood, McMemory, PickedComponents};
 use argand_minimiser::{Minimum, minimise};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -16,11 +16,8 @@ use super::candidates::Candidate;
 use super::journal::Journal;
 use crate::analysis::{Analysis, FitParameters};
 use crate::error::{Error, Result};
-use crate::fit::{Unfolding, likelihoods, objective, random_start};
+use crate::fit::{Starts, Unfolding, likelihoods, objective};
 use crate::sample::options::Options;
-
-/// The bytes of MC amplitudes that are kept for the errors, which every step needs.
-const MC_CACHE: u64 = 4 << 30;
 
 /// Some components at their minimum.
 #[derive(Clone, Serialize, Deserialize)]
@@ -82,7 +79,8 @@ pub(super) fn with_trials<T>(
     let whole = &analysis.channels[0].model;
     let joint = analysis.joint()?;
     let mut staged = analysis.staged(&joint, options)?;
-    staged.iter_mut().for_each(|set| set.mc_cache = MC_CACHE);
+    // Every step of a search needs the errors.
+    staged.iter_mut().for_each(|set| set.mc_memory = McMemory::ALL);
     let mut likelihoods = likelihoods(&analysis, &joint, &staged)?;
     likelihoods.iter_mut().for_each(|likelihood| likelihood.unpack(&joint.start()));
 
@@ -182,9 +180,10 @@ impl Trials<'_> {
         self.journal.recall(key, || {
             let ends: Vec<Minimum> = self.on(&components, |terms| {
                 let coordinates = &self.joint.coordinates;
-                let random = (1..=random).map(|index| {
-                    random_start(coordinates, terms, &coordinates.start(), self.options.seed, index)
-                });
+                let random_starts = (random > 0)
+                    .then(|| Starts::new(coordinates, terms, &coordinates.start(), self.options.seed));
+                let random =
+                    random_starts.iter().flat_map(|starts| (1..=random).map(|index| starts.get(index)));
                 starts
                     .iter()
                     .cloned()

@@ -87,7 +87,12 @@ fn spin_factor(masses: &[f64], root: &Split, kind: SpinFactor, pole_mass: f64, e
         components: Vec::new(),
         groups: Vec::new(),
     };
-    let mut compiler = ChainCompiler { definition: &definition, point: &point, graph: Default::default() };
+    let mut compiler = ChainCompiler {
+        definition: &definition,
+        point: &point,
+        graph: Default::default(),
+        squared_masses: Default::default(),
+    };
     let node = compiler.spin_factor(root, kind).unwrap_or_else(|| compiler.constant(1.0));
     let graph = compiler.graph.graph(vec![node], &[]);
     let prepared =

@@ -252,7 +252,11 @@ fn assert_exact_derivatives(bench: &Bench, source: &dyn AmplitudeSource) {
     let normalisation = Normalisation::new(
         source,
         TransformedStream::unchanged(mc),
-        argand_likelihood::McReading { backgrounds: 0, cache_bytes: 1 << 30, binning: None },
+        argand_likelihood::McReading {
+            backgrounds: 0,
+            memory: argand_likelihood::McMemory::ALL,
+            binning: None,
+        },
         &bench.values(),
     )
     .unwrap();
