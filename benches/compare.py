@@ -6,16 +6,30 @@ from argand's by more than 0.01 in NLL.
 
 import argparse
 import json
+import math
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from programs import BENCHES, PEERS, ROOT, Bench, Fit, output_of
-from workloads import BARYONS, CASCADE, COMPARED, DALITZ, FOUR_BODY_MODEL, SHAPES, THREE_BODY_MODEL
+from workloads import (
+    BARYONS,
+    CASCADE,
+    COMPARED,
+    DALITZ,
+    FOUR_BODY_MODEL,
+    FOURBODY,
+    SHAPES,
+    THREE_BODY_MODEL,
+    Workload,
+    many_waves,
+)
 
 NLL_TOLERANCE = 0.01
-STAGES = ["prepare", "minimise", "errors"]
+STAGES = ["prepare", "minimise", "errors", "goodness", "fractions"]
+STUDIES = [["significance"], ["systematics"], ["toys", "--toys=200"]]
+WAVES = [60, 200]
 # The cases of the `gradient` benchmark in kernels.rs: a model, its events and its waves.
 PASSES = [(THREE_BODY_MODEL, 100_000, 6), (FOUR_BODY_MODEL, 20_000, 23), (FOUR_BODY_MODEL, 1_000_000, 23)]
 NANOSECONDS = {"µs": 1e3, "ms": 1e6}
@@ -36,28 +50,74 @@ def fastest(fits: Iterable[Fit]) -> Fit:
     return min(fits, key=lambda fit: fit.seconds)
 
 
+def jobs(bench: Bench) -> Table:
+    """Each job beside J, the bare fit by JAX of its workload, or of `fourbody` if JAX has no code for it.
+
+    The programs take turns, so that all meet the same load.
+    """
+    seconds: dict[tuple[str, str], list[float]] = {}
+    baselines: dict[str, list[float]] = {workload.name: [] for workload in COMPARED}
+    for _ in range(bench.repeats):
+        for workload in [*COMPARED, CASCADE, BARYONS]:
+            bare = fastest(bench.argand_fit(workload) for _ in range(3))
+            seconds.setdefault(("`fit --starts 1 --no-report`", workload.name), []).append(bare.seconds)
+            if workload in COMPARED:
+                baseline = bench.peer_fit("JAX", workload)
+                nll_gap(workload.name, "JAX", baseline, bare)
+                baselines[workload.name].append(baseline.seconds)
+        for workload in [*COMPARED, CASCADE]:
+            seconds.setdefault(("`fit`", workload.name), []).append(bench.argand_fit(workload, is_default=True).seconds)
+        with tempfile.TemporaryDirectory() as out:
+            bench.argand_fit(FOURBODY, is_default=True, out=Path(out))
+            for study in STUDIES:
+                seconds.setdefault((f"`{' '.join(study)}`", FOURBODY.name), []).append(
+                    bench.time_argand(*study, out).seconds
+                )
+
+    yield ["Job", "Workload", "Time [s]", "J [s]", "Time / J"]
+    for (job, name), times in seconds.items():
+        yield beside_baseline(job, f"`{name}`", min(times), baselines.get(name, baselines[FOURBODY.name]))
+    if bench.analysis:
+        with tempfile.TemporaryDirectory() as out:
+            whole = bench.time_argand("analyse", bench.analysis, f"--out={out}").seconds
+        yield beside_baseline("`analyse`", bench.analysis.parent.name, whole, baselines[FOURBODY.name])
+
+
+def beside_baseline(job: str, workload_name: str, seconds: float, baselines: list[float]) -> list[str]:
+    ratio = seconds / min(baselines)
+    shown = f"{ratio:.1f}" if ratio > 0.95 else f"1/{1 / ratio:.1f}"
+    return [job, workload_name, f"{seconds:.3g}", f"{min(baselines):.3g}", shown]
+
+
 def peers(bench: Bench) -> Table:
-    """The programs take turns, so that all meet the same load. argand's short run is made thrice in each turn."""
-    yield ["Workload", "argand", *PEERS, *(f"{peer} / argand" for peer in PEERS), "Fractions and report", "NLL gap"]
+    """One start without a report, beside the bare fit of each peer."""
+    yield ["Workload", "argand", *PEERS, "NLL gap"]
     for workload in COMPARED:
-        bare_fits: list[Fit] = []
-        reported_fits: list[Fit] = []
+        own_fits: list[Fit] = []
         peer_fits: dict[str, list[Fit]] = {peer: [] for peer in PEERS}
         for _ in range(bench.repeats):
-            bare_fits += [bench.argand_fit(workload) for _ in range(3)]
-            reported_fits.append(bench.argand_fit(workload, report=True))
+            own_fits += [bench.argand_fit(workload) for _ in range(3)]
             for peer, fits in peer_fits.items():
                 fits.append(bench.peer_fit(peer, workload))
-        ours = fastest(bare_fits)
+        ours = fastest(own_fits)
         theirs = [fastest(fits) for fits in peer_fits.values()]
         gaps = [nll_gap(workload.name, peer, fit, ours) for peer, fits in peer_fits.items() for fit in fits]
         yield [
             f"`{workload.name}`",
             *(f"{fit.seconds:.3g} s, {fit.mebibytes:.0f} MiB" for fit in (ours, *theirs)),
-            *(f"{fit.seconds / ours.seconds:.1f}" for fit in theirs),
-            f"{min(fit.whole_seconds for fit in reported_fits) - ours.seconds:+.2f} s",
             f"{max(gaps):.0e}",
         ]
+
+
+def waves(bench: Bench) -> Table:
+    """One start without a report, with more and more waves on the same numbers of events."""
+    yield ["Waves", "Pairs", "Time [s]", "Memory [MiB]"]
+    for count in WAVES:
+        model = bench.work / f"waves_{count}.json"
+        model.write_text(many_waves(count))
+        workload = Workload(model.stem, str(model), data_events=50_000, mc_events=500_000)
+        fit = fastest(bench.argand_fit(workload) for _ in range(bench.repeats))
+        yield [str(count), f"{math.comb(count, 2):,}", f"{fit.seconds:.3g}", f"{fit.mebibytes:.0f}"]
 
 
 def nll_gap(workload_name: str, peer: str, theirs: Fit, ours: Fit) -> float:
@@ -71,15 +131,15 @@ def nll_gap(workload_name: str, peer: str, theirs: Fit, ours: Fit) -> float:
 
 
 def scaling(bench: Bench) -> Table:
-    """Both sizes of MC are files that argand wrote, so that they are read alike."""
+    """Threads are compared on the default fit. Both sizes of MC are files that argand wrote, and so are read alike."""
     yield ["Workload", "One thread / two", "Same bits", "Ten times the MC: time", "Memory [MiB]", "Minimising [s]"]
     for workload in COMPARED:
         usual_mc = bench.generated(workload.model, workload.mc_events, flat=True)
         tenfold_mc = bench.generated(workload.model, 10 * workload.mc_events, flat=True)
         turns = [
             {
-                "one thread": bench.argand_fit(workload, threads=1),
-                "two threads": bench.argand_fit(workload),
+                "one thread": bench.argand_fit(workload, is_default=True, threads=1),
+                "two threads": bench.argand_fit(workload, is_default=True),
                 "usual": bench.argand_fit(workload, mc=usual_mc),
                 "tenfold": bench.argand_fit(workload, mc=tenfold_mc),
             }
@@ -174,7 +234,7 @@ def large(bench: Bench) -> Table:
         fit = bench.argand_fit(workload, data=data, mc=mc)
         yield [
             f"`{workload.name}`",
-            f"{fit.whole_seconds:.1f}",
+            f"{fit.seconds:.1f}",
             *(f"{fit.result['timing_s'][stage]:.1f}" for stage in STAGES),
             str(fit.result["steps"]),
             f"{fit.mebibytes:.0f}",
@@ -182,7 +242,7 @@ def large(bench: Bench) -> Table:
 
 
 PARTS: dict[str, Callable[[Bench], Table]] = {
-    part.__name__: part for part in (peers, scaling, large, stages, floor, commands)
+    part.__name__: part for part in (jobs, peers, scaling, waves, large, stages, floor, commands)
 }
 
 
@@ -199,6 +259,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--scale", type=float, default=1.0, help="a factor on every sample's size, such as 0.05")
     parser.add_argument("--repeats", type=int, default=4, help="the turns of which the best counts; by default 4")
     parser.add_argument("--program", type=Path, help="the argand to time; by default a release build is made")
+    parser.add_argument("--analysis", type=Path, help="an analysis file, whose `analyse` is timed among the jobs")
     parser.add_argument("--work", type=Path, default=ROOT / "target/benchmark", help="the folder for the samples")
     parser.add_argument("--venv", type=Path, help="the peers' virtual environment; by default WORK/peers")
     arguments = parser.parse_args()
@@ -224,6 +285,7 @@ def main() -> None:
         work=arguments.work.absolute(),
         scale=arguments.scale,
         repeats=arguments.repeats,
+        analysis=arguments.analysis and arguments.analysis.absolute(),
     )
     bench.install_peers()
     for part in arguments.parts:

@@ -41,23 +41,26 @@ class Usage:
 
 @dataclass(frozen=True)
 class Fit:
-    """`seconds` is the time that is compared. For argand it is the whole process less its fractions."""
+    """For argand `seconds` is the whole process. A peer's leave out Python's start and its imports."""
 
     seconds: float
-    whole_seconds: float
     mebibytes: float
     result: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Bench:
-    """`scale` multiplies the size of every sample, and `repeats` is the number of turns that each program takes."""
+    """`scale` multiplies the size of every sample, and `repeats` is the number of turns that each program takes.
+
+    `analysis` is a file for `argand analyse`, if one is to be timed.
+    """
 
     program: Path
     peers_environment: Path
     work: Path
     scale: float
     repeats: int
+    analysis: Path | None
 
     @property
     def python(self) -> Path:
@@ -74,7 +77,7 @@ class Bench:
     def generated(self, model: str, events: int, *, flat: bool) -> Path:
         """A sample as argand writes it, which is kept for later runs."""
         count = self.scaled(events)
-        path = self.work / f"{model}-{'flat' if flat else 'data'}-{count}.parquet"
+        path = self.work / f"{Path(model).stem}-{'flat' if flat else 'data'}-{count}.parquet"
         if not path.exists():
             flags = ["--flat", f"--seed={MC_SEED}"] if flat else [f"--seed={DATA_SEED}"]
             output_of(self.program, "generate", model, f"--events={count}", f"--out={path}", "--quiet", *flags)
@@ -84,7 +87,9 @@ class Bench:
         """The folder with the workload's start.json, data.parquet and mc.parquet, which are made if need be."""
         folder = self.work / f"{workload.name}-{self.scale:g}"
         folder.mkdir(exist_ok=True)
-        (folder / "start.json").write_text(workload.starting_model(output_of(self.program, "models", workload.model)))
+        is_file = Path(workload.model).is_file()
+        true_model = Path(workload.model).read_text() if is_file else output_of(self.program, "models", workload.model)
+        (folder / "start.json").write_text(workload.starting_model(true_model))
         for role, events in [("data", workload.data_events), ("mc", workload.mc_events)]:
             target = folder / f"{role}.parquet"
             if not target.exists():
@@ -108,23 +113,24 @@ class Bench:
         self,
         workload: Workload,
         *,
-        report: bool = False,
+        is_default: bool = False,
         threads: int = THREADS,
         data: Path | None = None,
         mc: Path | None = None,
+        out: Path | None = None,
     ) -> Fit:
-        """Fit from one start. `data` and `mc` replace the workload's own samples."""
+        """Fit from one start without a report, or with no flags at all. `data` and `mc` replace the workload's own."""
         folder = self.folder(workload)
-        flags = [f"--data={data or folder / 'data.parquet'}", f"--mc={mc or folder / 'mc.parquet'}", "--starts=1"]
-        if not report:
-            flags.append("--no-report")
-        with tempfile.TemporaryDirectory() as out:
+        flags = [f"--data={data or folder / 'data.parquet'}", f"--mc={mc or folder / 'mc.parquet'}"]
+        if not is_default:
+            flags += ["--starts=1", "--no-report"]
+        with tempfile.TemporaryDirectory() as scratch:
+            out = out or Path(scratch)
             usage = self.time_argand("fit", folder / "start.json", *flags, f"--out={out}", threads=threads)
-            result = json.loads(Path(out, "result.json").read_text())
-        return Fit(usage.seconds - result["timing_s"]["fractions"], usage.seconds, usage.mebibytes, result)
+            result = json.loads((out / "result.json").read_text())
+        return Fit(usage.seconds, usage.mebibytes, result)
 
     def peer_fit(self, peer: str, workload: Workload) -> Fit:
         printed = output_of(self.python, BENCHES / "peers" / PEERS[peer], self.folder(workload))
         result = json.loads(printed.splitlines()[-1])
-        seconds = result["timing_s"]["total"]
-        return Fit(seconds, seconds, result["peak_mebibytes"], result)
+        return Fit(result["timing_s"]["total"], result["peak_mebibytes"], result)

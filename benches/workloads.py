@@ -11,7 +11,7 @@ START_SEED = 3
 
 @dataclass(frozen=True)
 class Workload:
-    """A fit of an embedded model to its own events. `free_shapes` holds where each floating mass and width starts."""
+    """A fit of a model, named or in a file, to its own events. `free_shapes` holds where each floating value starts."""
 
     name: str
     model: str
@@ -63,3 +63,28 @@ BARYONS = Workload("baryons", "jpsi_ppbar_eta", data_events=20_000, mc_events=30
 
 # The peers fit these. They have no code for the floating four-body shapes of `cascade`, nor for spin.
 COMPARED = [DALITZ, SHAPES, FOURBODY]
+
+
+def many_waves(count: int) -> str:
+    """A model of B⁺ → K⁺π⁻π⁺ with so many made-up resonances, spread over two pairs, three spins and all masses."""
+    pairs = [("Kp, pim", "pip", 0.75), ("pip, pim", "Kp", 0.45)]
+    spins = ["0+", "1-", "2+"]
+    per_wave = -(-count // (len(pairs) * len(spins)))
+    spacing = 4.0 / per_wave
+    generator = random.Random(START_SEED)
+    resonances = {}
+    components: list[dict[str, object]] = []
+    for index in range(count):
+        step, wave = divmod(index, len(pairs) * len(spins))
+        pair, bachelor, lowest = pairs[wave % len(pairs)]
+        shape = {"constant_width": {"mass": lowest + spacing * step, "width": spacing / 2}}
+        resonances[f"R{index}"] = {"jp": spins[wave // len(pairs)], "lineshape": shape}
+        coupling = {"magnitude": generator.uniform(0.7, 1.4), "phase": generator.uniform(-3, 3), "fixed": index == 0}
+        components.append({"chain": f"B+{{R{index}{{{pair}}}, {bachelor}}}", **coupling})
+    final = [
+        {"label": "Kp", "particle": "K+"},
+        {"label": "pim", "particle": "pi-"},
+        {"label": "pip", "particle": "pi+"},
+    ]
+    isobar = {"conventions": {"spin_factor": "helicity"}, "resonances": resonances, "components": components}
+    return json.dumps({"decay": {"parent": {"particle": "B+"}, "final": final}, "isobar": isobar})
