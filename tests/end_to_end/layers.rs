@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-const ORDER: [&str; 10] =
-    ["run", "model", "sample", "analysis", "fit", "study", "chi2", "slices", "present", "cli"];
+const ORDER: [&str; 11] =
+    ["run", "model", "sample", "analysis", "fit", "study", "chi2", "slices", "present", "foreign", "cli"];
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("crates/argand/src")

@@ -54,6 +54,8 @@ mod slices;
 
 mod present;
 
+mod foreign;
+
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;

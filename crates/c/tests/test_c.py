@@ -88,3 +88,26 @@ def test_other_decays_agree_with_evaluate_and_stay_below_the_maximum(name):
     library.argand_model_free(handle)
     np.testing.assert_allclose(found, model.evaluate(events)["intensity"], rtol=1e-12)
     assert found.max() < maximum.value
+
+
+@pytest.mark.parametrize(("parent", "charge"), [("D0", 1), ("anti-D0", -1)])
+def test_evtgen_generates_an_exported_model(parent, charge, tmp_path):
+    evtgen = Path(os.environ.get("ARGAND_EVTGEN", BUILD.parent / "evtgen"))
+    if not (evtgen / "lib/libEvtGen.so").exists():
+        pytest.skip("no EvtGen; set ARGAND_EVTGEN")
+    name = "besiii_D0_K3pi"
+    run(BUILD / "argand", "export", name, "--to", "evtgen", "--out", tmp_path)
+    # The line's daughters need not be in the model's order.
+    decay_file = tmp_path / "argand.dec"
+    decay_file.write_text(decay_file.read_text().replace("1.0 K- pi+ pi+ pi-", "1.0 pi- pi+ K- pi+"))
+    flags = ["-std=c++17", "-Wall", "-Werror", f"-I{CRATE / 'include'}", f"-I{tmp_path}", f"-isystem{evtgen}/include"]
+    libraries = [f"-L{BUILD}", f"-L{evtgen}/lib", "-largand_c", "-lEvtGen", f"-Wl,-rpath,{BUILD}:{evtgen}/lib"]
+    run("c++", *flags, CRATE / "tests/evtgen.cpp", *libraries, "-o", tmp_path / "program")
+    printed = run(tmp_path / "program", decay_file, evtgen / "share/EvtGen/evt.pdl", parent, "100")
+    rows = np.array([line.split()[1:] for line in printed.splitlines() if line.startswith("event ")], dtype=float)
+
+    momenta = rows[:, 1:].reshape(100, 4, 4)[:, [2, 1, 3, 0]]
+    np.save(tmp_path / "events.npy", momenta)
+    evaluate = ["evaluate", name, "--data", tmp_path / "events.npy", f"--charge={charge}"]
+    run(BUILD / "argand", *evaluate, "--out", tmp_path / "values.npz")
+    np.testing.assert_allclose(rows[:, 0], np.load(tmp_path / "values.npz")["intensity"], rtol=1e-9)

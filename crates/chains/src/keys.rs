@@ -40,12 +40,16 @@ impl SectionKind {
 pub enum SpinFactor {
     /// Covariant tensors, by the general L-S rule.
     Covariant,
+    /// The same, but a tensor keeps its trace in the P wave of a vector's decay, as in AmpGen.
+    CovariantWithTrace,
     /// Zemach's Z_L, with the event's mass in the projector.
     ZemachRunning,
     /// Zemach's Z_L, with the nominal mass in the projector.
     ZemachPole,
     /// Helicity amplitudes, which for three spinless particles give (kq)ᴸ P_L(cos θ).
     Helicity,
+    /// P_L(cos θ) alone, for three spinless particles.
+    Legendre,
     /// p₃·u, for the cascade 0⁻ → 1⁻ 0⁻.
     #[serde(rename = "short_P_VP")]
     ShortPVp,
@@ -209,6 +213,8 @@ pub struct WaveSpec {
     pub fixed: Option<bool>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub times: Vec<String>,
+    /// The form of its barrier, if that is not the vertex's.
+    pub barrier: Option<BarrierForm>,
 }
 
 /// An entry that has the keys of a coupling among its own, and may multiply it by those that it names.
@@ -259,6 +265,8 @@ pub struct ResonanceSpec {
     pub weak: Option<bool>,
     pub lineshape: LineshapeSpec,
     pub radius: Option<ParameterSpec>,
+    /// The form of its barrier, if that is not the model's.
+    pub barrier: Option<BarrierForm>,
     /// The orbital momentum in a running width.
     pub width_l: Option<usize>,
     /// Where the values come from.

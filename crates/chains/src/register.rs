@@ -160,7 +160,10 @@ fn resonances(
         let lineshape = spec.lineshape.build(&slot, registry)?;
         let radius =
             spec.radius.as_mut().map(|radius| registry.real(&slot.key("radius"), radius, Domain::Radius));
-        let barrier = Barrier { radius: radius.transpose()?.unwrap_or(common.radius), ..common };
+        let barrier = Barrier {
+            form: spec.barrier.unwrap_or(common.form),
+            radius: radius.transpose()?.unwrap_or(common.radius),
+        };
         resonances.push(Resonance { species, lineshape, barrier, width_l: spec.width_l });
     }
     Ok(resonances)

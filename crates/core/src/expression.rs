@@ -1,5 +1,6 @@
 //! Formulas that users write: tied parameters, derived quantities, cuts and weights.
 
+mod complex;
 mod exact;
 mod operators;
 #[cfg(test)]
@@ -12,6 +13,7 @@ use exmex::{Express, FlatEx};
 use crate::column::{BLOCK, Column, Lanes};
 use crate::jet::Jet;
 use crate::spelling::hint;
+pub use complex::ComplexExpression;
 use exact::Number;
 pub use exact::OperandError;
 use operators::{BinaryOperation, Literal, Operators};
@@ -114,6 +116,12 @@ impl Expression {
     }
 
     fn from_pieces(pieces: &[Token]) -> Result<Self, ExpressionError> {
+        let tree = Self::tree_of(pieces)?;
+        tree.nodes().into_iter().try_for_each(SyntaxTree::require_one_reading)?;
+        Ok(Self(tree))
+    }
+
+    fn tree_of(pieces: &[Token]) -> Result<SyntaxTree, ExpressionError> {
         let numbered = pieces.iter().map(|piece| piece.text.as_str()).collect::<Vec<_>>().join(" ");
         // The parser drops brackets, which tell `(-a)^2` from `-a^2`. As a function, they stay in the tree.
         let numbered = numbered.replace('(', " brackets (");
@@ -121,11 +129,7 @@ impl Expression {
             .map_err(|_| ExpressionError::Syntax)?;
         let inputs: Result<Vec<SyntaxTree>, _> =
             parsed.var_names().iter().map(|name| name.parse().map(SyntaxTree::Input)).collect();
-        let tree = parsed
-            .eval(&inputs.map_err(|_| ExpressionError::Syntax)?)
-            .map_err(|_| ExpressionError::Syntax)?;
-        tree.nodes().into_iter().try_for_each(SyntaxTree::require_one_reading)?;
-        Ok(Self(tree))
+        parsed.eval(&inputs.map_err(|_| ExpressionError::Syntax)?).map_err(|_| ExpressionError::Syntax)
     }
 
     /// Lists the inputs that the formula reads.

@@ -49,7 +49,7 @@ pub use events::{
     BATCH, Batch, BlockTransform, EventBlock, EventStream, FirstBatches, FourVector, StreamError,
     TransformedStream, Visitor,
 };
-pub use expression::{Expression, ExpressionError, OperandError, Symbol, UnfitOperand};
+pub use expression::{ComplexExpression, Expression, ExpressionError, OperandError, Symbol, UnfitOperand};
 pub use frame::{Orientation, ParentFrame};
 pub use gather::{GatheredColumns, GatheredEvents, lanes_by_chance};
 pub use jet::{Jet, Term};

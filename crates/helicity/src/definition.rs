@@ -5,6 +5,7 @@ use std::sync::Arc;
 use argand_chains::{Barrier, OrbitalWave, RegisteredChains, TwoBodyVertex, WaveName};
 use argand_core::tape::Bits;
 use argand_core::{ComplexJet, CouplingId, Decay, ParameterId, Point, Species, Subset};
+use argand_propagators::BarrierForm;
 
 use crate::polarisation::{Polarisation, floored_root};
 
@@ -35,6 +36,8 @@ pub(crate) struct Wave {
     pub(crate) form: WaveForm,
     /// The power of the momentum that goes with it, which is also the order of its barrier.
     pub(crate) barrier_l: usize,
+    /// The form of its barrier, if that is not the vertex's.
+    pub(crate) barrier_form: Option<BarrierForm>,
     pub(crate) coefficient: Coefficient,
 }
 
@@ -106,6 +109,10 @@ impl Coefficient {
 }
 
 impl Vertex {
+    pub(crate) fn barrier_of(&self, wave: &Wave) -> Barrier {
+        Barrier { form: wave.barrier_form.unwrap_or(self.barrier.form), ..self.barrier }
+    }
+
     /// Returns the selection rules of a decay to two `daughters`.
     pub(crate) fn two_body(&self, daughters: &[Tree]) -> Option<TwoBodyVertex<'_>> {
         let [first, second] = &self.daughters[..] else { return None };

@@ -112,7 +112,7 @@ fn term_of(
     for (((vertex, daughters), &position), &part) in chain.vertices().into_iter().zip(waves).zip(parts) {
         let wave = &vertex.waves[position];
         let site = VertexSite::new(vertex, daughters);
-        factors.extend(site.barrier_factors(wave.barrier_l, vertex.barrier));
+        factors.extend(site.barrier_factors(wave.barrier_l, vertex.barrier_of(wave)));
         if let Some(name) = &vertex.name {
             signature.waves.push((name.clone(), position));
             term.coefficients.push(wave.coefficient.clone());

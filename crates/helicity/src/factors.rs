@@ -59,11 +59,11 @@ impl VertexSite {
         let sides = self.subsets();
         let is_normalised = matches!(barrier.form, BarrierForm::Pole | BarrierForm::PoleNormalised);
         let factors = [
-            Some(Factor::Momentum { sides, l }),
-            (barrier.form != BarrierForm::None).then_some(Factor::BarrierShape { sides, l, barrier }),
-            is_normalised.then_some(Factor::BarrierNormalisation { site: self, l, barrier }),
+            (l > 0).then_some(Factor::Momentum { sides, l }),
+            barrier.form.acts_on(l).then_some(Factor::BarrierShape { sides, l, barrier }),
+            (l > 0 && is_normalised).then_some(Factor::BarrierNormalisation { site: self, l, barrier }),
         ];
-        factors.into_iter().flatten().filter(|_| l > 0).collect()
+        factors.into_iter().flatten().collect()
     }
 }
 

@@ -6,9 +6,10 @@ use argand_core::{Decay, Species};
 use crate::definition::{ComponentChains, Tree, final_species};
 
 /// A relabelling of the prompt particles, and the factor that goes with it.
-pub(crate) struct Relabelling {
-    pub(crate) order: Vec<usize>,
-    pub(crate) sign: f64,
+pub struct Relabelling {
+    /// Particle `order[i]` takes the place of each particle i.
+    pub order: Vec<usize>,
+    pub sign: f64,
 }
 
 /// Returns −1 for each pair of fermions that a relabelling puts out of order.
@@ -40,19 +41,31 @@ pub(crate) fn conjugation(prompt: &Decay) -> Result<Relabelling, String> {
     Ok(Relabelling { sign: f64::from(c_parity) * statistics(&order, &species), order })
 }
 
+/// Lists the relabellings under which a chain is summed: first over its conjugate if it has one, and then over the
+/// exchanges of identical particles.
+pub fn relabellings(prompt: &Decay, has_conjugates: bool) -> Vec<Vec<Relabelling>> {
+    let species = final_species(prompt);
+    let identity = Relabelling { order: (0..species.len()).collect(), sign: 1.0 };
+    let conjugate = conjugation(prompt).ok().filter(|_| has_conjugates);
+    let exchanged = |first: Relabelling| {
+        let after = |exchange: Vec<usize>| Relabelling {
+            order: first.order.iter().map(|particle| exchange[*particle]).collect(),
+            sign: first.sign * statistics(&exchange, &species),
+        };
+        prompt.permutations().into_iter().map(after).collect()
+    };
+    [identity].into_iter().chain(conjugate).map(exchanged).collect()
+}
+
 /// Lists all that a component's chains stand for, each with its weight.
 pub(crate) fn images(component: &ComponentChains, prompt: &Decay) -> Vec<(f64, Tree)> {
-    let mut chains = component.chains.clone();
-    if let Some(Relabelling { order, sign }) = conjugation(prompt).ok().filter(|_| component.has_conjugates) {
-        chains
-            .extend(component.chains.iter().map(|(weight, chain)| (weight * sign, chain.relabelled(&order))));
+    let mut images = Vec::new();
+    for exchanges in relabellings(prompt, component.has_conjugates) {
+        for (weight, chain) in &component.chains {
+            images.extend(
+                exchanges.iter().map(|Relabelling { order, sign }| (weight * sign, chain.relabelled(order))),
+            );
+        }
     }
-    let species = final_species(prompt);
-    let exchanges = prompt.permutations();
-    let exchanged = |(weight, chain): &(f64, Tree)| {
-        Vec::from_iter(
-            exchanges.iter().map(|order| (weight * statistics(order, &species), chain.relabelled(order))),
-        )
-    };
-    chains.iter().flat_map(exchanged).collect()
+    images
 }

@@ -22,4 +22,5 @@ mod tensors;
 mod tests;
 mod variables;
 
+pub use images::{Relabelling, relabellings};
 pub use section::{HelicitySpec, build};

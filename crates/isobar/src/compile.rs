@@ -114,7 +114,7 @@ impl ChainCompiler<'_> {
         let barrier = split
             .resonance
             .map_or(self.definition.parent_barrier, |index| self.definition.resonances[index].barrier);
-        if split.l == 0 || barrier.form == BarrierForm::None {
+        if !barrier.form.acts_on(split.l) {
             return Vec::new();
         }
         let radius = self.graph.parameter(barrier.radius, self.point);

@@ -33,13 +33,21 @@ impl WeightedChain {
         };
         match self.spin_factor {
             SpinFactor::Covariant => Ok(()),
+            SpinFactor::CovariantWithTrace => require(
+                outer.is_some_and(|(outer, ..)| (outer.spin, outer.l, outer.s) == (1, 1, 2)),
+                "a four-body cascade 1⁺ → 2⁺ 0⁻ in a P wave",
+                "use `covariant`",
+            ),
             SpinFactor::ShortPVp => {
                 require(is_cascade(0), "a four-body cascade 0⁻ → 1⁻ 0⁻", "use `covariant`")
             }
             SpinFactor::ShortVVp => {
                 require(is_cascade(1), "a four-body cascade 1⁻ → 1⁻ 0⁻", "use `covariant`")
             }
-            SpinFactor::ZemachRunning | SpinFactor::ZemachPole | SpinFactor::Helicity => {
+            SpinFactor::ZemachRunning
+            | SpinFactor::ZemachPole
+            | SpinFactor::Helicity
+            | SpinFactor::Legendre => {
                 require(self.root.subset().size() == 3, "three-body decays only", "use `covariant`")?;
                 require(
                     outer.is_some_and(|(.., sign)| sign > 0.0),

@@ -18,7 +18,7 @@ impl ChainCompiler<'_> {
         match kind {
             _ if root.subset().size() == 3 => self.three_body(root, kind),
             SpinFactor::ShortPVp | SpinFactor::ShortVVp => self.short_form(root, kind),
-            _ => self.polarisation(root),
+            _ => self.polarisation(root, kind),
         }
     }
 
@@ -106,14 +106,15 @@ impl ChainCompiler<'_> {
     }
 
     /// φ of a vertex.
-    fn polarisation(&mut self, split: &Split) -> Option<NodeId> {
+    fn polarisation(&mut self, split: &Split, kind: SpinFactor) -> Option<NodeId> {
         let subset = split.subset();
-        let daughters = split.daughters.each_ref().map(|daughter| self.polarisation(daughter.split()?));
+        let daughters = split.daughters.each_ref().map(|daughter| self.polarisation(daughter.split()?, kind));
         let mut spin = self.couple(daughters, split.s, subset);
         // A full contraction with the orbital tensor, which is projected already, needs no second projection.
         if split.spin + split.s > split.l && split.s > 0 {
             let transverse = self.transverse(spin?, subset);
-            spin = Some(self.traceless(transverse, split.s, subset));
+            let keeps_trace = kind == SpinFactor::CovariantWithTrace;
+            spin = Some(if keeps_trace { transverse } else { self.traceless(transverse, split.s, subset) });
         }
         let orbital = self.orbital(split);
         let coupled = self.couple([orbital, spin], split.spin, subset)?;

@@ -17,6 +17,14 @@ pub(crate) struct ThreeBodyInvariants<'a> {
 }
 
 impl ThreeBodyInvariants<'_> {
+    /// W, which is the square of the largest Z₁ at this mass if the projector has the event's mass.
+    fn squared_length(&self) -> Jet {
+        let [a, b, c] = self.particles;
+        let inverse = self.projector.recip();
+        (self.ab - (self.parent + c) * 2.0 + (self.parent - c).square() * &inverse)
+            * (self.ab - (a + b) * 2.0 + (b - a).square() * inverse)
+    }
+
     /// Zemach's Z_L, for L from 1 to 3.
     fn zemach(&self, l: usize) -> Jet {
         let [a, b, c] = self.particles;
@@ -29,9 +37,7 @@ impl ThreeBodyInvariants<'_> {
         if l == 1 {
             return z;
         }
-        let inverse = self.projector.recip();
-        let w = (self.ab - (self.parent + c) * 2.0 + recoil.square() * &inverse)
-            * (self.ab - (a + b) * 2.0 + imbalance.square() * inverse);
+        let w = self.squared_length();
         if l == 2 { z.square() - w / 3.0 } else { (z.square() - w * 0.6) * z }
     }
 
@@ -52,6 +58,9 @@ impl ThreeBodyInvariants<'_> {
             }
             SpinFactor::Helicity => {
                 zemach * ((self.ab / self.parent).sqrt() * 0.25).powi(l as u32) * [1.0, 1.5, 2.5][l - 1]
+            }
+            SpinFactor::Legendre => {
+                zemach * self.squared_length().sqrt().recip_or_zero().powi(l as u32) * [1.0, 1.5, 2.5][l - 1]
             }
             _ => zemach,
         }

@@ -19,6 +19,23 @@ const POLYNOMIALS: [&[f64]; HIGHEST_L + 1] = [
 /// The highest orbital momentum that has a barrier.
 pub const HIGHEST_L: usize = 7;
 
+/// Writes D_L as a formula in the text `z`.
+pub fn barrier_polynomial_text(l: usize, z: &str) -> String {
+    let term = |(power, coefficient): (usize, &f64)| match (power, *coefficient) {
+        (0, _) => coefficient.to_string(),
+        (1, 1.0) => z.to_owned(),
+        (1, _) => format!("{coefficient}*{z}"),
+        (_, 1.0) => format!("{z}^{power}"),
+        _ => format!("{coefficient}*{z}^{power}"),
+    };
+    format!("({})", Vec::from_iter(POLYNOMIALS[l].iter().enumerate().map(term)).join(" + "))
+}
+
+/// Returns D_L(z).
+pub fn barrier_polynomial(l: usize, z: f64) -> f64 {
+    Jet::from(z).polynomial(POLYNOMIALS[l]).number()
+}
+
 /// D_L(q²R²).
 pub(crate) fn denominator(l: usize, q2: &Jet, radius: &Jet) -> Jet {
     if l == 0 { 1.0.into() } else { (q2 * radius.square()).polynomial(POLYNOMIALS[l]) }
@@ -39,16 +56,24 @@ pub enum BarrierForm {
     Threshold,
     /// 1/√D(z).
     Plain,
+    /// exp(−z/2), for an S wave too.
+    Gaussian,
     /// 1.
     None,
 }
 
 impl BarrierForm {
+    /// Whether the factor depends on the momentum in a wave of this orbital momentum.
+    pub fn acts_on(self, l: usize) -> bool {
+        self == Self::Gaussian || l > 0 && self != Self::None
+    }
+
     /// The factor without [`Self::pole_normalisation`], which alone depends on the nominal mass.
     pub fn shape(self, l: usize, q2: &Jet, radius: &Jet) -> Jet {
         let at_one: f64 = POLYNOMIALS[l].iter().sum();
         let numerator = match self {
             Self::None => return 1.0.into(),
+            Self::Gaussian => return (q2 * radius.square() * -0.5).exp(),
             Self::Pole | Self::PoleNormalised | Self::Plain => 1.0.into(),
             Self::ZouBugg => radius.square().powi(l as u32) * at_one,
             Self::Threshold => (q2 * radius.square()).powi(l as u32) * at_one,

@@ -54,16 +54,17 @@ impl Cardinals {
         Some(Self { curvatures: left.lu().solve(&right)?, knots })
     }
 
-    /// Each cardinal function at `x`; NaN outside the knots, because a cubic must not be extrapolated.
-    pub(crate) fn at(&self, x: &Column) -> Vec<Jet> {
+    /// Each cardinal function at `x`. A cubic must not be extrapolated, so beyond the knots each is `outside`.
+    pub(crate) fn at(&self, x: &Column, outside: f64) -> Vec<Jet> {
         let knots = &self.knots;
         let last = self.knots.len() - 1;
         let locate = |x: &f64| {
             let k = knots[1..last].partition_point(|knot| knot < x);
             let step = knots[k + 1] - knots[k];
             let inside = (knots[0] - SLACK..=knots[last] + SLACK).contains(x);
-            let t = if inside { (x - knots[k]) / step } else { f64::NAN };
-            (k, [1.0 - t, t].map(|share| (share, (share * share - 1.0) * share * step * step / 6.0)))
+            let t = (x - knots[k]) / step;
+            let shares = if inside { [1.0 - t, t] } else { [outside; 2] };
+            (k, shares.map(|share| (share, (share * share - 1.0) * share * step * step / 6.0)))
         };
         let places: Vec<_> = x.lanes().iter().map(locate).collect();
         let cardinal = |unit_knot: usize| {

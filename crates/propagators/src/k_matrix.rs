@@ -3,16 +3,17 @@
 use argand_core::{ComplexJet, Jet};
 
 /// K = adler · (Σ_α g^α g^αᵀ/gap_α + smooth), at the events' s.
-pub(crate) struct KMatrix<const CHANNELS: usize, const POLES: usize> {
+pub(crate) struct KMatrix {
     /// m_α² − s.
-    pub(crate) gaps: [Jet; POLES],
-    pub(crate) couplings: [[f64; CHANNELS]; POLES],
-    pub(crate) smooth: [[Jet; CHANNELS]; CHANNELS],
+    pub(crate) gaps: Vec<Jet>,
+    /// Each pole has one for each channel.
+    pub(crate) couplings: Vec<Vec<Jet>>,
+    pub(crate) smooth: Vec<Vec<Jet>>,
     pub(crate) adler: Jet,
-    pub(crate) phase_space: [ComplexJet; CHANNELS],
+    pub(crate) phase_space: Vec<ComplexJet>,
 }
 
-impl<const CHANNELS: usize, const POLES: usize> KMatrix<CHANNELS, POLES> {
+impl KMatrix {
     /// How F = (1 − iKρ)⁻¹P in one channel answers to P = source + Σ_α β_α g^α/gap_α: first the factor of
     /// each channel's source, then that of each β.
     ///
@@ -20,7 +21,8 @@ impl<const CHANNELS: usize, const POLES: usize> KMatrix<CHANNELS, POLES> {
     /// pivoting, so that a whole block goes through the same steps. That is safe because each leading
     /// minor is the determinant of a smaller unitary problem, which has no zero on the real axis.
     pub(crate) fn responses(&self, channel: usize) -> Vec<ComplexJet> {
-        let size = CHANNELS + POLES;
+        let channels = self.phase_space.len();
+        let size = channels + self.gaps.len();
         // The transposed system, with the right-hand side as a last column.
         let mut rows = vec![vec![ComplexJet::default(); size + 1]; size];
         rows[channel][size] = ComplexJet::one();
@@ -30,12 +32,12 @@ impl<const CHANNELS: usize, const POLES: usize> KMatrix<CHANNELS, POLES> {
                 rows[j][i] = &rescattering * &smooth[j] + &ComplexJet::new(f64::from(i == j), 0.0);
             }
             for (pole, couplings) in self.couplings.iter().enumerate() {
-                rows[j][CHANNELS + pole] = &rescattering * &Jet::from(couplings[j]);
-                rows[CHANNELS + pole][j] = ComplexJet::new(-couplings[j], 0.0);
+                rows[j][channels + pole] = &rescattering * &couplings[j];
+                rows[channels + pole][j] = (-&couplings[j]).into();
             }
         }
         for (pole, gap) in self.gaps.iter().enumerate() {
-            rows[CHANNELS + pole][CHANNELS + pole] = gap.clone().into();
+            rows[channels + pole][channels + pole] = gap.clone().into();
         }
 
         for step in 0..size {

@@ -9,17 +9,21 @@ mod chebyshev;
 mod cubic;
 mod k_matrix;
 mod lineshape;
+mod own_width;
 mod shapes;
 mod vertex;
+mod written_out;
 
 #[cfg(test)]
 mod tests;
 
-pub use barrier::{BarrierForm, HIGHEST_L};
+pub use barrier::{BarrierForm, HIGHEST_L, barrier_polynomial, barrier_polynomial_text};
 pub use cubic::Ends;
 pub use lineshape::{Limit, Lineshape, LineshapeError, Site};
+pub use own_width::OwnWidth;
 pub use shapes::*;
 pub use vertex::{ReferenceMasses, SubThreshold, Vertex};
+pub use written_out::{PlainBreitWigner, WrittenOut, breakup_squared_text, number_text, with_names_replaced};
 
 /// The barrier radius of a resonance whose model gives none, in GeV⁻¹.
 pub const RESONANCE_RADIUS: f64 = 3.0;

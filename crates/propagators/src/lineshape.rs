@@ -5,6 +5,7 @@ use std::fmt::Debug;
 use argand_core::{ComplexJet, Jet, ParameterId, Peak, Point};
 
 use crate::vertex::Vertex;
+use crate::written_out::WrittenOut;
 
 /// Where in a decay a lineshape stands.
 #[derive(Clone, Copy, Debug)]
@@ -122,6 +123,11 @@ pub trait Lineshape: Debug + Send + Sync {
     /// Checks that the lineshape makes sense at `site`, and returns the limits that it sets there.
     fn admit(&self, _site: &Site) -> Result<Vec<Limit>, LineshapeError> {
         Ok(Vec::new())
+    }
+
+    /// Writes the function as a formula, if it has a short one. The vertex's s is not used.
+    fn written_out(&self, _vertex: &Vertex, _point: &Point) -> Option<WrittenOut> {
+        None
     }
 
     /// The whole function.

@@ -99,7 +99,7 @@ impl PoleModel {
     ) -> Vec<CurrentTerm> {
         let KStarPole { mass, width, a0, .. } = &self.k_star;
         let poles = form_factors.poles;
-        let shape = StrongFactor::KStar(BreitWigner { mass: *mass, width: *width });
+        let shape = StrongFactor::KStar(BreitWigner::new(*mass, *width));
         let term = |weight: Jet, pole, structure: Structure| CurrentTerm {
             component: 0,
             weight,

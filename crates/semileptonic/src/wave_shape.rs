@@ -52,7 +52,7 @@ pub(crate) fn resonance_limits(
 }
 
 fn gounaris_sakurai(mass: ParameterId, width: ParameterId) -> GounarisSakurai {
-    GounarisSakurai { mass, width, pion_mass: None, width_mass: WidthMass::Nominal }
+    GounarisSakurai::new(mass, width, None, WidthMass::Nominal)
 }
 
 impl WaveShape {
@@ -107,7 +107,7 @@ impl WaveShape {
     pub(crate) fn parts(&self, l: usize, radius: ParameterId, point: &Point) -> Vec<(Jet, StrongFactor)> {
         let shape = match *self {
             Self::BreitWigner(PairResonance { mass, width, .. }) => {
-                StrongFactor::BreitWigner { pole: BreitWigner { mass, width }, l, radius }
+                StrongFactor::BreitWigner { pole: BreitWigner::new(mass, width), l, radius }
             }
             Self::GounarisSakurai(rho) => {
                 StrongFactor::Rho { rho: gounaris_sakurai(rho.mass, rho.width), omega: None, radius }

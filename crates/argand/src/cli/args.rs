@@ -40,6 +40,10 @@ Study a fit:
   derive        Expressions, polarisations, strong phases, asymmetries and branching fractions
   tables        The paper's tables, as LaTeX, Markdown or CSV
 
+Other programs:
+  import        Write a model of TF-PWA, AmpGen or amplitude-serialization as a model file
+  export        Write a model or a fit for amplitude-serialization, EvtGen or HEPData
+
 Other sources:
   rate          Widths and branching fractions of a model or a fit
   fit-spectra   Fit a semileptonic model to published spectra and rates
@@ -208,6 +212,16 @@ pub(super) enum Command {
         after_help = "Examples:\n  argand tables fit --format latex > tables.tex\n  argand tables nominal alternative"
     )]
     Tables(commands::tables::TablesArgs),
+    /// Write a model of TF-PWA, AmpGen or amplitude-serialization as a model file
+    #[command(
+        after_help = "Examples:\n  argand import config.yml --parameters final_params.json --out model.json --analysis analysis.json\n  argand import options.opt --event-type 'D0 K0S0 pi+ pi-' --out model.json"
+    )]
+    Import(commands::import::ImportArgs),
+    /// Write a model or a fit for amplitude-serialization, EvtGen or HEPData
+    #[command(
+        after_help = "Examples:\n  argand export fit --to serialization --out published.json\n  argand export fit --to evtgen --out generator\n  argand export fit --to hepdata --out hepdata.zip"
+    )]
+    Export(commands::export::ExportArgs),
     /// Widths and branching fractions of a model or a fit
     #[command(
         after_help = "Examples:\n  argand rate de4_Dp_Kpienu\n  argand rate fit --cut 'm(K,pi) > 0.8 and m(K,pi) < 1.0'"

@@ -92,7 +92,7 @@ pub(super) fn number(text: &str) -> Result<f64, String> {
         .ok_or_else(|| format!("`{text}` is not a finite number; write it like 0.0045"))
 }
 
-fn assignment(text: &str) -> Result<(String, f64), String> {
+pub(super) fn assignment(text: &str) -> Result<(String, f64), String> {
     let (name, value) = text.rsplit_once('=').ok_or("write NAME=VALUE, as in 'phi(1020).width=0.0045'")?;
     Ok((name.trim().into(), number(value)?))
 }

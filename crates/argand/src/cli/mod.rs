@@ -86,6 +86,8 @@ fn run(command: &Command, context: &Context) -> Result<(), Failure> {
         Command::Demo(args) => commands::demo::run(args, context),
         Command::Models(args) => commands::models::run(args, context),
         Command::Check(args) => commands::check::run(args, context),
+        Command::Import(args) => commands::import::run(args, context),
+        Command::Export(args) => commands::export::run(args, context),
         Command::Inspect(args) => commands::inspect::run(args, context),
         Command::Convert(args) => commands::convert::run(args, context),
         Command::Schema(args) => commands::schema::run(args, context),

@@ -15,6 +15,11 @@ impl Model {
             .map(|(id, _)| id)
     }
 
+    /// Whether any parameter is shown only behind an offset.
+    pub(crate) fn is_blinded(&self) -> bool {
+        self.blinded().next().is_some()
+    }
+
     /// Returns a copy with a scale for each blinded parameter that has none yet.
     pub(crate) fn with_blind_scales(&self, scale: impl Fn(ParameterId) -> f64) -> Result<Self> {
         self.edited(&Vec::from_iter(self.blinded().map(|id| Edit::BlindScale(id, scale(id)))))

@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use argand_core::hint;
+use argand_foreign::Format;
 use argand_spec::{Fault, JsonPath, PathStep, component_name, merge};
 use serde_json::Value;
 
 use super::embedded;
 use super::sources::{SOURCES, expand_shorthands};
 use crate::error::{Error, Result};
-use crate::run::json::JsonFile;
+use crate::run::json::{JsonFile, read_text};
 use crate::run::memory::InMemory;
 
 /// This is the format of model files.
@@ -53,7 +54,24 @@ pub(crate) fn open(path: &Path, folder: &Path, memory: &InMemory) -> Result<(Jso
             format!("no such file; give the path of a model file{embedded}"),
         ));
     }
-    Ok((JsonFile::read(&file)?, file.parent().unwrap_or(folder).into()))
+    Ok((read_unless_foreign(&file)?, file.parent().unwrap_or(folder).into()))
+}
+
+/// Reads a JSON file, and says what to do with one that holds another program's model.
+fn read_unless_foreign(path: &Path) -> Result<JsonFile> {
+    let name = path.display().to_string();
+    let text = read_text(path)?;
+    let parsed = JsonFile::parse(&name, &text);
+    let may_be_foreign = !parsed.as_ref().is_ok_and(|file| file.value.get("distributions").is_none());
+    match may_be_foreign.then(|| Format::of(&text)).flatten() {
+        Some(format) => Err(Error::file(
+            &name,
+            format!(
+                "this is a model in the format of {format}; run `argand import {name} --out model.json`, and give that file here"
+            ),
+        )),
+        None => parsed,
+    }
 }
 
 pub(super) fn components_of(model: &Value) -> &[Value] {

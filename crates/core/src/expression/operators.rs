@@ -4,8 +4,8 @@ use std::f64::consts::{LOG10_E, PI};
 
 use exmex::{BinOp, MakeOperators, MatchLiteral, Operator};
 
-use super::exact;
 use super::tree::{Prefix, SyntaxTree, whole_number};
+use super::{complex, exact};
 use crate::column::Column;
 use crate::jet::Jet;
 
@@ -185,7 +185,10 @@ impl MakeOperators<SyntaxTree> for Operators {
         }
         macro_rules! function {
             ($name:literal, $function:expr) => {
-                Operator::make_unary($name, |a| Prefix::Function($function).of(a))
+                Operator::make_unary($name, |a| Prefix::Function($function, None).of(a))
+            };
+            ($name:literal, $function:expr, $continued:expr) => {
+                Operator::make_unary($name, |a| Prefix::Function($function, Some($continued)).of(a))
             };
         }
         vec![
@@ -218,17 +221,17 @@ impl MakeOperators<SyntaxTree> for Operators {
             Operator::make_unary("!", |a| Prefix::Not.of(a)),
             Operator::make_unary("~", |a| Prefix::Tilde.of(a)),
             Operator::make_unary("abs", |a| Prefix::Abs.of(a)),
-            function!("sqrt", |x| x.powf(0.5)),
-            function!("exp", Jet::exp),
-            function!("ln", ln),
-            function!("log", ln),
+            function!("sqrt", |x| x.powf(0.5), complex::sqrt),
+            function!("exp", Jet::exp, complex::exp),
+            function!("ln", ln, complex::ln),
+            function!("log", ln, complex::ln),
             function!("log10", |x| ln(x) * Jet::from(LOG10_E)),
-            function!("sin", Jet::sin),
-            function!("cos", Jet::cos),
+            function!("sin", Jet::sin, complex::sin),
+            function!("cos", Jet::cos, complex::cos),
             function!("tan", |x| x.sin() / x.cos()),
             function!("asin", asin),
             function!("acos", acos),
-            function!("atan", Jet::atan),
+            function!("atan", Jet::atan, complex::atan),
             function!("sinh", |x| smooth(x, [f64::sinh, f64::cosh, f64::sinh])),
             function!("cosh", |x| smooth(x, [f64::cosh, f64::sinh, f64::cosh])),
             function!("tanh", tanh),

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use super::ExpressionError;
 use super::operators::{BinaryOperation, is_true};
+use crate::complex::ComplexJet;
 use crate::jet::Jet;
 
 #[derive(Clone, Debug, Default)]
@@ -31,7 +32,8 @@ pub(super) enum Prefix {
     /// This is `~` of a mask, as in `flags & ~4`.
     Complement,
     Abs,
-    Function(fn(&Jet) -> Jet),
+    /// A function of real numbers, with its continuation to complex ones if it has one.
+    Function(fn(&Jet) -> Jet, Option<fn(&ComplexJet) -> ComplexJet>),
 }
 
 impl Prefix {
@@ -39,7 +41,7 @@ impl Prefix {
         SyntaxTree::Unary(self, Box::new(operand))
     }
 
-    fn apply(self, x: Jet) -> Jet {
+    pub(super) fn apply(self, x: Jet) -> Jet {
         let of_value = |function: fn(f64) -> f64| x.value().map(function).into();
         match self {
             Self::Brackets => x,
@@ -47,7 +49,7 @@ impl Prefix {
             Self::Not | Self::Tilde => of_value(|x| f64::from(!is_true(x))),
             Self::Complement => of_value(|x| -x - 1.0),
             Self::Abs => x.abs(),
-            Self::Function(function) => function(&x),
+            Self::Function(function, _) => function(&x),
         }
     }
 }

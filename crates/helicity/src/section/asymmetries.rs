@@ -32,7 +32,7 @@ fn barriers(definition: &HelicityDefinition, vertex: &Vertex, daughters: &[Tree]
     };
     let mut values = FactorValues::new(definition, [point; 2], &squared_mass);
     let of_wave = |wave: &Wave| {
-        site.barrier_factors(wave.barrier_l, vertex.barrier)
+        site.barrier_factors(wave.barrier_l, vertex.barrier_of(wave))
             .iter()
             .map(|factor| values.value(factor).re.number())
             .product()

@@ -103,8 +103,9 @@ impl HelicityDefinition {
             let lacks_q0 = lacks_mass(vertex.resonance)
                 || self.takes_nominal_daughters(&site)
                     && site.sides.iter().any(|(_, resonance)| lacks_mass(*resonance));
-            let divides_by_q0 = vertex.barrier.form == BarrierForm::PoleNormalised
-                && vertex.waves.iter().any(|wave| wave.barrier_l > 0);
+            let divides_by_q0 = vertex.waves.iter().any(|wave| {
+                wave.barrier_l > 0 && vertex.barrier_of(wave).form == BarrierForm::PoleNormalised
+            });
             written.place.require(
                 !(lacks_q0 && divides_by_q0),
                 format!("the barrier of `{name}` is `pole_normalised`, but it or a daughter has no nominal mass; name the vertex, and give it a `barrier` of the form `pole`"),

@@ -12,6 +12,7 @@ use argand_core::tape::Bits;
 use argand_core::{CouplingId, HalfInteger, ParameterId, Species, hint};
 use argand_propagators::HIGHEST_L;
 use argand_spec::{Domain, Fault, JsonPath, Registry, Slot};
+use indexmap::IndexMap;
 
 use crate::definition::{Coefficient, Vertex, Wave, WaveForm};
 
@@ -79,7 +80,7 @@ impl VertexRequest<'_> {
                 )));
             }
         };
-        Ok(Wave { name: Some(wave.name), form, barrier_l: wave.barrier_l, coefficient })
+        Ok(Wave { name: Some(wave.name), form, barrier_l: wave.barrier_l, barrier_form: None, coefficient })
     }
 
     /// Gives a baryon's two helicities the couplings that the PDG's α and φ stand for.
@@ -117,7 +118,7 @@ impl VertexRequest<'_> {
         let flipped = SQRT_2 * lepton_mass / mass;
         let barrier_l = rules.wave(None).map_err(|error| self.place.fault(error))?.barrier_l;
         let form = constant_form(&ndarray::arr2(&[[flipped, 1.0], [1.0, flipped]]));
-        Ok(Wave { name: None, form, barrier_l, coefficient: Coefficient::ONE })
+        Ok(Wave { name: None, form, barrier_l, barrier_form: None, coefficient: Coefficient::ONE })
     }
 
     fn listed_waves(
@@ -243,6 +244,9 @@ impl<'a> VertexBuilder<'a> {
         };
         let spec = &self.section.vertices[name];
         waves.iter_mut().for_each(|wave| wave.barrier_l = spec.barrier_l.unwrap_or(wave.barrier_l));
+        for (wave, written) in waves.iter_mut().zip(spec.waves.iter().flat_map(IndexMap::values)) {
+            wave.barrier_form = written.barrier;
+        }
         request.barrier.form =
             spec.barrier.as_ref().and_then(|barrier| barrier.form).unwrap_or(request.barrier.form);
         request.barrier.radius = radius.unwrap_or(request.barrier.radius);
@@ -293,7 +297,13 @@ impl<'a> VertexBuilder<'a> {
                 format!("the decay of {} to three has only one wave; remove the brackets", mother.name),
             )?;
             direct_wave(&mother, &Vec::from_iter(&daughters)).map_err(|error| place.fault(error))?;
-            vec![Wave { name: None, form: WaveForm::Direct, barrier_l: 0, coefficient: Coefficient::ONE }]
+            vec![Wave {
+                name: None,
+                form: WaveForm::Direct,
+                barrier_l: 0,
+                barrier_form: None,
+                coefficient: Coefficient::ONE,
+            }]
         };
         Ok(Vertex {
             name,

@@ -61,8 +61,11 @@ fn is_plain(section: &ChainSection, decay: &Decay) -> bool {
     let conventions = &section.conventions;
     decay.finals.len() <= 4
         && chains.iter().flat_map(ChainText::vertices).all(is_plain_vertex)
-        && resonances
-            .all(|resonance| resonance.width_l.is_none() && resonance.jp.parse().ok().is_none_or(is_low))
+        && resonances.all(|resonance| {
+            resonance.width_l.is_none()
+                && resonance.barrier != Some(BarrierForm::PoleNormalised)
+                && resonance.jp.parse().ok().is_none_or(is_low)
+        })
         && components().all(|component| component.conjugate != Some(true))
         && [&conventions.parent_barrier, &conventions.resonance_barrier]
             .iter()

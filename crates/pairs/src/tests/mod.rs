@@ -127,7 +127,7 @@ impl Bench {
         let resonance = |(name, jp, ..): (&str, &str, f64, f64)| {
             let [mass, width] = ["mass", "width"].map(|key| self.id(&format!("{name}.{key}")));
             let lineshape: Arc<dyn Lineshape> =
-                if name == "NR" { Arc::new(Flat) } else { Arc::new(BreitWigner { mass, width }) };
+                if name == "NR" { Arc::new(Flat) } else { Arc::new(BreitWigner::new(mass, width)) };
             let species =
                 Species { spin_parity: jp.parse().unwrap(), decays_weakly: false, ..Species::named(name) };
             Resonance { species, lineshape, barrier, width_l: None }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::builder::{LineshapeBuilder, LineshapeKeys};
 use crate::lineshape::{peak, propagator};
+use crate::written_out::{WrittenOut, propagator_text, text_of};
 use crate::{Lineshape, Vertex};
 
 /// 1/(m₀² − s − i m₀Γ₀ e^(−γs) (s − s_A)/(m₀² − s_A)), as LHCb has it for the Kπ S wave of Λc → pKπ.
@@ -33,6 +34,14 @@ impl Lineshape for AdlerBreitWigner {
 
     fn nominal_mass(&self) -> Option<ParameterId> {
         Some(self.mass)
+    }
+
+    fn written_out(&self, _: &Vertex, point: &Point) -> Option<WrittenOut> {
+        let mass = &point[self.mass];
+        let zero = &point[self.adler_zero];
+        let scale = text_of(&(mass * &point[self.width] / (mass.square() - zero)));
+        let absorptive = format!("{scale}*(s - {})*exp(-{}*s)", text_of(zero), text_of(&point[self.gamma]));
+        Some(propagator_text(mass, &absorptive).into())
     }
 
     fn peaks(&self, point: &Point) -> Vec<Peak> {

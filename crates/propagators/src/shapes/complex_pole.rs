@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::builder::{LineshapeBuilder, LineshapeKeys};
+use crate::written_out::{WrittenOut, text_of};
 use crate::{Lineshape, Vertex};
 
 /// 1/((a − ib)² − s). Note that b is half the width.
@@ -28,6 +29,10 @@ impl Lineshape for ComplexPole {
 
     fn nominal_mass(&self) -> Option<ParameterId> {
         Some(self.a)
+    }
+
+    fn written_out(&self, _: &Vertex, point: &Point) -> Option<WrittenOut> {
+        Some(format!("1/(({} - i*{})^2 - s)", text_of(&point[self.a]), text_of(&point[self.b])).into())
     }
 
     fn peaks(&self, point: &Point) -> Vec<Peak> {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::builder::{LineshapeBuilder, LineshapeKeys};
 use crate::lineshape::{peak, propagator};
+use crate::written_out::{WrittenOut, propagator_text, text_of};
 use crate::{Lineshape, Vertex};
 
 /// 1/(m₀² − s − i m₀Γ₀), for narrow states and those without a dominant two-body channel.
@@ -28,6 +29,11 @@ impl Lineshape for ConstantWidth {
 
     fn nominal_mass(&self) -> Option<ParameterId> {
         Some(self.mass)
+    }
+
+    fn written_out(&self, _: &Vertex, point: &Point) -> Option<WrittenOut> {
+        let mass = &point[self.mass];
+        Some(propagator_text(mass, &text_of(&(mass * &point[self.width]))).into())
     }
 
     fn peaks(&self, point: &Point) -> Vec<Peak> {

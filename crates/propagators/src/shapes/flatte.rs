@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::builder::{LineshapeBuilder, LineshapeKeys, MAX_CHANNELS, require_masses};
 use crate::vertex::{phase_space, phase_space_squared};
+use crate::written_out::{WrittenOut, breakup_squared_text, propagator_text, text_of};
 use crate::{Lineshape, Vertex};
 
 /// A two-body channel that a resonance couples to.
@@ -68,6 +69,23 @@ impl Lineshape for Flatte {
 
     fn nominal_mass(&self) -> Option<ParameterId> {
         Some(self.mass)
+    }
+
+    fn written_out(&self, vertex: &Vertex, point: &Point) -> Option<WrittenOut> {
+        let term = |channel: &CoupledChannel| {
+            let [a, b] = channel.masses;
+            let square = format!("(4*{}/s)", breakup_squared_text("s", channel.masses));
+            let g = text_of(&point[channel.g]);
+            let lowest = vertex.daughter_masses().iter().sum::<f64>();
+            if self.below_pseudothreshold == BelowPseudothreshold::Real || (a - b).abs() <= lowest {
+                return format!("{g}*sqrt({square})");
+            }
+            // The two roots cancel below the pseudothreshold, and are equal above it.
+            format!("{g}*(sqrt({square}) + sqrt(s - ({a:?} + {b:?})^2)*sqrt(s - ({a:?} - {b:?})^2)/s)/2")
+        };
+        let sum = Vec::from_iter(self.channels.iter().map(term)).join(" + ");
+        let formula = propagator_text(&point[self.mass], &format!("({sum})"));
+        Some(if self.modulus { format!("abs({formula})") } else { formula }.into())
     }
 
     fn peaks(&self, point: &Point) -> Vec<Peak> {

@@ -15,6 +15,7 @@ const PION: f64 = 0.13957039;
 const ETA_PRIME: f64 = 0.95778;
 const S_NORM: f64 = KAON * KAON + PION * PION;
 const S_POLE: f64 = 1.7919;
+const ADLER_ZERO: f64 = 0.23;
 const POLE_COUPLINGS: [f64; 2] = [0.31072, -0.02323];
 const C11: [f64; 3] = [0.79299, -0.15099, 0.00811];
 const C12: [f64; 3] = [0.15040, -0.038266, 0.0022596];
@@ -38,24 +39,52 @@ pub struct FocusKMatrix {
     pub production: [Production; 3],
 }
 
-pub(crate) fn isospin_half(s: &Jet) -> KMatrix<2, 1> {
+pub(crate) fn isospin_half(s: &Jet) -> KMatrix {
     let x = s / S_NORM - 1.0;
     KMatrix {
-        gaps: [S_POLE - s],
-        couplings: [POLE_COUPLINGS],
-        smooth: [[C11, C12], [C12, C22]].map(|row| row.map(|coefficients| x.polynomial(&coefficients))),
-        adler: (s - 0.23) / S_NORM,
-        phase_space: [phase_space(s, [KAON, PION]), phase_space(s, [KAON, ETA_PRIME])],
+        gaps: vec![S_POLE - s],
+        couplings: vec![POLE_COUPLINGS.map(Jet::from).into()],
+        smooth: [[C11, C12], [C12, C22]]
+            .map(|row| row.map(|coefficients| x.polynomial(&coefficients)).into())
+            .into(),
+        adler: (s - ADLER_ZERO) / S_NORM,
+        phase_space: vec![phase_space(s, [KAON, PION]), phase_space(s, [KAON, ETA_PRIME])],
     }
 }
 
-fn isospin_three_halves(s: &Jet) -> KMatrix<1, 0> {
+impl FocusKMatrix {
+    /// Returns the β, `c1` and `c2` that make the lineshape the scattering amplitude of isospin ½ from Kπ into a
+    /// `channel`, which is 0 for Kπ and 1 for Kη′. The production is then that column of the K-matrix.
+    pub fn as_scattering(channel: usize) -> (f64, [[f64; 4]; 2]) {
+        let x = S_CENTRE / S_NORM - 1.0;
+        let gap = S_CENTRE - ADLER_ZERO;
+        let cubic = |row: usize| {
+            let [constant, linear, square] = [[C11, C12], [C12, C22]][row][channel];
+            let centred = [
+                constant + x * (linear + x * square),
+                (linear + 2.0 * x * square) / S_NORM,
+                square / S_NORM.powi(2),
+            ];
+            let of_pole = POLE_COUPLINGS[row] * POLE_COUPLINGS[channel];
+            [
+                gap * centred[0] - of_pole,
+                gap * centred[1] + centred[0],
+                gap * centred[2] + centred[1],
+                centred[2],
+            ]
+            .map(|coefficient| coefficient / S_NORM)
+        };
+        (POLE_COUPLINGS[channel] * (S_POLE - ADLER_ZERO) / S_NORM, [cubic(0), cubic(1)])
+    }
+}
+
+fn isospin_three_halves(s: &Jet) -> KMatrix {
     KMatrix {
-        gaps: [],
-        couplings: [],
-        smooth: [[(s / S_NORM - 1.0).polynomial(&D)]],
+        gaps: vec![],
+        couplings: vec![],
+        smooth: vec![vec![(s / S_NORM - 1.0).polynomial(&D)]],
         adler: (s - 0.27) / S_NORM,
-        phase_space: [phase_space(s, [KAON, PION])],
+        phase_space: vec![phase_space(s, [KAON, PION])],
     }
 }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::builder::{LineshapeBuilder, LineshapeKeys};
 use crate::lineshape::peak;
+use crate::written_out::{WrittenOut, text_of};
 use crate::{Limit, Lineshape, LineshapeError, Site, Vertex};
 
 /// F sin δ_F e^{iδ_F} + R sin(δ_R [+ φ_R]) e^{i(δ_R + φ_R)} e^{2iδ_F}, optionally times √s/q, where
@@ -85,6 +86,26 @@ impl Lineshape for Lass {
 
     fn has_running_width(&self) -> bool {
         true
+    }
+
+    fn written_out(&self, vertex: &Vertex, point: &Point) -> Option<WrittenOut> {
+        let q2 = vertex.q2_text();
+        let mass = &point[self.mass];
+        let [a, r] = [self.scattering_length, self.effective_range].map(|id| text_of(&point[id]));
+        let [background, phi_f] = self.background.map(|id| text_of(&point[id]));
+        let [resonance, phi_r] = self.resonance.map(|id| text_of(&point[id]));
+        let scattering = format!("exp(2*i*{phi_f})*(1 + 2*i/(1/({a}*sqrt({q2})) + {r}*sqrt({q2})/2 - i))");
+        let pole = format!(
+            "1/(({}^2 - s)/({}) - i)",
+            text_of(mass),
+            vertex.mass_times_width_text(mass, &point[self.width])
+        );
+        let pole = match self.phase_inside_sine {
+            true => format!("(exp(2*i*{phi_r})*({pole} - i/2) + i/2)"),
+            false => format!("exp(i*{phi_r})*{pole}"),
+        };
+        let sum = format!("({scattering}*({resonance}*{pole} - i*{background}/2) + i*{background}/2)");
+        Some(if self.times_m_over_q { format!("{sum}*sqrt(s/{q2})") } else { sum }.into())
     }
 
     fn peaks(&self, point: &Point) -> Vec<Peak> {

@@ -58,6 +58,8 @@ lineshapes! {
     lass => Lass(LassSpec),
     pipi_k_matrix => PipiKMatrix(PipiSpec),
     focus_k_matrix => FocusKMatrix(FocusSpec),
+    k_matrix => KMatrix(KMatrixSpec),
+    formula => Formula(FormulaSpec),
     spline => Spline(SplineSpec),
     custom => Custom(CustomSpec),
 }

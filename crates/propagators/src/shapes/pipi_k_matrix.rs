@@ -68,18 +68,25 @@ pub struct PipiKMatrix {
 }
 
 impl PipiKMatrix {
-    pub(crate) fn matrix(&self, s: &Jet) -> KMatrix<5, 5> {
+    /// These are the constants of the scattering, so that those of another program can be compared with them.
+    pub const POLE_MASSES: [f64; 5] = POLE_MASSES;
+    pub const POLE_COUPLINGS: [[f64; 5]; 5] = POLE_COUPLINGS;
+    pub const SCATTERING: [f64; 5] = SCATTERING;
+    pub const S0_SCATTERING: f64 = S0_SCATTERING;
+    pub const S0_ADLER: f64 = S0_ADLER;
+
+    pub(crate) fn matrix(&self, s: &Jet) -> KMatrix {
         let slow = (1.0 - S0_SCATTERING) / (s - S0_SCATTERING);
         let smooth =
             |i: usize, j: usize| if i.min(j) == 0 { &slow * SCATTERING[i.max(j)] } else { Jet::default() };
         // In this parametrisation ηη′ has no mass-difference term.
         let pair = |mass: f64| phase_space(s, [mass; 2]);
         KMatrix {
-            gaps: POLE_MASSES.map(|mass| mass * mass - s),
-            couplings: POLE_COUPLINGS,
-            smooth: std::array::from_fn(|i| std::array::from_fn(|j| smooth(i, j))),
+            gaps: POLE_MASSES.map(|mass| mass * mass - s).into(),
+            couplings: POLE_COUPLINGS.map(|pole| pole.map(Jet::from).into()).into(),
+            smooth: (0..5).map(|i| (0..5).map(|j| smooth(i, j)).collect()).collect(),
             adler: (s - PION * PION / 2.0) / (s - S0_ADLER) * (1.0 - S0_ADLER),
-            phase_space: [
+            phase_space: vec![
                 pair(PION),
                 pair(KAON),
                 self.four_pions.phase_space(s).into(),

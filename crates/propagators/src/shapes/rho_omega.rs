@@ -111,7 +111,7 @@ impl LineshapeKeys for RhoOmegaSpec {
         require_masses(&builder.place("pion_mass"), self.pion_mass.as_slice())?;
         let [mass, width] = builder.pole(&mut self.mass, &mut self.width)?;
         Ok(RhoOmega {
-            rho: GounarisSakurai { mass, width, pion_mass: self.pion_mass, width_mass: self.width_mass },
+            rho: GounarisSakurai::new(mass, width, self.pion_mass, self.width_mass),
             omega_mass: builder.real("omega_mass", &mut self.omega_mass, Domain::Energy)?,
             omega_width: builder.real("omega_width", &mut self.omega_width, Domain::Energy)?,
             mixing: builder.registry.coupling(&builder.slot.key("mixing"), &mut self.mixing)?,

@@ -32,6 +32,7 @@ enum KnotValues {
 pub struct Spline {
     cardinals: Cardinals,
     values: KnotValues,
+    is_zero_outside: bool,
 }
 
 impl Spline {
@@ -39,7 +40,11 @@ impl Spline {
 
     /// Interpolates the magnitudes and phases in `values`.
     pub fn polar(knots: &[f64], values: Vec<[ParameterId; 2]>, ends: Ends) -> Result<Self, LineshapeError> {
-        Ok(Self { cardinals: Self::cardinals(knots, values.len(), ends)?, values: KnotValues::Polar(values) })
+        Ok(Self {
+            cardinals: Self::cardinals(knots, values.len(), ends)?,
+            values: KnotValues::Polar(values),
+            is_zero_outside: false,
+        })
     }
 
     /// Interpolates the real and imaginary parts of `values`.
@@ -47,6 +52,7 @@ impl Spline {
         Ok(Self {
             cardinals: Self::cardinals(knots, values.len(), ends)?,
             values: KnotValues::Cartesian(values),
+            is_zero_outside: false,
         })
     }
 
@@ -78,7 +84,8 @@ impl Lineshape for Spline {
     }
 
     fn parts(&self, vertex: &Vertex, _: &[Jet], point: &Point) -> Vec<ComplexJet> {
-        let cardinals = self.cardinals.at(vertex.s.sqrt().value());
+        let outside = if self.is_zero_outside { 0.0 } else { f64::NAN };
+        let cardinals = self.cardinals.at(vertex.s.sqrt().value(), outside);
         let KnotValues::Polar(values) = &self.values else {
             return cardinals.into_iter().map(ComplexJet::from).collect();
         };
@@ -113,7 +120,7 @@ impl Lineshape for Spline {
 
     fn admit(&self, site: &Site) -> Result<Vec<Limit>, LineshapeError> {
         let knots = [self.knots()[0], self.knots()[self.knots().len() - 1]];
-        if knots[0] > site.range[0] + SLACK || knots[1] < site.range[1] - SLACK {
+        if !self.is_zero_outside && (knots[0] > site.range[0] + SLACK || knots[1] < site.range[1] - SLACK) {
             return Err(LineshapeError::KnotsTooNarrow { knots, range: site.range });
         }
         Ok(Vec::new())
@@ -132,6 +139,9 @@ pub struct SplineSpec {
     coordinates: Interpolation,
     #[serde(default)]
     ends: Ends,
+    /// Whether the wave is zero beyond its knots, which then need not span the kinematic range.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    zero_outside: bool,
 }
 
 impl LineshapeKeys for SplineSpec {
@@ -160,6 +170,7 @@ impl LineshapeKeys for SplineSpec {
             }
             Spline::polar(&self.knots, parts, self.ends)
         };
-        spline.map_err(|error| builder.slot.place.fault(error))
+        let spline = spline.map_err(|error| builder.slot.place.fault(error))?;
+        Ok(Spline { is_zero_outside: self.zero_outside, ..spline })
     }
 }

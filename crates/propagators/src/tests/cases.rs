@@ -67,7 +67,7 @@ impl Case {
             self.get::<Vec<[f64; 3]>>("channels").into_iter().map(channel).collect()
         };
         let lineshape: Box<dyn Lineshape> = match self.function.as_str() {
-            "rbw" => Box::new(BreitWigner { mass: real("m0"), width: real("g0") }),
+            "rbw" => Box::new(BreitWigner::new(real("m0"), real("g0"))),
             "bw_constant" => Box::new(ConstantWidth { mass: real("m0"), width: real("g0") }),
             "pole" => Box::new(ComplexPole { a: real("re"), b: real("im") }),
             "bw_three_body" => {
@@ -85,19 +85,14 @@ impl Case {
                 let decay = ThreeBodyDecay { masses: self.get("masses"), chains, cutoff: self.get("cutoff") };
                 Box::new(ThreeBodyWidth::new(real("m0"), real("g0"), decay))
             }
-            "gounaris_sakurai" => Box::new(GounarisSakurai {
-                mass: real("m0"),
-                width: real("g0"),
-                pion_mass: self.get("mu"),
-                width_mass: if self.is("width_mass", "m0") { WidthMass::Nominal } else { WidthMass::Running },
-            }),
+            "gounaris_sakurai" => Box::new(GounarisSakurai::new(
+                real("m0"),
+                real("g0"),
+                self.get("mu"),
+                if self.is("width_mass", "m0") { WidthMass::Nominal } else { WidthMass::Running },
+            )),
             "rho_omega" => Box::new(RhoOmega {
-                rho: GounarisSakurai {
-                    mass: real("m_rho"),
-                    width: real("g_rho"),
-                    pion_mass: None,
-                    width_mass: WidthMass::Nominal,
-                },
+                rho: GounarisSakurai::new(real("m_rho"), real("g_rho"), None, WidthMass::Nominal),
                 omega_mass: real("m_omega"),
                 omega_width: real("g_omega"),
                 delta: real("delta"),
@@ -224,14 +219,10 @@ impl Case {
 }
 
 /// T = (1 − iKρ)⁻¹K is the production amplitude whose P is a column of K.
-pub(super) fn scattering<const C: usize, const P: usize>(
-    matrix: &KMatrix<C, P>,
-    i: usize,
-    j: usize,
-) -> ComplexJet {
+pub(super) fn scattering(matrix: &KMatrix, i: usize, j: usize) -> ComplexJet {
     let smooth = matrix.smooth.iter().map(|row| &row[j] * &matrix.adler);
     let column: Vec<ComplexJet> =
-        smooth.chain(matrix.couplings.iter().map(|g| g[j] * &matrix.adler)).map(Into::into).collect();
+        smooth.chain(matrix.couplings.iter().map(|g| &g[j] * &matrix.adler)).map(Into::into).collect();
     ComplexJet::dot(&matrix.responses(i), &column)
 }
 

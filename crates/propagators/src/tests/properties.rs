@@ -17,15 +17,17 @@ fn value(build: impl FnOnce(&mut Bench) -> Box<dyn Lineshape>, vertex: &Vertex) 
 }
 
 /// The largest departure from T = Tᵀ and Im T = T* Re(ρ) T.
-fn unitarity_gap<const C: usize, const P: usize>(matrix: &KMatrix<C, P>) -> f64 {
-    let t: [[Complex64; C]; C] =
-        std::array::from_fn(|i| std::array::from_fn(|j| scattering(matrix, i, j).get(0)));
+fn unitarity_gap(matrix: &KMatrix) -> f64 {
+    let channels = matrix.phase_space.len();
+    let t = Vec::from_iter(
+        (0..channels).map(|i| Vec::from_iter((0..channels).map(|j| scattering(matrix, i, j).get(0)))),
+    );
     let gap = |i: usize, j: usize| {
         let flux: Complex64 =
-            (0..C).map(|k| t[i][k].conj() * matrix.phase_space[k].get(0).re * t[k][j]).sum();
+            (0..channels).map(|k| t[i][k].conj() * matrix.phase_space[k].get(0).re * t[k][j]).sum();
         (flux - t[i][j].im).norm() + (t[i][j] - t[j][i]).norm()
     };
-    (0..C * C).map(|index| gap(index / C, index % C)).fold(0.0, f64::max)
+    (0..channels * channels).map(|index| gap(index / channels, index % channels)).fold(0.0, f64::max)
 }
 
 proptest! {
@@ -33,7 +35,7 @@ proptest! {
 
     #[test]
     fn a_breit_wigner_is_imaginary_at_its_mass(mass in 0.7..2.0f64, width in 0.001..0.5f64, l in 0..4usize) {
-        let at_mass = value(|b| Box::new(BreitWigner { mass: b.real(mass), width: b.real(width) }), &vertex(&[mass], K_PI, l));
+        let at_mass = value(|b| Box::new(BreitWigner::new(b.real(mass), b.real(width))), &vertex(&[mass], K_PI, l));
         prop_assert!((at_mass * mass * width - Complex64::I).norm() < 1e-11);
     }
 
@@ -45,7 +47,7 @@ proptest! {
             Box::new(Flatte { mass: b.real(mass), channels, modulus: false, below_pseudothreshold: Default::default() })
         };
         let vertex = vertex(&[m], K_PI, 0);
-        let breit_wigner = value(|b| Box::new(BreitWigner { mass: b.real(mass), width: b.real(width) }), &vertex);
+        let breit_wigner = value(|b| Box::new(BreitWigner::new(b.real(mass), b.real(width))), &vertex);
         prop_assert!((value(flatte, &vertex) / breit_wigner - 1.0).norm() < 1e-12);
     }
 
@@ -77,7 +79,7 @@ proptest! {
     fn a_not_a_knot_spline_reproduces_a_cubic(x in 0.3..1.8f64, c in prop::array::uniform4(-2.0..2.0f64)) {
         let knots = [0.3, 0.5, 0.6, 1.0, 1.5, 1.8];
         let cubic = |x: f64| Jet::from(x).polynomial(&c).number();
-        let cardinals = cubic::Cardinals::new(knots.to_vec(), Ends::NotAKnot).unwrap().at(&Column::Uniform(x));
+        let cardinals = cubic::Cardinals::new(knots.to_vec(), Ends::NotAKnot).unwrap().at(&Column::Uniform(x), f64::NAN);
         let spline: f64 = cardinals.iter().zip(knots).map(|(cardinal, knot)| cardinal.number() * cubic(knot)).sum();
         prop_assert!((spline - cubic(x)).abs() < 1e-12);
     }
@@ -99,6 +101,6 @@ fn a_tabulated_width_is_linear_between_points_and_constant_beyond() {
 #[test]
 fn a_spline_is_not_extrapolated() {
     let cardinals = cubic::Cardinals::new(vec![0.3, 1.0], Ends::Natural).unwrap();
-    let values = cardinals.at(&Column::from_slice(&[1.0 + 1e-10, 1.0 + 1e-8]));
+    let values = cardinals.at(&Column::from_slice(&[1.0 + 1e-10, 1.0 + 1e-8]), f64::NAN);
     assert!(values[1].value().get(0).is_finite() && values[1].value().get(1).is_nan());
 }

@@ -7,5 +7,5 @@ mod note;
 mod tables;
 
 pub use self::figures::PaperFigure;
-pub(super) use self::note::PaperSources;
+pub(crate) use self::note::PaperSources;
 pub use self::tables::{TableFormat, chosen_tables, tables};

@@ -1,0 +1,94 @@
+//! The parsers on texts that were not made for them. The tests of `argand` compare intensities.
+
+use std::path::Path;
+
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use crate::{ImportOptions, Imported, Refusal, Source, yaml};
+
+const CONFIG: &str = include_str!("../../../tests/foreign/tf-pwa/D0_KSpipi/config.yml");
+const CASCADE: &str = include_str!("../../../tests/foreign/tf-pwa/D0_K3pi/config.yml");
+const OPTIONS: &str = include_str!("../../../tests/foreign/ampgen/vertices.opt");
+
+/// Imports a text, which is also what any file that it names holds.
+fn import(text: &str) -> Result<Imported, Refusal> {
+    let options = ImportOptions::default();
+    Source { path: Path::new("file"), text, options: &options, read: &|_| Ok(text.into()), intensities: &|_, _| Ok(Vec::new()) }.import()
+}
+
+fn refusal(text: &str) -> String {
+    import(text).map_or_else(|refusal| refusal.to_string(), |_| String::new())
+}
+
+fn model(text: &str) -> Option<Value> {
+    import(text).ok().map(|imported| imported.model)
+}
+
+fn json_values() -> impl Strategy<Value = Value> {
+    let leaves = prop_oneof![Just(Value::Null), any::<bool>().prop_map(Value::from), (-1e9..1e9f64).prop_map(Value::from), "[ -~é]{0,12}".prop_map(Value::from)];
+    leaves.prop_recursive(4, 30, 4, |inner| {
+        let objects = prop::collection::vec(("[a-z$]{1,5}", inner.clone()), 0..4).prop_map(Value::from_iter);
+        prop_oneof![prop::collection::vec(inner, 0..4).prop_map(Value::from), objects]
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 200, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn json_is_read_as_the_yaml_that_it_is(value in json_values()) {
+        prop_assert_eq!(yaml::read(&format!("{value:#}")), Ok(value));
+    }
+
+    #[test]
+    fn a_damaged_file_gives_a_whole_model_or_a_reason(
+        text in prop::sample::select(vec![CONFIG, CASCADE, OPTIONS]),
+        start in any::<prop::sample::Index>(),
+        length in 0..30usize,
+        inserted in "[-0-9a-zA-Z{}\\[\\],:=&* \n]{0,6}",
+    ) {
+        let start = start.index(text.len());
+        match import(&[&text[..start], &inserted, &text[(start + length).min(text.len())..]].concat()) {
+            Ok(imported) => prop_assert!(!imported.model.to_string().contains("\"$")),
+            Err(refusal) => prop_assert!(refusal.to_string().len() > 20),
+        }
+    }
+}
+
+#[test]
+fn anchors_merges_and_repeated_keys_are_read_as_in_python() {
+    let read = yaml::read("a: &base {J: 1, P: -1}\nb:\n  P: +1\n  <<: *base\nc: 1\nc: Yes\nd: {\n  m: 1e-3, float: ,\n}\n");
+    let expected = json!({"a": {"J": 1.0, "P": -1.0}, "b": {"P": 1.0, "J": 1.0}, "c": true, "d": {"m": 0.001, "float": null}});
+    assert_eq!(read, Ok(expected));
+}
+
+#[test]
+fn line_ends_and_tabs_do_not_change_a_model() {
+    for text in [CONFIG, OPTIONS] {
+        assert!(model(text).is_some());
+        assert_eq!(model(&text.replace('\n', " \r\n")), model(text));
+    }
+    assert_eq!(model(&OPTIONS.replace("  ", "\t")), model(OPTIONS));
+}
+
+#[test]
+fn files_past_the_limits_are_refused() {
+    let doubling = String::from_iter((1..30).map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}]\n", level - 1)));
+    assert!(refusal(&format!("a0: &a0 word\n{doubling}{CONFIG}")).contains("limits"));
+    assert!(refusal(&format!("a: {}{}\n{CONFIG}", "[".repeat(100), "]".repeat(100))).contains("limits"));
+    assert!(refusal(&format!("Import file\n{OPTIONS}")).contains("import each other"));
+    assert!(refusal(&format!("{OPTIONS}\na(1)(1260)+{{a(1)(1260)+,pi+}} 2 1 0 2 0 0\n")).contains("circle"));
+    assert!(refusal(&format!("{OPTIONS}\nrho(770)0_mass = x\nx = rho(770)0_mass\n")).contains("circle"));
+}
+
+#[test]
+fn a_tie_in_degrees_is_written_in_radians() {
+    let text = "EventType D0 K0S0 pi+ pi-\nCouplingConstant::Coordinates polar\nCouplingConstant::AngularUnits deg\n\
+        D0{K*(892)+{K0S0,pi+},pi-} 0 1 0.1 0 90 1\n\
+        D0{K*(892)bar-{K0S0,pi-},pi+}_Re = 2\nD0{K*(892)bar-{K0S0,pi-},pi+}_Im = D0{K*(892)+{K0S0,pi+},pi-}_Im + 180\n";
+    let model = model(text).unwrap_or_default();
+    let name = "D0{K*(892)+{K0S0,pi+},pi-}_Im";
+    assert_eq!(model["parameters"][name], json!({"value": std::f64::consts::FRAC_PI_2, "free": true}));
+    assert_eq!(model["isobar"]["components"][1]["phase"]["expression"], format!("(('{name}'*180/pi) + 180.0)*pi/180"));
+}

@@ -1,0 +1,156 @@
+//! TF-PWA's `config.yml`, with its file of parameters.
+
+mod chains;
+mod decay;
+mod lineshapes;
+mod samples;
+mod states;
+mod variables;
+mod vertices;
+
+use argand_chains::{ChainText, SectionKind, VertexText};
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+
+use self::chains::{Chain, Decays};
+use self::states::States;
+use self::variables::Variables;
+use crate::draft::{Component, Draft, WeightedChain};
+use crate::parameters::Real;
+use crate::remarks::{Refusal, Remarks};
+use crate::{Format, Imported, Source, yaml};
+
+/// The radius of every barrier unless the file gives another, in GeV⁻¹.
+const RADIUS: f64 = 3.0;
+
+/// Keys that change the amplitude in ways that argand does not follow, each under its way from the top of the file.
+const REFUSED: [&[&str]; 4] = [
+    &["decay_chain"],
+    &["data", "cp_particles"],
+    &["constrains", "pre_trans"],
+    &["constrains", "from_trans"],
+];
+
+/// One import on its way.
+struct Translation<'a> {
+    source: &'a Source<'a>,
+    config: &'a Value,
+    states: &'a States,
+    decays: &'a Decays,
+    variables: Variables,
+    /// The label of each final and narrow particle, by its name.
+    labels: IndexMap<String, String>,
+    draft: Draft,
+    remarks: Remarks,
+}
+
+pub(crate) fn import(source: &Source<'_>) -> Result<Imported, Refusal> {
+    let config = yaml::read(source.text)?;
+    let mut remarks = Remarks::default();
+    for keys in
+        REFUSED.into_iter().filter(|keys| yaml::is_set(keys.iter().fold(&config, |value, key| &value[key])))
+    {
+        remarks
+            .refuse(format!("`{}` changes the amplitude in a way that argand does not have", keys.join(".")));
+    }
+    if config["data"]["cp_trans"] == false && yaml::is_set(&config["data"]["data_charge"]) {
+        remarks.refuse("`data.cp_trans: False` treats conjugate events otherwise than argand, which reverses their momenta");
+    }
+    let states = States::read(&config["particle"], source).map_err(|reason| remarks.ending_with(reason))?;
+    let decays = Decays::read(&config["decay"], &states).map_err(|reason| remarks.ending_with(reason))?;
+    let variables =
+        Variables::read(&config["constrains"], source).map_err(|reason| remarks.ending_with(reason))?;
+    let chains = decays.chains(&states, &mut remarks);
+    let mut translation = Translation {
+        source,
+        config: &config,
+        states: &states,
+        decays: &decays,
+        variables,
+        labels: IndexMap::new(),
+        draft: Draft::default(),
+        remarks,
+    };
+    translation.add_decay(&chains);
+    translation.add_components(&chains);
+
+    let barrier = json!({"form": "pole", "radius": translation.usual_radius()});
+    let Translation { variables, mut draft, mut remarks, .. } = translation;
+    remarks.require_no_refusal()?;
+    variables.report(&mut remarks);
+    draft.section.conventions =
+        Some(json!({"parent_barrier": barrier, "resonance_barrier": barrier, "q0_daughters": "nominal"}));
+    Ok(Imported {
+        format: Format::TfPwa,
+        model: draft.finish(SectionKind::Helicity, format!("TF-PWA's {}", source.file_name())),
+        samples: samples::read(&config["data"], &states.final_order(&config["data"]), source),
+        notes: remarks.notes.into_iter().collect(),
+        warnings: remarks.warnings.into_iter().collect(),
+    })
+}
+
+impl Translation<'_> {
+    /// Writes the part of a chain that starts at a state, and multiplies `weight` by the constants of its vertices.
+    fn chain_text(&mut self, chain: &Chain<'_>, state: &str, weight: &mut f64) -> Option<ChainText> {
+        if let Some(label) = self.label_of(state) {
+            return Some(ChainText { name: label, vertex: VertexText::Lowest, daughters: Vec::new() });
+        }
+        let position = chain.modes.iter().position(|mode| mode.mother == state)?;
+        let mode = chain.modes[position];
+        let name = if position == 0 {
+            Some(self.draft.decay.parent.particle.clone())
+        } else {
+            self.resonance(chain, position)
+        };
+        let vertex = self.vertex(chain, position, false);
+        let [first, second] =
+            mode.daughters.each_ref().map(|daughter| self.chain_text(chain, daughter, weight));
+        let vertex = vertex?;
+        *weight *= vertex.constant;
+        Some(ChainText { name: name?, vertex: vertex.text, daughters: vec![first?, second?] })
+    }
+
+    fn add_components(&mut self, chains: &[Chain<'_>]) {
+        let reference = &self.config["constrains"]["decay"];
+        let fixed_chain = reference["fix_chain_idx"].as_f64().unwrap_or(0.0) as usize;
+        if !chains.is_empty() && fixed_chain >= chains.len() {
+            self.remarks.refuse(format!(
+                "`fix_chain_idx` is {fixed_chain}, but there are {} chains; count from 0",
+                chains.len()
+            ));
+        }
+        let turns = chains::quarter_turns(chains, self.states);
+        for (index, chain) in chains.iter().enumerate() {
+            // A phase that all chains have is left out.
+            let turn = (turns[index] - turns[0] % 2).rem_euclid(4);
+            let mut weight = if turn < 2 { 1.0 } else { -1.0 };
+            let Some(text) = self.chain_text(chain, &self.states.top, &mut weight) else { continue };
+            let times =
+                Vec::from_iter((turn % 2 == 1).then(|| self.factor("i", [0.0, 1.0].map(Real::fixed))));
+
+            let name = format!("{}_total_0", chain.variable_stem());
+            let size = reference["fix_chain_val"].as_f64().unwrap_or(1.0);
+            let start =
+                if index == fixed_chain { [size, 0.0].map(Real::fixed) } else { [1.0, 0.0].map(Real::free) };
+            let is_open =
+                index != fixed_chain && times.is_empty() && !self.variables.mentions_coupling(&name);
+            let coupling = self.coupling(&name, start, self.source.options.is_cartesian);
+            self.draft.section.components.push(Component {
+                name: self.draft.section.unused_name(&chain.title()),
+                only_chain: Some(WeightedChain { chain: text.to_string(), weight }),
+                // argand finds a size for a component that has none.
+                coupling: Some(coupling).filter(|_| !is_open || self.source.options.is_cartesian),
+                times,
+                conjugate: Some(false),
+                ..Component::default()
+            });
+        }
+    }
+
+    /// Adds a shared factor with this real and imaginary part, and returns its name.
+    fn factor(&mut self, name: &str, parts: [Real; 2]) -> String {
+        let coupling = self.draft.parameters.coupling(name, parts, true);
+        self.draft.section.couplings.insert(name.into(), coupling);
+        name.into()
+    }
+}

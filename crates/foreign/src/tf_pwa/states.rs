@@ -1,0 +1,268 @@
+//! The `particle` section: the parent, the final particles, the slots and the states that fill them.
+
+use std::path::Path;
+
+use argand_core::SpinParity;
+use indexmap::IndexMap;
+use serde_json::{Map, Value};
+
+use crate::remarks::Remarks;
+use crate::{Source, yaml};
+
+const MAX_INCLUDES: usize = 64;
+const HIGHEST_SPIN: f64 = 6.0;
+
+/// Other spellings of a key, each before the usual one.
+const SPELLINGS: [(&str, &str); 8] = [
+    ("Par", "P"),
+    ("m0", "mass"),
+    ("g0", "width"),
+    ("bw", "model"),
+    ("m_min", "mass_min"),
+    ("m_max", "mass_max"),
+    ("g_min", "width_min"),
+    ("g_max", "width_max"),
+];
+const KNOWN_KEYS: [&str; 33] = [
+    "J",
+    "P",
+    "C",
+    "mass",
+    "width",
+    "model",
+    "spins",
+    "display",
+    "curve_style",
+    "float",
+    "params",
+    "gauss_constr",
+    "mass_min",
+    "mass_max",
+    "width_min",
+    "width_max",
+    "m_sigma",
+    "g_sigma",
+    "m_constr",
+    "g_constr",
+    "bw_l",
+    "running_width",
+    "c_daug2Mass",
+    "c_daug3Mass",
+    "mass_list",
+    "points",
+    "interp_N",
+    "min_m",
+    "max_m",
+    "with_bound",
+    "fix_idx",
+    "polar",
+    "fix_bug1",
+];
+/// These change the amplitude in ways that argand does not follow.
+pub(super) const REFUSED_KEYS: [&str; 10] = [
+    "below_threshold",
+    "barrier_factor_mass",
+    "force_min_l",
+    "ls_selector",
+    "params_head",
+    "coef_head",
+    "width_norm",
+    "polarization",
+    "decay_params",
+    "production_params",
+];
+
+/// The keys of one state.
+#[derive(Clone, Copy)]
+pub(super) struct State<'a> {
+    pub(super) name: &'a str,
+    pub(super) keys: &'a Value,
+}
+
+impl State<'_> {
+    /// Reads a key that may be absent, but must otherwise be a number.
+    pub(super) fn number(&self, key: &str) -> Result<Option<f64>, String> {
+        let value = &self.keys[key];
+        let number = yaml::number(value);
+        if number.is_none() && !value.is_null() {
+            return Err(format!("`particle.{}.{key}` is {value}; write a number", self.name));
+        }
+        Ok(number)
+    }
+
+    pub(super) fn spin_parity(&self) -> Result<SpinParity, String> {
+        let spin = self.number("J")?.unwrap_or(0.0);
+        let parity = self.number("P")?.unwrap_or(-1.0);
+        if !(0.0..=HIGHEST_SPIN).contains(&spin) || (2.0 * spin).fract() != 0.0 || parity.abs() != 1.0 {
+            return Err(format!(
+                "`{}` has J = {spin} and P = {parity}; a spin is a half or whole number up to {HIGHEST_SPIN}, and a parity is 1 or -1",
+                self.name
+            ));
+        }
+        Ok(SpinParity { twice_spin: (2.0 * spin) as usize, parity: parity as i8 })
+    }
+
+    pub(super) fn mass(&self) -> Result<f64, String> {
+        let name = self.name;
+        self.number("mass")?.ok_or_else(|| {
+            format!(
+                "`{name}` has no mass, so TF-PWA takes the mean of the data; give it as `--mass '{name}=GEV'`"
+            )
+        })
+    }
+
+    pub(super) fn model(&self) -> &str {
+        self.keys["model"].as_str().filter(|model| *model != "default").unwrap_or("BWR")
+    }
+
+    /// Says of each projection of the spin, from +J down, how often it is summed.
+    pub(super) fn projections(&self) -> Result<Vec<f64>, String> {
+        let twice_spin = self.spin_parity()?.twice_spin;
+        let listed = yaml::items(&self.keys["spins"]);
+        let mut counts = vec![f64::from(listed.is_empty()); twice_spin + 1];
+        for projection in listed {
+            let step = yaml::number(projection).map(|projection| twice_spin as f64 / 2.0 - projection);
+            let count = step
+                .filter(|step| *step >= 0.0 && step.fract() == 0.0)
+                .and_then(|step| counts.get_mut(step as usize));
+            *count.ok_or_else(|| {
+                format!("`particle.{}.spins` has {projection}, which its spin does not allow", self.name)
+            })? += 1.0;
+        }
+        Ok(counts)
+    }
+
+    /// Refuses the keys that cannot be followed, and warns of those that mean nothing.
+    pub(super) fn check_keys(&self, is_of_own_lineshape: bool, remarks: &mut Remarks) {
+        for (key, value) in yaml::entries(self.keys).filter(|(key, _)| !KNOWN_KEYS.contains(&key.as_str())) {
+            let is_channel = key.strip_prefix("g_").is_some_and(|number| number.parse::<usize>().is_ok());
+            if REFUSED_KEYS.contains(&key.as_str()) {
+                if yaml::is_set(value) {
+                    remarks.refuse(format!(
+                        "`{key}` of `{}` changes the amplitude in a way that argand does not have",
+                        self.name
+                    ));
+                }
+            } else if !is_channel && !is_of_own_lineshape {
+                remarks.warn(format!(
+                    "`particle.{}.{key}` is not known, and has no effect; check its spelling",
+                    self.name
+                ));
+            }
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct States {
+    pub(super) top: String,
+    pub(super) finals: Vec<String>,
+    keys: IndexMap<String, Value>,
+    slots: IndexMap<String, Vec<String>>,
+}
+
+impl States {
+    /// Lays some keys over those that a state has.
+    fn add_keys(&mut self, name: &str, keys: &Value) {
+        let known = self.keys.entry(name.into()).or_insert_with(|| Map::new().into());
+        for (key, value) in yaml::entries(keys) {
+            let usual =
+                SPELLINGS.iter().find(|(other, _)| other == key).map_or(key.as_str(), |(_, usual)| usual);
+            known[usual] = value.clone();
+        }
+    }
+
+    /// Reads a name, a list of names, or maps from names to their keys.
+    fn add_listed(&mut self, listed: &Value, place: &str) -> Result<Vec<String>, String> {
+        let mut names = Vec::new();
+        for item in yaml::items(listed) {
+            match item {
+                Value::String(name) => names.push(name.clone()),
+                Value::Object(states) => {
+                    states.iter().for_each(|(name, keys)| self.add_keys(name, keys));
+                    names.extend(states.keys().cloned());
+                }
+                other => return Err(format!("`particle.{place}` holds {other}; write the name of a state")),
+            }
+        }
+        Ok(names)
+    }
+
+    fn add_entries(&mut self, section: &Value) -> Result<(), String> {
+        for (name, entry) in yaml::entries(section).filter(|(name, _)| !name.starts_with('$')) {
+            if entry.is_array() {
+                let members = self.add_listed(entry, name)?;
+                self.slots.insert(name.clone(), members);
+            } else {
+                self.slots.shift_remove(name);
+                self.add_keys(name, entry);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn read(section: &Value, source: &Source<'_>) -> Result<Self, String> {
+        let mut states = Self::default();
+        let includes = yaml::items(&section["$include"]);
+        if includes.len() > MAX_INCLUDES {
+            return Err(format!("`$include` names more than {MAX_INCLUDES} files, which is the limit"));
+        }
+        // An earlier file overrides a later one, and the section itself overrides them all.
+        for include in includes.iter().rev() {
+            let path = source.locate(Path::new(include.as_str().ok_or("`$include` must name files")?));
+            let included =
+                yaml::read(&(source.read)(&path)?).map_err(|fault| format!("{}, {fault}", path.display()))?;
+            if !included["$include"].is_null() {
+                return Err(format!(
+                    "{} has an `$include` of its own, which TF-PWA does not follow; list all files in the first",
+                    path.display()
+                ));
+            }
+            states.add_entries(&included)?;
+        }
+        states.add_entries(section)?;
+        let [top] = <[String; 1]>::try_from(states.add_listed(&section["$top"], "$top")?)
+            .map_err(|_| "`particle.$top` must name the one parent")?;
+        states.top = top;
+        states.finals = states.add_listed(&section["$finals"], "$finals")?;
+        if !(3..=6).contains(&states.finals.len()) {
+            return Err(format!(
+                "`particle.$finals` has {} particles, and argand takes 3 to 6",
+                states.finals.len()
+            ));
+        }
+        states.add_masses(&source.options.masses)?;
+        Ok(states)
+    }
+
+    fn add_masses(&mut self, masses: &[(String, f64)]) -> Result<(), String> {
+        for (name, mass) in masses {
+            let name = if name == "$top" { self.top.clone() } else { name.clone() };
+            if !self.keys.contains_key(&name) && name != self.top && !self.finals.contains(&name) {
+                let known = Vec::from_iter(self.finals.iter().chain([&self.top]).chain(self.keys.keys()));
+                return Err(format!(
+                    "`--mass` names `{name}`, which is no particle of the file; {}",
+                    argand_core::hint(&name, &known)
+                ));
+            }
+            self.add_keys(&name, &serde_json::json!({ "mass": mass }));
+        }
+        Ok(())
+    }
+
+    pub(super) fn get<'a>(&'a self, name: &'a str) -> State<'a> {
+        State { name, keys: self.keys.get(name).unwrap_or(&Value::Null) }
+    }
+
+    /// Lists the states that a name stands for.
+    pub(super) fn members(&self, name: &str) -> Vec<String> {
+        self.slots.get(name).cloned().unwrap_or_else(|| vec![name.into()])
+    }
+
+    /// Lists the final particles in the order that the samples have them.
+    pub(super) fn final_order(&self, data: &Value) -> Vec<String> {
+        let mut finals = self.finals.clone();
+        finals.sort_by_key(|name| yaml::items(&data["dat_order"]).iter().position(|listed| listed == name));
+        finals
+    }
+}

@@ -1,0 +1,253 @@
+//! TF-PWA's variables: their values from the file of parameters, and what `constrains` says of them.
+
+use argand_spec::ConstraintSpec;
+use indexmap::{IndexMap, IndexSet};
+use serde_json::Value;
+
+use super::Translation;
+use super::states::State;
+use crate::parameters::{Coupling, ParameterRef, Real};
+use crate::remarks::{Remarks, some_of};
+use crate::{Source, yaml};
+
+/// Spells a text as the names of variables have it.
+pub(super) fn in_variable_name(text: &str) -> String {
+    text.replace('+', ".").replace(':', "/").replace([',', '[', ']', ' '], "")
+}
+
+/// A state's mass or width.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum PoleKey {
+    Mass,
+    Width,
+}
+
+impl PoleKey {
+    fn key(self) -> &'static str {
+        if self == Self::Mass { "mass" } else { "width" }
+    }
+
+    /// Returns the letter that stands for it in `float` and the like.
+    fn letter(self) -> &'static str {
+        if self == Self::Mass { "m" } else { "g" }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Variables {
+    /// The file of parameters, if there is one.
+    values: Option<IndexMap<String, f64>>,
+    fixed: IndexMap<String, f64>,
+    freed: Vec<String>,
+    ranges: IndexMap<String, [Option<f64>; 2]>,
+    constraints: IndexMap<String, ConstraintSpec>,
+    /// The members of each group are one variable.
+    equal: Vec<Vec<String>>,
+    /// The variables that the model has.
+    taken: IndexSet<String>,
+    /// Those that float, but have no value anywhere.
+    guessed: IndexSet<String>,
+}
+
+fn names(list: &Value) -> Vec<String> {
+    yaml::items(list).iter().filter_map(Value::as_str).map(Into::into).collect()
+}
+
+fn read_values(text: &str) -> Result<IndexMap<String, f64>, String> {
+    // Python writes an error that it could not find as NaN, which JSON does not have.
+    let file: Value = serde_json::from_str(&text.replace(": NaN", ": null").replace(": Infinity", ": null"))
+        .map_err(|error| error.to_string())?;
+    let values = if file["value"].is_object() { &file["value"] } else { &file };
+    let value = |(name, value): (&String, &Value)| {
+        Ok((name.clone(), value.as_f64().ok_or(format!("`{name}` is {value}, and not a number"))?))
+    };
+    yaml::entries(values).map(value).collect()
+}
+
+impl Variables {
+    pub(super) fn read(constrains: &Value, source: &Source<'_>) -> Result<Self, String> {
+        let mut variables = Self { freed: names(&constrains["free_var"]), ..Self::default() };
+        if let Some(path) = &source.options.parameters {
+            let values = read_values(&(source.read)(path)?);
+            variables.values = Some(values.map_err(|fault| {
+                format!("{}: {fault}; give the JSON file that TF-PWA saved", path.display())
+            })?);
+        }
+        let pair = |value: &Value| [0, 1].map(|index| yaml::number(&value[index]));
+        for (name, value) in yaml::entries(&constrains["fix_var"]) {
+            let value = yaml::number(value).ok_or(format!("`constrains.fix_var.{name}` must be a number"))?;
+            variables.fixed.insert(name.clone(), value);
+        }
+        variables.ranges = yaml::entries(&constrains["var_range"])
+            .map(|(name, range)| (name.clone(), pair(range)))
+            .collect();
+        for (name, value) in yaml::entries(&constrains["gauss_constr"]) {
+            let [Some(mean), Some(sigma)] = pair(value) else {
+                return Err(format!("`constrains.gauss_constr.{name}` must be a mean and a σ"));
+            };
+            variables.constraints.insert(name.clone(), ConstraintSpec { mean, sigma });
+        }
+        yaml::items(&constrains["var_equal"]).iter().for_each(|group| variables.make_equal(names(group)));
+        for (key, groups) in yaml::entries(&constrains["particle"]["equal"]) {
+            for states in yaml::items(groups).iter().map(names) {
+                variables.make_equal(
+                    states.iter().map(|state| in_variable_name(&format!("{state}_{key}"))).collect(),
+                );
+            }
+        }
+        Ok(variables)
+    }
+
+    fn make_equal(&mut self, group: Vec<String>) {
+        let joined =
+            self.equal.extract_if(.., |earlier| earlier.iter().any(|name| group.contains(name))).flatten();
+        let joined = joined.chain(group.clone()).collect();
+        self.equal.push(joined);
+    }
+
+    fn constrained_names(&self) -> impl Iterator<Item = &String> {
+        let listed = self.freed.iter().chain(self.equal.iter().flatten());
+        listed.chain(self.fixed.keys()).chain(self.ranges.keys()).chain(self.constraints.keys())
+    }
+
+    fn stored(&self, name: &str) -> Option<f64> {
+        self.values.as_ref()?.get(name).copied()
+    }
+
+    /// Whether either file says anything of a coupling.
+    pub(super) fn mentions_coupling(&self, name: &str) -> bool {
+        let parts = [format!("{name}r"), format!("{name}i")];
+        self.constrained_names().any(|name| parts.contains(name)) || self.stored(&parts[0]).is_some()
+    }
+
+    /// Applies `constrains` to a variable.
+    fn constrained(&self, name: &str, mut real: Real) -> Real {
+        if let Some(value) = self.fixed.get(name) {
+            real = Real::fixed(*value);
+        }
+        real.is_free |= self.freed.iter().any(|freed| freed == name);
+        [real.min, real.max] = self.ranges.get(name).copied().unwrap_or([real.min, real.max]);
+        real.constraint = self.constraints.get(name).copied().or(real.constraint);
+        real
+    }
+
+    /// Tells of the names that the files have and the model lacks, and the other way round.
+    pub(super) fn report(&self, remarks: &mut Remarks) {
+        let is_stray = |name: &&String| !self.taken.contains(*name);
+        let constrained = Vec::from_iter(self.constrained_names().filter(is_stray));
+        if !constrained.is_empty() {
+            remarks.warn(format!(
+                "`constrains` names {}, which the model does not have; check the spelling",
+                some_of(&constrained)
+            ));
+        }
+        let guessed = Vec::from_iter(&self.guessed);
+        let Some(values) = &self.values else {
+            return remarks
+                .note("without `--parameters` the couplings have no values yet, and a fit will find them");
+        };
+        let stored = Vec::from_iter(values.keys().filter(is_stray));
+        if !stored.is_empty() {
+            remarks.warn(format!(
+                "the file of parameters has {}, which the model does not; check that the two belong together",
+                some_of(&stored)
+            ));
+        }
+        if !guessed.is_empty() {
+            remarks.warn(format!(
+                "the file of parameters lacks {}, so these have arbitrary values until a fit finds them",
+                some_of(&guessed)
+            ));
+        }
+    }
+}
+
+impl Translation<'_> {
+    /// Enters a variable whose value is settled. One that equals others is fixed if any of them is.
+    fn enter(&mut self, name: &str, real: Real) -> ParameterRef {
+        self.variables.taken.insert(name.into());
+        let group = self.variables.equal.iter().find(|group| group.iter().any(|member| member == name));
+        let parameter = self.draft.parameters.add(group.map_or(name, |group| &group[0]), real.clone());
+        let shared = &mut self.draft.parameters[parameter];
+        if shared.is_free && !real.is_free {
+            *shared = real;
+        } else {
+            shared.min = shared.min.or(real.min);
+            shared.max = shared.max.or(real.max);
+            shared.constraint = shared.constraint.or(real.constraint);
+        }
+        parameter
+    }
+
+    /// Returns a variable, which is `otherwise` where neither file says more.
+    pub(super) fn variable(&mut self, name: &str, otherwise: Real) -> ParameterRef {
+        let name = in_variable_name(name);
+        let mut real = self.variables.constrained(&name, otherwise);
+        match self.variables.stored(&name) {
+            Some(stored) => real.value = stored,
+            None if real.is_free => _ = self.variables.guessed.insert(name.clone()),
+            None => {}
+        }
+        self.enter(&name, real)
+    }
+
+    pub(super) fn coupling(
+        &mut self,
+        name: &str,
+        [first, second]: [Real; 2],
+        is_cartesian: bool,
+    ) -> Coupling {
+        Coupling {
+            parts: [self.variable(&format!("{name}r"), first), self.variable(&format!("{name}i"), second)],
+            is_cartesian,
+        }
+    }
+
+    /// Returns a parameter of a state's lineshape. It floats, and starts at what the state's `params` give or else at `start`.
+    pub(super) fn shape_variable(&mut self, state: State<'_>, key: &str, start: f64) -> ParameterRef {
+        let params = &state.keys["params"];
+        let range = &params[format!("{key}_range")];
+        let real = Real {
+            value: yaml::number(&params[key]).unwrap_or(start),
+            is_free: params[format!("{key}_free")] != false,
+            min: yaml::number(&range[0]).or(yaml::number(&params[format!("{key}_min")])),
+            max: yaml::number(&range[1]).or(yaml::number(&params[format!("{key}_max")])),
+            ..Real::default()
+        };
+        self.variable(&format!("{}_{key}", state.name), real)
+    }
+
+    /// Returns a state's mass or width. Only one that floats takes its value from the file of parameters.
+    pub(super) fn pole_variable(&mut self, state: State<'_>, pole: PoleKey) -> Result<ParameterRef, String> {
+        let key = pole.key();
+        let letter = pole.letter();
+        let name = in_variable_name(&format!("{}_{key}", state.name));
+        let value = match pole {
+            PoleKey::Mass => state.mass()?,
+            PoleKey::Width => {
+                state.number(key)?.ok_or_else(|| format!("`{}` needs a `width`", state.name))?
+            }
+        };
+        let is_constrained = yaml::is_set(&state.keys[format!("{letter}_constr")]);
+        let sigma = yaml::number(&state.keys["gauss_constr"][letter])
+            .or(state.number(&format!("{letter}_sigma"))?.filter(|_| is_constrained));
+        let configured = Real {
+            value,
+            is_free: names(&state.keys["float"]).iter().any(|letters| letters.contains(letter)),
+            min: state.number(&format!("{key}_min"))?,
+            max: state.number(&format!("{key}_max"))?,
+            constraint: sigma.map(|sigma| ConstraintSpec { mean: value, sigma }),
+            expression: None,
+        };
+        let mut real = self.variables.constrained(&name, configured);
+        match self.variables.stored(&name) {
+            Some(stored) if real.is_free => real.value = stored,
+            Some(stored) if (stored - real.value).abs() > 1e-9 => self.remarks.warn(format!(
+                "`{name}` is {stored} in the file of parameters, but is fixed, so it has the configuration's {}, as in TF-PWA",
+                real.value
+            )),
+            _ => {}
+        }
+        Ok(self.enter(&name, real))
+    }
+}
