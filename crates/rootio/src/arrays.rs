@@ -41,6 +41,21 @@ pub(crate) fn item(kind: &DataType) -> FieldRef {
     Arc::new(Field::new_list_field(kind.clone(), true))
 }
 
+/// One level around a column's numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Nesting {
+    Array(usize),
+    List,
+}
+
+/// Returns the type of numbers inside these levels, given from the outside in.
+pub(crate) fn nested_type(number: &DataType, nesting: &[Nesting]) -> DataType {
+    nesting.iter().rev().fold(number.clone(), |kind, level| match level {
+        Nesting::Array(size) => DataType::FixedSizeList(item(&kind), *size as i32),
+        Nesting::List => DataType::LargeList(item(&kind)),
+    })
+}
+
 /// Groups `values` into arrays of the given `shape`, stored row by row.
 pub fn fixed_lists(values: ArrayRef, shape: &[usize]) -> std::result::Result<ArrayRef, ArrowError> {
     shape.iter().rev().try_fold(values, |values, size| {

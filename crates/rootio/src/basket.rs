@@ -3,12 +3,17 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
+use arrow_array::types::UInt32Type;
 use arrow_array::{ArrayRef, NullArray};
+use arrow_cast::cast;
+use arrow_schema::DataType;
 
 use crate::arrays::{fixed_lists, lists, numbers};
 use crate::compression::inflate;
 use crate::cursor::Cursor;
 use crate::file::{Key, RootFile};
+use crate::picking::Picker;
 use crate::tree::{EntryLayout, TreeColumn};
 use crate::{Error, Pieces, Result, damaged, require};
 
@@ -30,21 +35,31 @@ pub(crate) struct Basket {
     pub(crate) place: BasketLocation,
 }
 
-struct BasketEntries {
+pub(crate) struct BasketEntries {
     bytes: Vec<u8>,
     count: usize,
     /// Where each entry starts, and where the last ends. The list is empty if all have one length.
     starts: Vec<usize>,
 }
 
+/// Returns 0, and then the sum up to each of the `sizes`.
+fn running_sums(sizes: impl Iterator<Item = usize>) -> impl Iterator<Item = usize> {
+    [0].into_iter().chain(sizes).scan(0, |sum: &mut usize, size| {
+        *sum = sum.saturating_add(size);
+        Some(*sum)
+    })
+}
+
 impl BasketEntries {
-    fn read(file: &RootFile, basket: &Basket) -> Result<Self> {
+    pub(crate) fn read(file: &RootFile, basket: &Basket) -> Result<Self> {
         let record = match &basket.place {
             BasketLocation::File { place, length } => file.bytes(*place, *length)?,
             BasketLocation::Embedded(bytes) => bytes.to_vec(),
         };
         let mut cursor = Cursor::new(&record);
         let key = Key::read(&mut cursor)?;
+        // A negative size announces the features of `TIOFeatures`, of which the only one changes the list of entries.
+        let has_features = (cursor.skip(6)?.big(4)? as i32) < 0;
         // The header ends with the count of entries, the end of their bytes, and a flag.
         cursor.at = (key.header as usize).saturating_sub(9);
         let count = cursor.big(4)?;
@@ -69,25 +84,57 @@ impl BasketEntries {
             let mut bytes = inflate(record[cursor.at..].to_vec(), key.length)?;
             let mut cursor = Cursor::new(&bytes);
             cursor.skip(length)?;
-            let starts = if length < key.length && flag < 80 { starts(&mut cursor)? } else { Vec::new() };
+            let starts = match (length < key.length && flag < 80, has_features) {
+                (false, _) => Vec::new(),
+                (true, false) => starts(&mut cursor)?,
+                (true, true) => {
+                    let sizes = cursor.skip(8)?.take(4 * count.saturating_sub(1))?.as_chunks::<4>().0.iter();
+                    let sizes = sizes.map(|size| u32::from_be_bytes(*size) as usize);
+                    let starts: Vec<usize> = running_sums(sizes).chain([length as usize]).collect();
+                    require(starts.is_sorted(), "a basket's entries are out of order").map(|()| starts)?
+                }
+            };
             bytes.truncate(length as usize);
             (bytes, starts)
         };
         Ok(Self { bytes, count: count as usize, starts })
     }
 
-    fn each(&self) -> Result<impl Iterator<Item = &[u8]>> {
-        if self.starts.is_empty() {
-            return Err(Error::Unsupported("an array stored without the lengths of its entries".into()));
+    /// Works out where the entries start from the column's counter, if the basket does not say.
+    fn restore_starts(&mut self, file: &Arc<RootFile>, column: &TreeColumn, rows: Range<u64>) -> Result<()> {
+        let Some(counter) = column.counter.as_deref().filter(|_| self.starts.is_empty()) else {
+            return Ok(());
+        };
+        let mut lengths = Vec::new();
+        for piece in pieces(file.clone(), counter.clone(), rows) {
+            let piece = cast(&piece?, &DataType::UInt32)?;
+            lengths.extend(piece.as_primitive::<UInt32Type>().values().iter().map(|length| *length as usize));
         }
-        Ok(self.starts.windows(2).map(|pair| &self.bytes[pair[0]..pair[1]]))
+        let element = self.bytes.len().checked_div(lengths.iter().sum()).unwrap_or(0);
+        self.starts = running_sums(lengths.into_iter().map(|length| length * element)).collect();
+        require(self.starts.last() == Some(&self.bytes.len()), "an array and its counter disagree")
+    }
+
+    pub(crate) fn each(&self) -> Result<impl Iterator<Item = &[u8]>> {
+        let size = self.bytes.len().checked_div(self.count).unwrap_or(0);
+        let is_even = size > 0 && size * self.count == self.bytes.len();
+        require(is_even || !self.starts.is_empty(), "an entry has the wrong length")?;
+        let start = move |entry: usize| self.starts.get(entry).copied().unwrap_or(entry * size);
+        Ok((0..self.count).map(move |entry| &self.bytes[start(entry)..start(entry + 1)]))
     }
 
     fn array(&self, column: &TreeColumn, storage: &EntryLayout) -> Result<ArrayRef> {
         const WRONG: &str = "an entry has the wrong length";
         let shaped = |bytes: &[u8]| fixed_lists(numbers(&column.number, bytes, true)?, &column.shape);
+        let is_list = matches!(column.field.data_type(), DataType::LargeList(_));
+        if is_list && self.starts.is_empty() {
+            return Err(Error::Unsupported("an array stored without the lengths of its entries".into()));
+        }
         let mut picked = Vec::new();
         match storage {
+            EntryLayout::Walked { layout, path, nesting } => {
+                return Picker::pick(self.each()?, layout, path, nesting, &column.number);
+            }
             EntryLayout::Fixed { entry, bytes } => {
                 require(self.count.checked_mul(*entry) == Some(self.bytes.len()), WRONG)?;
                 if bytes.len() == *entry {
@@ -129,7 +176,9 @@ pub(crate) fn pieces(file: Arc<RootFile>, column: TreeColumn, rows: Range<u64>) 
         (first < rows.end).then(|| {
             let basket = column.baskets.get(index).filter(|basket| basket.rows.contains(&first));
             let basket = basket.ok_or_else(|| damaged(format!("`{}` lacks entries", column.field.name())))?;
-            let array = BasketEntries::read(&file, basket)?.array(&column, &storage)?;
+            let mut entries = BasketEntries::read(&file, basket)?;
+            entries.restore_starts(&file, &column, basket.rows.clone())?;
+            let array = entries.array(&column, &storage)?;
             index += 1;
             row = basket.rows.end.min(rows.end);
             Ok(array.slice((first - basket.rows.start) as usize, (row - first) as usize))

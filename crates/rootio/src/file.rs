@@ -1,6 +1,6 @@
 //! A file's folders and keys.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::compression::inflate;
 use crate::cursor::Cursor;
-use crate::{Error, Result, damaged, require};
+use crate::{Error, Result, require};
 
 /// Folders deeper than this are not searched.
 const MAX_DEPTH: usize = 16;
@@ -29,8 +29,19 @@ pub(crate) struct Key {
     pub(crate) header: u64,
     cycle: u64,
     place: u64,
+    /// The place of the key of the folder that holds the object.
+    folder: u64,
     pub(crate) class: String,
     name: String,
+}
+
+/// The places that a file's first bytes give.
+struct FileHeader {
+    first_key: u64,
+    /// The record of the outermost folder.
+    top_folder: u64,
+    /// The key of the streamer information, or 0.
+    streamers: u64,
 }
 
 /// Returns the number of bytes in a file position. Records of versions above 1000 hold 64-bit ones.
@@ -46,10 +57,15 @@ impl Key {
         let header = cursor.skip(4)?.big(2)?;
         let cycle = cursor.big(2)?;
         let place = cursor.big(width)?;
-        let class = cursor.skip(width)?.string()?;
+        let folder = cursor.big(width)?;
+        let class = cursor.string()?;
         let name = cursor.string()?;
         let _title = cursor.string()?;
-        Ok(Self { stored, length, header, cycle, place, class, name })
+        Ok(Self { stored, length, header, cycle, place, folder, class, name })
+    }
+
+    fn is_table(&self) -> bool {
+        self.is_ntuple() || matches!(self.class.as_str(), "TTree" | "TNtuple" | "TNtupleD")
     }
 
     pub(crate) fn is_ntuple(&self) -> bool {
@@ -85,18 +101,95 @@ impl RootFile {
         Ok(Key::read(&mut Cursor::new(&self.bytes(begin, length)?))?.name)
     }
 
-    /// Finds the tree of this name, or the only one, and returns its full name and its key.
-    pub(crate) fn find_tree(&self, name: Option<&str>) -> Result<(String, Key)> {
+    fn header(&self) -> Result<FileHeader> {
         let header = self.bytes(0, 64)?;
         let mut cursor = Cursor::new(&header);
         require(cursor.take(4)? == b"root", "it has no ROOT header")?;
         let width = if cursor.big(4)? >= 1_000_000 { 8 } else { 4 };
-        let begin = cursor.big(4)?;
+        let first_key = cursor.big(4)?;
         let end = cursor.big(width)?;
         let name_length = cursor.skip(width + 8)?.big(4)?;
+        let streamers = cursor.skip(5)?.big(width)?;
         require(end <= self.length, "it is shorter than its header says")?;
+        Ok(FileHeader { first_key, top_folder: first_key + name_length, streamers })
+    }
+
+    fn key_at(&self, place: u64) -> Result<Key> {
+        let length = Cursor::new(&self.bytes(place.saturating_add(14), 2)?).big(2)?;
+        Key::read(&mut Cursor::new(&self.bytes(place, length)?))
+    }
+
+    /// Returns the place and the length of the list of keys of the folder whose record is at `place`.
+    fn key_list(&self, place: u64) -> Result<(u64, u64)> {
+        let record = self.bytes(place, 42)?;
+        let mut cursor = Cursor::new(&record);
+        let width = place_width(cursor.big(2)?);
+        let length = cursor.skip(8)?.big(4)?;
+        Ok((cursor.skip(4 + 2 * width)?.big(width)?, length))
+    }
+
+    /// Whether the program that wrote the file got as far as listing its keys.
+    pub(crate) fn is_closed(&self) -> Result<bool> {
+        Ok(self.key_list(self.header()?.top_folder)?.0 != 0)
+    }
+
+    /// Finds the keys of a file that was not closed by going from each record to the next, as far as they are whole.
+    fn records(&self, first_key: u64) -> impl Iterator<Item = Key> {
+        let mut place = first_key;
+        std::iter::from_fn(move || {
+            loop {
+                let start = place;
+                let length = Cursor::new(&self.bytes(start, 4).ok()?).big(4).ok()? as i32;
+                place += u64::from(length.unsigned_abs());
+                // A negative length marks a gap.
+                if length >= 0 {
+                    return self
+                        .key_at(start)
+                        .ok()
+                        .filter(|key| key.place == start && length > 0 && place <= self.length);
+                }
+            }
+        })
+    }
+
+    /// Lists the trees of a file that was not closed.
+    fn recover(&self, first_key: u64) -> Result<Vec<(String, Key)>> {
+        let mut folders = HashMap::from([(first_key, String::new())]);
         let mut trees = Vec::new();
-        self.gather(begin + name_length, "", &mut trees, &mut HashSet::new())?;
+        for key in self.records(first_key) {
+            let Some(prefix) = folders.get(&key.folder) else { continue };
+            let name = format!("{prefix}{}", key.name);
+            if key.class.starts_with("TDirectory") && name.matches('/').count() < MAX_DEPTH {
+                folders.insert(key.place, name + "/");
+            } else if key.is_table() {
+                trees.push((name, key));
+            }
+        }
+        require(!trees.is_empty(), "the program that wrote it did not close it, and saved no tree")
+            .map(|()| trees)
+    }
+
+    /// Finds the key of the list that describes the file's classes.
+    pub(crate) fn streamer_key(&self) -> Result<Option<Key>> {
+        let header = self.header()?;
+        if self.is_closed()? {
+            return (header.streamers != 0).then(|| self.key_at(header.streamers)).transpose();
+        }
+        Ok(self
+            .records(header.first_key)
+            .filter(|key| key.class == "TList" && key.name == "StreamerInfo")
+            .last())
+    }
+
+    /// Finds the tree of this name, or the only one, and returns its full name and its key.
+    pub(crate) fn find_tree(&self, name: Option<&str>) -> Result<(String, Key)> {
+        let header = self.header()?;
+        let mut trees = Vec::new();
+        if self.is_closed()? {
+            self.gather(header.top_folder, "", &mut trees, &mut HashSet::new())?;
+        } else {
+            trees = self.recover(header.first_key)?;
+        }
         // A tree is saved again and again as it grows; the highest cycle is the whole of it.
         trees.sort_by_key(|(_, key)| key.cycle);
         let name = name.map(|name| name.trim_start_matches('/'));
@@ -119,14 +212,7 @@ impl RootFile {
         trees: &mut Vec<(String, Key)>,
         seen: &mut HashSet<u64>,
     ) -> Result<()> {
-        let record = self.bytes(place, 42)?;
-        let mut cursor = Cursor::new(&record);
-        let width = place_width(cursor.big(2)?);
-        let length = cursor.skip(8)?.big(4)?;
-        let list = cursor.skip(4 + 2 * width)?.big(width)?;
-        if list == 0 && prefix.is_empty() {
-            return Err(damaged("the program that wrote it did not close it"));
-        }
+        let (list, length) = self.key_list(place)?;
         if list == 0 || !seen.insert(list) || prefix.matches('/').count() > MAX_DEPTH {
             return Ok(());
         }
@@ -138,7 +224,7 @@ impl RootFile {
             let name = format!("{prefix}{}", key.name);
             if key.class.starts_with("TDirectory") {
                 self.gather(key.place.saturating_add(key.header), &(name + "/"), trees, seen)?;
-            } else if key.is_ntuple() || matches!(key.class.as_str(), "TTree" | "TNtuple" | "TNtupleD") {
+            } else if key.is_table() {
                 trees.push((name, key));
             }
         }

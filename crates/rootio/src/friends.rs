@@ -62,7 +62,7 @@ fn open(path: &Path, name: &str) -> Result<RootTree, FriendFault> {
     if key.is_ntuple() {
         return Err(FriendFault::NoTree(path.into()));
     }
-    RootTree::read(&file.object(&key).map_err(fault)?, &key).map_err(fault)
+    RootTree::read(&file, &file.object(&key).map_err(fault)?, &key).map_err(fault)
 }
 
 impl RootTree {

@@ -5,12 +5,18 @@
 
 mod arrays;
 mod basket;
+mod branches;
+mod classes;
 mod compression;
 mod cursor;
 mod file;
 mod friends;
+mod layout;
 mod ntuple;
+mod number;
+mod objects;
 mod pages;
+mod picking;
 mod streamed;
 mod tree;
 mod writer;
@@ -98,6 +104,7 @@ pub struct Table {
     name: String,
     contents: TreeOrNtuple,
     unread_friends: Vec<UnreadFriend>,
+    is_recovered: bool,
 }
 
 impl Table {
@@ -110,16 +117,21 @@ impl Table {
         let contents = if key.is_ntuple() {
             TreeOrNtuple::Ntuple(Arc::new(ntuple::Ntuple::read(&file, &object)?))
         } else {
-            let mut tree = tree::RootTree::read(&object, &key)?;
+            let mut tree = tree::RootTree::read(&file, &object, &key)?;
             unread_friends = tree.join_friends(path, &name);
             TreeOrNtuple::Tree(tree)
         };
-        Ok(Self { path: path.into(), name, contents, unread_friends })
+        Ok(Self { path: path.into(), name, contents, unread_friends, is_recovered: !file.is_closed()? })
     }
 
     /// Returns the tree's name, with its folders.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Whether the file was never closed, so that the entries after the tree's last save are lost.
+    pub fn is_recovered(&self) -> bool {
+        self.is_recovered
     }
 
     /// Returns `TTree` or `RNTuple`.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arrow_schema::{DataType, Field};
 
-use crate::arrays::{item, opaque};
+use crate::arrays::{Nesting, nested_type, opaque};
 use crate::compression::inflate;
 use crate::cursor::Cursor;
 use crate::file::RootFile;
@@ -24,6 +24,12 @@ struct StoredField {
     columns: Vec<usize>,
 }
 
+impl StoredField {
+    fn is_count(&self) -> bool {
+        self.class.starts_with("ROOT::") && self.class.contains("RNTupleCardinality<")
+    }
+}
+
 /// One level of a column's type, from the outside in.
 #[derive(Clone, Debug)]
 pub(crate) enum NestingLevel {
@@ -31,6 +37,8 @@ pub(crate) enum NestingLevel {
     Array(usize),
     /// This level is a list of any length, whose offsets are in one of these columns.
     List(Vec<usize>),
+    /// This level is a list of at most one element, which stands for that element or a missing value.
+    Optional(Vec<usize>),
 }
 
 /// One number inside an RNTuple's field, which is read as a column of its own.
@@ -42,6 +50,8 @@ pub(crate) struct NtupleLeaf {
     /// One of these stored columns holds the numbers in each cluster. The list is empty if the field holds no
     /// numbers.
     pub(crate) columns: Vec<usize>,
+    /// Whether the numbers are the lengths of the lists whose offsets the columns hold.
+    pub(crate) is_count: bool,
 }
 
 #[derive(Debug)]
@@ -193,11 +203,11 @@ impl Ntuple {
             let field = record.little(4)?;
             let flags = record.little(2)?;
             let _representation = record.little(2)?;
-            let is_late = flags & 1 != 0 && record.little(8)? as i64 > 0;
+            let first_element = if flags & 1 == 0 { 0 } else { (record.little(8)? as i64).unsigned_abs() };
             let mut limit = || if flags & 2 != 0 { record.little(8).map(f64::from_bits) } else { Ok(0.0) };
             let range = [limit()?, limit()?];
             fields.get_mut(field as usize).ok_or_else(unknown_field)?.columns.push(self.encodings.len());
-            self.encodings.push(Encoding { code, bits, range, is_late });
+            self.encodings.push(Encoding { code, bits, range, first_element });
         }
         // A projected field reads another's columns.
         for mut record in frames(schema)? {
@@ -222,6 +232,7 @@ impl Ntuple {
         mut levels: Vec<NestingLevel>,
         depth: usize,
     ) {
+        const PLAIN: u64 = 0;
         const COLLECTION: u64 = 1;
         const RECORD: u64 = 2;
         let field = &fields[index];
@@ -237,7 +248,10 @@ impl Ntuple {
                 self.add(fields, child, name, levels, depth + 1);
             }
             (None, &[child], _) if is_list => {
-                levels.push(NestingLevel::List(field.columns.clone()));
+                let is_optional =
+                    ["std::optional<", "std::unique_ptr<"].iter().any(|class| field.class.starts_with(class));
+                let level = if is_optional { NestingLevel::Optional } else { NestingLevel::List };
+                levels.push(level(field.columns.clone()));
                 self.add(fields, child, name, levels, depth + 1);
             }
             (None, children @ [_, ..], _) if field.role == RECORD => {
@@ -249,21 +263,32 @@ impl Ntuple {
                     self.add(fields, *child, name, levels.clone(), depth + 1);
                 }
             }
-            (None, [], Some(number)) => {
-                let kind = levels.iter().rev().fold(number.clone(), |kind, level| match level {
-                    NestingLevel::Array(size) => DataType::FixedSizeList(item(&kind), *size as i32),
-                    NestingLevel::List(_) => DataType::LargeList(item(&kind)),
-                });
-                let name = crate::tree::component_name(name);
-                self.leaves.push(NtupleLeaf {
-                    field: Field::new(name, kind, true),
-                    levels,
-                    number,
-                    columns: field.columns.clone(),
-                });
+            // An enumeration or an atomic has one field inside it.
+            (None, &[child], _) if field.role == PLAIN && field.columns.is_empty() => {
+                self.add(fields, child, name, levels, depth + 1);
+            }
+            (None, [], Some(number)) => self.add_number(name, field, levels, number),
+            (None, [], None) if field.is_count() && encodings().all(Encoding::is_index) => {
+                self.add_number(name, field, levels, DataType::Int64);
             }
             _ => self.add_opaque(&name, field),
         }
+    }
+
+    fn add_number(&mut self, name: String, field: &StoredField, levels: Vec<NestingLevel>, number: DataType) {
+        let nesting = levels.iter().filter_map(|level| match level {
+            NestingLevel::Array(size) => Some(Nesting::Array(*size)),
+            NestingLevel::List(_) => Some(Nesting::List),
+            NestingLevel::Optional(_) => None,
+        });
+        let kind = nested_type(&number, &Vec::from_iter(nesting));
+        self.leaves.push(NtupleLeaf {
+            field: Field::new(crate::branches::component_name(name), kind, true),
+            levels,
+            number,
+            columns: field.columns.clone(),
+            is_count: field.is_count(),
+        });
     }
 
     fn add_opaque(&mut self, name: &str, field: &StoredField) {
@@ -273,6 +298,7 @@ impl Ntuple {
             levels: Vec::new(),
             number: DataType::Null,
             columns: Vec::new(),
+            is_count: false,
         });
     }
 

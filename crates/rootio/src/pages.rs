@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use arrow_array::{ArrayRef, NullArray};
+use arrow_array::{ArrayRef, Int64Array, NullArray};
 use arrow_cast::cast;
 use arrow_schema::DataType;
+use arrow_select::take::take;
 
 use crate::arrays::{fixed_lists, lists, numbers, width};
 use crate::compression::inflate;
@@ -18,6 +19,8 @@ use crate::{Error, Pieces, Result, damaged, require};
 const BIT: u64 = 0x00;
 const TRUNCATED: u64 = 0x1C;
 const QUANTISED: u64 = 0x1D;
+/// The most values of one cluster that are filled in for a field that was added late.
+const MAX_ZEROS: u64 = 1 << 26;
 
 /// How a column's elements are stored.
 #[derive(Debug)]
@@ -26,8 +29,8 @@ pub(crate) struct Encoding {
     pub(crate) bits: u64,
     /// What a quantised number's least and greatest values stand for.
     pub(crate) range: [f64; 2],
-    /// Whether the column was added after some entries had been written.
-    pub(crate) is_late: bool,
+    /// The number of elements, all zero, that went unwritten because the column was added late.
+    pub(crate) first_element: u64,
 }
 
 #[derive(Debug)]
@@ -45,7 +48,7 @@ impl Encoding {
 
     /// Returns the type of a column that holds a field's values.
     pub(crate) fn number(&self) -> Option<DataType> {
-        self.element().filter(|_| !self.is_index() && !self.is_late)
+        self.element().filter(|_| !self.is_index())
     }
 
     fn element(&self) -> Option<DataType> {
@@ -136,31 +139,60 @@ impl ClusterReader<'_> {
     /// Reads the `count` elements of whichever of `columns` is in use.
     fn elements(&self, columns: &[usize], count: u64, kind: &DataType) -> Result<ArrayRef> {
         let in_use = |column: &usize| {
-            Some((&self.ntuple.encodings[*column], self.cluster.pages.get(*column)?.as_ref()?))
+            Some((&self.ntuple.encodings[*column], self.cluster.pages.get(*column)?.as_deref()?))
         };
-        let Some((encoding, pages)) =
-            columns.iter().find_map(in_use).filter(|(encoding, _)| !encoding.is_late)
-        else {
-            return Err(Error::Unsupported("a field that was added after the first entries".into()));
-        };
+        // A cluster that was written before a column was added does not list it.
+        let unlisted = || Some((&self.ntuple.encodings[*columns.first()?], &[][..]));
+        let (encoding, pages) = columns
+            .iter()
+            .find_map(in_use)
+            .or_else(unlisted)
+            .ok_or_else(|| damaged("a field has no column"))?;
+        let rows = &self.cluster.rows;
+        let first = rows.start.saturating_mul(count.checked_div(rows.end - rows.start).unwrap_or(0));
+        let zeros = encoding.first_element.saturating_sub(first).min(count);
         require(
-            pages.iter().map(|page| page.elements).sum::<u64>() == count,
+            pages.iter().map(|page| page.elements).sum::<u64>() == count - zeros,
             "a column has the wrong length",
         )?;
+        if zeros > MAX_ZEROS {
+            return Err(Error::Unsupported(format!(
+                "a field that was added more than {MAX_ZEROS} values into a cluster"
+            )));
+        }
         let stored = encoding.element().ok_or_else(|| damaged("a column has no type"))?;
-        let mut bytes = Vec::new();
+        let mut bytes = vec![0; zeros as usize * width(&stored)];
         for page in pages {
             bytes.extend(encoding.decode(self.file, page, width(&stored))?);
         }
         Ok(cast(&numbers(&stored, &bytes, false)?, kind)?)
     }
 
+    /// Reads the offsets of `count` lists, and returns the elements that each holds.
+    fn spans(&self, columns: &[usize], count: u64) -> Result<Vec<Range<i64>>> {
+        let ends = self.elements(columns, count, &DataType::Int64)?;
+        let ends = ends.as_primitive::<Int64Type>().values();
+        let spans: Vec<Range<i64>> =
+            [&0].into_iter().chain(ends).zip(ends).map(|(start, end)| *start..*end).collect();
+        require(spans.iter().all(|span| span.start <= span.end), "list lengths are wrong").map(|()| spans)
+    }
+
     fn array(&self, leaf: &NtupleLeaf, levels: &[NestingLevel], count: u64) -> Result<ArrayRef> {
         match levels {
             [] if leaf.columns.is_empty() => Ok(Arc::new(NullArray::new(count as usize))),
+            [] if leaf.is_count => {
+                let lengths = self.spans(&leaf.columns, count)?.into_iter().map(|span| span.end - span.start);
+                Ok(Arc::new(Int64Array::from_iter_values(lengths)))
+            }
             [] => self.elements(&leaf.columns, count, &leaf.number),
             [NestingLevel::Array(size), inner @ ..] => {
                 Ok(fixed_lists(self.array(leaf, inner, count.saturating_mul(*size as u64))?, &[*size])?)
+            }
+            [NestingLevel::Optional(columns), inner @ ..] => {
+                let spans = self.spans(columns, count)?;
+                let values = self.array(leaf, inner, spans.last().map_or(0, |last| last.end as u64))?;
+                let places: Int64Array = spans.into_iter().map(|mut span| span.next()).collect();
+                Ok(take(&values, &places, None)?)
             }
             [NestingLevel::List(columns), inner @ ..] => {
                 let ends = self.elements(columns, count, &DataType::Int64)?;

@@ -1,17 +1,16 @@
-//! A TTree's description as ROOT streams it: class versions 16 (ROOT 5.14) to 20.
+//! A TTree's description as ROOT streams it: class versions 16 (ROOT 5.14) to 20, and Geant4's 5.
 
 use std::sync::Arc;
 
 use crate::basket::{Basket, BasketLocation};
-use crate::cursor::Cursor;
 use crate::file::Key;
-use crate::{Alias, Error, Meaning, Result, damaged, require};
+use crate::objects::ObjectStream;
+use crate::{Alias, Error, Meaning, Result, require};
 
-const HAS_LENGTH: u64 = 0x4000_0000;
-const IS_CLASS: u64 = 0x8000_0000;
-const NEW_CLASS: u64 = 0xFFFF_FFFF;
 const MAX_DEPTH: usize = 16;
-const MAX_NAME: usize = 4096;
+/// The versions of TTree and TBranch that Geant4 writes, which are those of ROOT 3.
+const GEANT4_TREE: u64 = 5;
+const GEANT4_BRANCH: u64 = 8;
 
 /// A TLeaf, which describes one variable of a branch.
 #[derive(Debug)]
@@ -24,6 +23,8 @@ pub(crate) struct StreamedLeaf {
     pub(crate) length: usize,
     pub(crate) is_unsigned: bool,
     pub(crate) is_counted: bool,
+    /// Whether the leaf is a TLeafObject whose entries start with their class's name.
+    names_class: bool,
 }
 
 /// A TBranch, with the branches inside it.
@@ -32,15 +33,36 @@ pub(crate) struct StreamedBranch {
     pub(crate) name: String,
     /// The C++ class that the branch holds, or holds a member of.
     pub(crate) class: String,
-    pub(crate) member: Option<ClassMember>,
+    /// The checksum that tells that class's versions apart.
+    pub(crate) checksum: Option<u64>,
+    pub(crate) role: BranchRole,
+    pub(crate) entries: u64,
     pub(crate) leaves: Vec<StreamedLeaf>,
     pub(crate) branches: Vec<StreamedBranch>,
     pub(crate) baskets: Arc<[Basket]>,
 }
 
+/// What each entry of a branch holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum BranchRole {
+    /// The values of the branch's leaves.
+    Leaves,
+    Member(ClassMember),
+    /// All the members of an object, or a container.
+    Members,
+    /// An object as its own streamer writes it.
+    Object,
+    /// The name of a class, and then such an object.
+    NamedObject,
+    #[default]
+    Other,
+}
+
 /// How a TBranchElement holds one member of a class.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct ClassMember {
+    /// The member's position in the description of its class.
+    pub(crate) position: usize,
     /// ROOT's code for the member's type.
     pub(crate) code: u64,
     pub(crate) is_in_collection: bool,
@@ -67,25 +89,30 @@ pub(crate) struct TreeDescription {
     pub(crate) friends: Vec<Friend>,
 }
 
-/// A cursor that knows how references count.
-#[derive(Clone, Copy)]
-struct ObjectStream<'a> {
-    cursor: Cursor<'a>,
-    /// References count from the start of the key, plus two.
-    origin: u64,
-}
-
 pub(crate) fn read_tree(object: &[u8], key: &Key) -> Result<TreeDescription> {
-    let mut stream = ObjectStream { cursor: Cursor::new(object), origin: key.header + 2 };
+    let mut stream = ObjectStream::new(object, key);
     if key.class != "TTree" {
         stream.begin()?;
     }
     let (version, _) = stream.begin()?;
-    if !(16..=20).contains(&version) {
+    if !matches!(version, GEANT4_TREE | 16..=20) {
         return Err(Error::Unsupported(format!("version {version} of TTree")));
     }
     // Its name and its line, fill and marker styles.
     (0..4).try_for_each(|_| stream.pass())?;
+    if version == GEANT4_TREE {
+        let entries = f64::from_bits(stream.cursor.big(8)?) as u64;
+        stream.cursor.skip(3 * 8 + 7 * 4)?;
+        let branches = stream.branches(0)?;
+        return Ok(TreeDescription {
+            entries,
+            weight: 1.0,
+            branches,
+            aliases: Vec::new(),
+            is_indexed: false,
+            friends: Vec::new(),
+        });
+    }
     let since = |first: u64, bytes: u64| if version >= first { bytes } else { 0 };
     let entries = stream.cursor.big(8)?;
     let weight = f64::from_bits(stream.cursor.skip(24 + since(18, 8))?.big(8)?);
@@ -108,94 +135,11 @@ pub(crate) fn read_tree(object: &[u8], key: &Key) -> Result<TreeDescription> {
     Ok(TreeDescription { entries, weight, branches, aliases, is_indexed, friends })
 }
 
-impl<'a> ObjectStream<'a> {
-    /// Starts an object, and returns its class's version and where its members end.
-    fn begin(&mut self) -> Result<(u64, usize)> {
-        let length = self.cursor.big(4)?;
-        require(length & HAS_LENGTH != 0, "an object has no length")?;
-        let end = self.cursor.at + (length & !HAS_LENGTH) as usize;
-        Ok((self.cursor.big(2)?, end))
-    }
-
-    fn go_on_at(&mut self, end: usize) -> Result<()> {
-        require(end >= self.cursor.at, "an object is longer than it says")?;
-        self.cursor.skip((end - self.cursor.at) as u64).map(drop)
-    }
-
-    fn pass(&mut self) -> Result<()> {
-        self.begin().and_then(|(_, end)| self.go_on_at(end))
-    }
-
-    fn pass_tobject(&mut self) -> Result<()> {
-        let is_referenced = self.cursor.skip(6)?.big(4)? & 0x10 != 0;
-        self.cursor.skip(2 * u64::from(is_referenced)).map(drop)
-    }
-
-    fn named(&mut self) -> Result<(String, String)> {
-        let (_, end) = self.begin()?;
-        self.pass_tobject()?;
-        let name = self.cursor.string()?;
-        let title = self.cursor.string()?;
-        require(name.len() <= MAX_NAME && title.len() <= 16 * MAX_NAME, "a name is too long")?;
-        self.go_on_at(end).map(|()| (name, title))
-    }
-
-    fn at(&self, reference: u64) -> Self {
-        let at = reference.checked_sub(self.origin).map_or(usize::MAX, |at| at as usize);
-        Self { cursor: Cursor { at, ..self.cursor }, ..*self }
-    }
-
-    /// Passes a pointer, and gives the class and the bytes of what it points to. With `follow`, that may be an
-    /// object stored earlier.
-    fn pointer(&mut self, follow: bool) -> Result<Option<(String, Self)>> {
-        let first = self.cursor.big(4)?;
-        if first & HAS_LENGTH == 0 {
-            return if follow && first > 1 { self.at(first).pointer(false) } else { Ok(None) };
-        }
-        let mut object = *self;
-        self.cursor.skip(first & !HAS_LENGTH)?;
-        object.cursor.bytes = &self.cursor.bytes[..self.cursor.at];
-        let class = match object.cursor.big(4)? {
-            NEW_CLASS => object.class_name()?,
-            tag => self.at((tag & !IS_CLASS) + 4).class_name()?,
-        };
-        Ok(Some((class, object)))
-    }
-
-    fn class_name(&mut self) -> Result<String> {
-        let rest = self.cursor.bytes.get(self.cursor.at..).unwrap_or_default();
-        let length =
-            rest.iter().take(80).position(|byte| *byte == 0).ok_or_else(|| damaged("a class has no name"))?;
-        let name = self.cursor.text(length as u64)?;
-        self.cursor.skip(1).map(|_| name)
-    }
-
-    /// Reads the objects of a TObjArray, each with its slot.
-    fn array(&mut self, follow: bool) -> Result<Vec<(usize, String, Self)>> {
-        let (_, end) = self.begin()?;
-        self.pass_tobject()?;
-        let _name = self.cursor.string()?;
-        let size = self.cursor.big(4)?;
-        let _lower_bound = self.cursor.big(4)?;
-        let mut objects = Vec::new();
-        for slot in 0..size as usize {
-            objects.extend(self.pointer(follow)?.map(|(class, object)| (slot, class, object)));
-        }
-        self.go_on_at(end).map(|()| objects)
-    }
-
+impl ObjectStream<'_> {
     /// Reads the objects of a TList that a pointer may point to.
     fn list(&mut self) -> Result<Vec<Self>> {
         let Some((_, mut list)) = self.pointer(false)? else { return Ok(Vec::new()) };
-        list.begin()?;
-        list.pass_tobject()?;
-        let _name = list.cursor.string()?;
-        let mut objects = Vec::new();
-        for _ in 0..list.cursor.big(4)? {
-            objects.extend(list.pointer(true)?.map(|(_, object)| object));
-            let _option = list.cursor.string()?;
-        }
-        Ok(objects)
+        Ok(list.list_items()?.into_iter().map(|(_, object)| object).collect())
     }
 
     fn alias(mut self) -> Result<Alias> {
@@ -229,46 +173,73 @@ impl<'a> ObjectStream<'a> {
         }
         let mut branch = self.branch(depth)?;
         branch.class = self.cursor.string()?;
-        if class == "TBranchElement" {
+        if class == "TBranchObject" {
+            let names_class = branch.leaves.first().is_some_and(|leaf| leaf.names_class);
+            branch.role = if names_class { BranchRole::NamedObject } else { BranchRole::Object };
+            return Ok(branch);
+        }
+        // Geant4 writes the first version, which has none of these.
+        if version > 1 {
             let _parent = self.cursor.string()?;
             let _clones = self.cursor.string()?;
-            let id = self.cursor.skip(if version >= 10 { 6 } else { 8 })?.big(4)? as i32;
-            let kind = self.cursor.big(4)?;
-            let code = self.cursor.big(4)?;
-            branch.member =
-                (id >= 0).then_some(ClassMember { code, is_in_collection: matches!(kind, 31 | 41) });
+            branch.checksum = Some(self.cursor.big(4)?);
         }
+        let position = self.cursor.skip(if version >= 10 { 2 } else { 4 })?.big(4)? as i32;
+        let kind = self.cursor.big(4)? as i32;
+        let code = self.cursor.big(4)?;
+        branch.role = match (usize::try_from(position), kind) {
+            // These hold only the size of a split container.
+            (_, 3 | 4) => BranchRole::Other,
+            (Ok(position), _) => {
+                BranchRole::Member(ClassMember { position, code, is_in_collection: matches!(kind, 31 | 41) })
+            }
+            (_, -1) => BranchRole::Object,
+            _ => BranchRole::Members,
+        };
         Ok(branch)
     }
 
     fn branch(&mut self, depth: usize) -> Result<StreamedBranch> {
         let (version, end) = self.begin()?;
-        if !(10..=13).contains(&version) {
+        if !matches!(version, GEANT4_BRANCH | 10..=13) {
             return Err(Error::Unsupported(format!("version {version} of TBranch")));
         }
         let (name, _) = self.named()?;
         self.pass()?;
         let written = self.cursor.skip(12)?.big(4)? as usize;
-        self.cursor.skip(8)?;
+        let is_narrow = version == GEANT4_BRANCH;
+        self.cursor.skip(if is_narrow { 4 } else { 8 })?;
         if version >= 13 {
             self.pass()?;
         }
         let slots = self.cursor.skip(4)?.big(4)?;
         let entries = self.cursor.skip(4)?.big(8)?;
+        let entries = if is_narrow { f64::from_bits(entries) as u64 } else { entries };
         self.cursor.skip(if version >= 11 { 24 } else { 16 })?;
         let branches = self.branches(depth + 1)?;
         let leaves = self.array(true)?.into_iter().map(|(_, class, mut object)| object.leaf(class));
         let leaves = leaves.collect::<Result<_>>()?;
-        let baskets = self.baskets(slots, written, entries)?;
+        let baskets = self.baskets(version, slots, written, entries)?;
         self.go_on_at(end)?;
-        Ok(StreamedBranch { name, leaves, branches, baskets: baskets.into(), ..StreamedBranch::default() })
+        Ok(StreamedBranch {
+            name,
+            role: BranchRole::Leaves,
+            entries,
+            leaves,
+            branches,
+            baskets: baskets.into(),
+            ..StreamedBranch::default()
+        })
     }
 
     /// Reads where a branch's baskets are. Its lists have so many `slots`, of which so many were `written` to the file.
-    fn baskets(&mut self, slots: u64, written: usize, entries: u64) -> Result<Vec<Basket>> {
+    fn baskets(&mut self, version: u64, slots: u64, written: usize, entries: u64) -> Result<Vec<Basket>> {
         let embedded = self.array(false)?;
         let mut list = |width: u64| -> Result<Vec<u64>> {
-            let count = if self.cursor.big(1)? == 0 { 0 } else { slots };
+            let flag = self.cursor.big(1)?;
+            let count = if flag == 0 { 0 } else { slots };
+            // The oldest version marks a list of 64-bit numbers with a 2.
+            let width = if version == GEANT4_BRANCH && flag != 2 { 4 } else { width };
             (0..count).map(|_| self.cursor.big(width)).collect()
         };
         let lengths = list(4)?;
@@ -294,11 +265,13 @@ impl<'a> ObjectStream<'a> {
 
     fn leaf(&mut self, class: String) -> Result<StreamedLeaf> {
         self.begin()?;
-        self.begin()?;
+        let (_, end) = self.begin()?;
         let (name, title) = self.named()?;
         let length = self.cursor.big(4)? as usize;
         let is_unsigned = self.cursor.skip(9)?.big(1)? != 0;
         let is_counted = self.cursor.big(4)? != 0;
-        Ok(StreamedLeaf { class, name, title, length, is_unsigned, is_counted })
+        let names_class =
+            class == "TLeafObject" && self.go_on_at(end).and_then(|()| self.cursor.big(1))? != 0;
+        Ok(StreamedLeaf { class, name, title, length, is_unsigned, is_counted, names_class })
     }
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::catalogue::TREE_WEIGHT;
 use crate::decode::RowTally;
 use crate::masses::MassCheck;
-use crate::naming::StoredKinematics;
+use crate::momentum::StoredKinematics;
 use crate::reader::SampleFile;
 
 /// One step of a cut flow.

@@ -223,15 +223,19 @@ impl TableLeaf {
         })
     }
 
-    /// Returns the greatest length of the leaf's outermost list in some rows.
-    pub(crate) fn longest(&self, column: &ArrayRef) -> usize {
-        let mut longest = None;
+    /// Returns the greatest length that each of the leaf's lists has in some rows, from the outside in.
+    pub(crate) fn longest(&self, column: &ArrayRef) -> Vec<usize> {
+        let mut longest = Vec::new();
         let _ = self.descend(column, |list, (values, of_row)| {
-            longest = longest
-                .or((0..list.len()).filter(|row| list.is_valid(*row)).map(|row| of_row(row).len()).max());
+            let rows = (0..list.len()).filter(|row| list.is_valid(*row));
+            longest.push(rows.map(|row| of_row(row).len()).max().unwrap_or(0));
             Ok(values.clone())
         });
-        longest.unwrap_or(0)
+        longest
+    }
+
+    pub(crate) fn is_floating(&self) -> bool {
+        self.is_numeric && self.number.starts_with("float")
     }
 }
 

@@ -3,9 +3,9 @@
 use argand_core::{Column, Decay, FourVector, Observable};
 
 use crate::catalogue::Catalogue;
-use crate::columns::Element;
 use crate::error::SampleProblem;
-use crate::naming::StoredKinematics;
+use crate::mapping::coordinate;
+use crate::momentum::{Coordinate, StoredKinematics};
 use crate::reading::Reading;
 
 /// Rounding and resolution may put a point this far outside the boundary, as a share of the parent's M².
@@ -30,7 +30,7 @@ pub(crate) struct Invariant<T> {
 }
 
 /// These are the columns of a sample's kinematics, with a description for people.
-type DescribedKinematics = (StoredKinematics<Element>, String);
+type DescribedKinematics = (StoredKinematics<Coordinate>, String);
 
 /// Returns the two particles other than `spectator`.
 fn pair(spectator: usize) -> [usize; 2] {
@@ -42,8 +42,8 @@ pub(crate) fn is_invariant(key: &str) -> bool {
     (key.starts_with("s(") || key.starts_with("m(")) && key.contains(',')
 }
 
-fn described(invariants: [Option<Invariant<Element>>; 3], decay: &Decay) -> Option<DescribedKinematics> {
-    let describe = |(spectator, invariant): (usize, &Option<Invariant<Element>>)| {
+fn described(invariants: [Option<Invariant<Coordinate>>; 3], decay: &Decay) -> Option<DescribedKinematics> {
+    let describe = |(spectator, invariant): (usize, &Option<Invariant<Coordinate>>)| {
         let invariant = invariant.as_ref()?;
         let [first, second] = pair(spectator).map(|member| &decay.finals[member].label);
         Some(format!(
@@ -81,7 +81,7 @@ pub(crate) fn mapped(
             Observable::Mass(members) if decay.finals.len() == 3 => (members, false),
             _ => return Err(too_few()),
         };
-        let source = catalogue.element(column).map_err(|problem| fault(&problem))?;
+        let source = coordinate(catalogue, column).map_err(|problem| fault(&problem))?;
         invariants[3 - members.members().sum::<usize>()] = Some(Invariant { source, is_squared });
     }
     described(invariants, decay).ok_or_else(too_few)
@@ -106,7 +106,7 @@ pub(crate) fn recognised(
             if let Some(leaf) =
                 pairs.iter().find_map(|pair| catalogue.find(&pattern.replace('@', pair)).transpose())
             {
-                return Ok(Some(Invariant { source: leaf?.at(Vec::new())?, is_squared }));
+                return Ok(Some(Invariant { source: Coordinate::Stored(leaf?.at(Vec::new())?), is_squared }));
             }
         }
         Ok::<_, SampleProblem>(None)

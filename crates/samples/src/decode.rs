@@ -9,7 +9,7 @@ use crate::faults::EventFault;
 use crate::formula::FormulaInputs;
 use crate::layout::{ColumnLayout, ElementValues, Unphysical};
 use crate::masses::{Convention, LIGHT};
-use crate::naming::{StoredKinematics, StoredMomentum};
+use crate::momentum::{StoredKinematics, StoredMomentum, TimeLike};
 use crate::reading::BadEvents;
 
 /// A particle this far from its mass, in GeV, is no longer a matter of resolution.
@@ -121,7 +121,25 @@ impl Decoder<'_> {
     /// Returns a particle's stored energy, if it has one, and its four-vector with the energy rebuilt.
     pub(crate) fn particle(&self, stored: &StoredMomentum<usize>, mass: f64) -> (Option<Column>, FourVector) {
         let (energy, space) = stored.components(self.convention.order);
-        (energy.map(|energy| self.in_gev(energy)), on_shell(space.map(|axis| self.in_gev(axis)), mass))
+        let energy = energy.map(|energy| self.in_gev(energy));
+        let StoredMomentum::PtEtaPhi { fourth, space: [pt, eta, phi] } = stored else {
+            return (energy, on_shell(space.map(|axis| self.in_gev(axis)), mass));
+        };
+        let pt = self.in_gev(*pt);
+        let times_pt = |angle: &usize, factor: fn(f64) -> f64| {
+            Column::combine([&pt, &self.element(*angle)], |[pt, angle]| pt * factor(angle))
+        };
+        let space = [times_pt(phi, f64::cos), times_pt(phi, f64::sin), times_pt(eta, f64::sinh)];
+        let energy = match (fourth, energy) {
+            // ROOT gives a spacelike vector a negative mass.
+            (Some((TimeLike::Mass, _)), Some(stored_mass)) => {
+                Some(Column::combine([&pt, &space[2], &stored_mass], |[pt, pz, mass]| {
+                    (pt * pt + pz * pz + mass * mass.abs()).abs().sqrt()
+                }))
+            }
+            (_, energy) => energy,
+        };
+        (energy, on_shell(space, mass))
     }
 
     /// Returns the stored invariants as squared masses in GeV².

@@ -50,6 +50,8 @@ pub enum SampleProblem {
     NotAsNamed(&'static str),
     #[error("this is not Parquet, Arrow, ROOT, NumPy or a table of numbers as text; unpack or convert it")]
     UnknownFormat,
+    #[error("this is {format}, which is not read; {remedy}")]
+    ForeignFormat { format: &'static str, remedy: &'static str },
     #[error("the file uses {0}, which cannot be read; save its columns again as Parquet")]
     Unsupported(String),
     #[error("{0}")]

@@ -5,7 +5,7 @@ use argand_core::kinematics::dot;
 
 use crate::decode::Decoder;
 use crate::masses::signed_root;
-use crate::naming::{StoredKinematics, StoredMomentum};
+use crate::momentum::{StoredKinematics, StoredMomentum};
 
 /// This says which part of an event is bad.
 #[derive(Clone, Copy)]

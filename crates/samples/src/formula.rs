@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 
-use argand_core::{Column, Decay, EventBlock, Expression, ExpressionError, Symbol, UnfitOperand};
+use argand_core::{BLOCK, Column, Decay, EventBlock, Expression, ExpressionError, Symbol, UnfitOperand};
 
 use crate::catalogue::{Catalogue, NameMeaning};
 use crate::columns::Element;
 use crate::condition::KinematicVariable;
 use crate::error::SampleProblem;
 use crate::implied::EventQuantity;
-use crate::layout::ElementValues;
+use crate::layout::{ElementValues, EventNumber};
+use crate::momentum::Coordinate;
 use crate::table::EventTable;
 
 /// Aliases that stand within each other more deeply than this are taken to be circular.
@@ -66,6 +67,21 @@ impl Formula {
         self.inputs.iter().any(
             |input| matches!(input, FormulaSource::Kinematic(variable) if !variable.is_total_mass(decay)),
         )
+    }
+
+    /// Evaluates a formula of columns alone for all the rows of `numbers`, of which the first is `first_row`.
+    pub(crate) fn evaluate_rows(
+        &self,
+        numbers: &ElementValues,
+        first_row: u64,
+    ) -> Result<Vec<f64>, SampleProblem> {
+        let mut values = Vec::with_capacity(numbers.rows);
+        for offset in (0..numbers.rows).step_by(BLOCK) {
+            let events = &EventBlock::new(Vec::new(), 0, BLOCK.min(numbers.rows - offset));
+            let block = FormulaInputs { numbers, offset, first_row: first_row + offset as u64, events };
+            values.extend(&self.evaluate(block, &events.weight)?.lanes()[..events.rows]);
+        }
+        Ok(values)
     }
 
     /// Evaluates the formula for a block. Only the events for which `wanted` is not 0 can cause an error.
@@ -126,16 +142,33 @@ impl Symbols {
 pub(crate) struct FormulaCompiler<'a> {
     pub(crate) catalogue: &'a Catalogue,
     pub(crate) decay: &'a Decay,
-    pub(crate) elements: Vec<Element>,
+    pub(crate) elements: Vec<EventNumber>,
 }
 
 impl FormulaCompiler<'_> {
     /// Notes that an element must be read, and returns its position among those that are.
     pub(crate) fn register(&mut self, element: Element) -> usize {
-        self.elements.iter().position(|known| *known == element).unwrap_or_else(|| {
-            self.elements.push(element);
+        self.elements.iter().position(|known| known.stored() == Some(&element)).unwrap_or_else(|| {
+            self.elements.push(EventNumber::Stored(element));
             self.elements.len() - 1
         })
+    }
+
+    /// Registers a coordinate as [`Self::register`] does. A formula comes after the elements that it reads.
+    pub(crate) fn coordinate(&mut self, coordinate: Coordinate) -> Result<usize, SampleProblem> {
+        let text = match coordinate {
+            Coordinate::Stored(element) => return Ok(self.register(element)),
+            Coordinate::Formula(text) => text,
+        };
+        let Some(formula) =
+            self.compile("map", &text, false)?.pop().filter(|formula| !formula.is_kinematic())
+        else {
+            let message =
+                format!("`{text:.200}` needs the momenta that it should give; use only the file's columns");
+            return Err(SampleProblem::of_key("map", message));
+        };
+        self.elements.push(EventNumber::Computed(formula));
+        Ok(self.elements.len() - 1)
     }
 
     fn kinematic(&self, function: &str, arguments: &[&str]) -> Result<KinematicVariable, ExpressionError> {

@@ -12,8 +12,10 @@ use crate::dalitz::Invariant;
 use crate::error::SampleProblem;
 use crate::formula::{Cut, Formula, FormulaCompiler};
 use crate::implied::{EventQuantity, unused_weights};
-use crate::naming::{MomentumFinder, StoredKinematics, StoredMomentum};
+use crate::momentum::{Coordinate, StoredKinematics, StoredMomentum};
+use crate::naming::MomentumFinder;
 use crate::reading::Reading;
+use crate::stems::Spellings;
 use crate::table::{ColumnBatch, EventTable};
 
 /// What the columns of a pair's other meson start with.
@@ -37,11 +39,31 @@ pub struct Extras {
 /// The rows of a block's events that lie outside a model's physical region, each with the reason.
 pub type Unphysical = fn(&Decay, &EventBlock) -> Vec<(u64, String)>;
 
+/// One number of each event, which the file holds or `--map` computes.
+#[derive(Clone, Debug)]
+pub(crate) enum EventNumber {
+    Stored(Element),
+    Computed(Formula),
+}
+
+impl EventNumber {
+    pub(crate) fn stored(&self) -> Option<&Element> {
+        if let Self::Stored(element) = self { Some(element) } else { None }
+    }
+
+    pub(crate) fn name(&self) -> String {
+        match self {
+            Self::Stored(element) => element.name(),
+            Self::Computed(formula) => formula.text.clone(),
+        }
+    }
+}
+
 /// A layout says which numbers of a file are read, and what each is for. Every `usize` in it but the table's
 /// columns is a position in `elements`.
 #[derive(Clone, Debug)]
 pub(crate) struct ColumnLayout {
-    pub(crate) elements: Vec<Element>,
+    pub(crate) elements: Vec<EventNumber>,
     /// The table's columns that hold them, in ascending order.
     pub(crate) table_columns: Vec<usize>,
     pub(crate) kinematics: StoredKinematics<usize>,
@@ -86,8 +108,17 @@ impl ElementValues {
 }
 
 /// Lists what a file holds that is not among the `elements` that are read, but changes what its events mean.
-fn notes(table: &EventTable, catalogue: &Catalogue, elements: &[Element], has_weight: bool) -> Vec<String> {
-    let is_unused = |name: &str| catalogue.element(name).is_ok_and(|element| !elements.contains(&element));
+fn notes(
+    table: &EventTable,
+    catalogue: &Catalogue,
+    elements: &[EventNumber],
+    has_weight: bool,
+) -> Vec<String> {
+    let is_unused = |name: &str| {
+        catalogue
+            .element(name)
+            .is_ok_and(|element| elements.iter().all(|read| read.stored() != Some(&element)))
+    };
     let notes = [
         (
             "genPdf",
@@ -106,6 +137,9 @@ fn notes(table: &EventTable, catalogue: &Catalogue, elements: &[Element], has_we
             r#"the other meson's momenta are left out; to use them, give `--tag '{"model": MODEL}'`"#.into(),
         );
     }
+    notes.extend(table.is_recovered.then(|| {
+        "the program that wrote the file did not close it, so it holds only the events up to the tree's last save".into()
+    }));
     notes.extend(unused_weights(catalogue).filter(|_| !has_weight));
     let unopened = table.unread.iter().filter(|unread| unread.names.is_none());
     notes.extend(unopened.map(|unread| format!("nothing is read from {}", unread.what)));
@@ -121,26 +155,34 @@ impl ColumnLayout {
         extras: &Extras,
     ) -> Result<Self, SampleProblem> {
         let catalogue = &Catalogue::new(table);
-        let finder = MomentumFinder { table, catalogue, decay, reading };
+        let mut finder =
+            MomentumFinder { table, catalogue, decay, reading, spellings: Spellings::All, record: None };
         let mut compiler = FormulaCompiler { catalogue, decay, elements: Vec::new() };
         let (kinematics, description) = finder.kinematics()?;
-        let mut register_all = |momenta: Vec<StoredMomentum<Element>>| -> Vec<StoredMomentum<usize>> {
-            momenta.into_iter().map(|stored| stored.map(|element| compiler.register(element))).collect()
+        let mut register_all = |momenta: Vec<StoredMomentum<Coordinate>>| {
+            let register =
+                |stored: StoredMomentum<Coordinate>| stored.try_map(|source| compiler.coordinate(source));
+            momenta.into_iter().map(register).collect::<Result<Vec<_>, _>>()
         };
-        let generated = register_all(if extras.generated { finder.generated()? } else { Vec::new() });
+        let generated = register_all(if extras.generated { finder.generated()? } else { Vec::new() })?;
         let partner = extras.partner.as_ref().map(|decay| finder.partner(decay)).transpose()?;
-        let partner = partner.map(|(decay, momenta)| (decay, register_all(momenta)));
+        let partner = partner
+            .map(|(decay, momenta)| register_all(momenta).map(|momenta| (decay, momenta)))
+            .transpose()?;
         let kinematics = match kinematics {
-            StoredKinematics::Momenta(momenta) => StoredKinematics::Momenta(register_all(momenta)),
+            StoredKinematics::Momenta(momenta) => StoredKinematics::Momenta(register_all(momenta)?),
             StoredKinematics::Invariants(invariants) => {
-                StoredKinematics::Invariants(invariants.map(|invariant| {
-                    invariant.map(|Invariant { source, is_squared }| Invariant {
-                        source: compiler.register(source),
-                        is_squared,
-                    })
-                }))
+                let mut register = |Invariant { source, is_squared }| {
+                    compiler.coordinate(source).map(|source| Invariant { source, is_squared })
+                };
+                let [first, second, third] =
+                    invariants.map(|invariant| invariant.map(&mut register).transpose());
+                StoredKinematics::Invariants([first?, second?, third?])
             }
         };
+        if compiler.elements.iter().all(|element| element.stored().is_none()) {
+            return Err(SampleProblem::of_key("map", "no column of the file is read; name some"));
+        }
         let weight = compiler.value(EventQuantity::Weight, reading.weight.as_deref(), table)?;
         let tree_weight = if reading.ignores_weights() { 1.0 } else { table.weight };
         let charge = compiler.value(EventQuantity::Charge, reading.charge.as_deref(), table)?;
@@ -165,7 +207,8 @@ impl ColumnLayout {
 
         let elements = compiler.elements;
         let notes = notes(table, catalogue, &elements, weight.is_some());
-        let mut table_columns: Vec<usize> = elements.iter().map(|element| element.leaf.column).collect();
+        let mut table_columns: Vec<usize> =
+            elements.iter().filter_map(|element| Some(element.stored()?.leaf.column)).collect();
         table_columns.sort_unstable();
         table_columns.dedup();
         Ok(Self {
@@ -220,6 +263,13 @@ impl ColumnLayout {
         let mut numbers =
             ElementValues { values: Vec::new(), residues: BTreeMap::new(), rows: rows[0].len() };
         for (index, element) in self.elements.iter().enumerate() {
+            let element = match element {
+                EventNumber::Stored(element) => element,
+                EventNumber::Computed(formula) => {
+                    numbers.values.push(formula.evaluate_rows(&numbers, first_row)?.into());
+                    continue;
+                }
+            };
             let column = &rows[columns.partition_point(|column| *column < element.leaf.column)];
             let stored = element.values(column).map_err(damaged)?;
             let values = floats(&stored).map_err(damaged)?;

@@ -11,7 +11,7 @@ use crate::decode::Decoder;
 use crate::error::SampleProblem;
 use crate::formula::FormulaInputs;
 use crate::layout::{ColumnLayout, ElementValues};
-use crate::naming::StoredKinematics;
+use crate::momentum::StoredKinematics;
 use crate::reading::{ComponentOrder, Reading, Units};
 
 /// A particle's median mass may be this far from the model's, in GeV.

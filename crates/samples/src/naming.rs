@@ -1,121 +1,83 @@
 //! Finding each particle's momentum among a file's columns.
 
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
 use argand_core::{Decay, FinalParticle, hint};
 
 use crate::captions::require_same_order;
 use crate::catalogue::Catalogue;
-use crate::columns::{Element, TableLeaf, split_indices};
-use crate::dalitz::{self, Invariant};
+use crate::columns::{TableLeaf, split_indices};
+use crate::dalitz;
 use crate::error::SampleProblem;
 use crate::layout::PARTNER;
+use crate::mapping::{coordinate, listed_momentum};
+use crate::momentum::{Coordinate, StoredKinematics, StoredMomentum};
 use crate::reading::{ComponentOrder, Reading};
-use crate::table::EventTable;
+use crate::stems::{Spellings, stem_of_list};
+use crate::table::{EventTable, UNNAMED};
 
 /// The suffixes of a particle's columns, in the order (E, px, py, pz).
 pub(crate) const COMPONENTS: [&str; 4] = ["E", "px", "py", "pz"];
-/// Names of a component, where `@` is the particle and `*` is x, y or z; each with the names of its energy.
-const PATTERNS: [(&str, &[&str]); 10] = [
-    ("@_p*", &["@_E", "@_PE", "@_energy", "@_En"]),
-    ("@.p*", &["@.E", "@.energy", "@.t"]),
-    ("p*_@", &["E_@", "En_@", "energy_@"]),
-    ("p*@", &["E@", "En@", "energy@"]),
-    ("@p*", &["@E", "@energy"]),
-    ("@ p*", &["@ E", "@ energy"]),
-    ("@_p_*", &["@_p_E", "@_E"]),
-    ("@P_*", &["@P_E"]),
-    ("@.*", &["@.t", "@.E"]),
-    ("p*(@)", &["E(@)"]),
-];
 
-/// A particle's momentum as a file holds it.
-#[derive(Clone, Debug)]
-pub(crate) enum StoredMomentum<T> {
-    Named { energy: Option<T>, space: [T; 3] },
-    Unnamed([T; 4]),
-}
-
-impl<T: Clone> StoredMomentum<T> {
-    /// Returns the energy, if it is stored, and (px, py, pz).
-    pub(crate) fn components(&self, order: ComponentOrder) -> (Option<T>, [T; 3]) {
-        match self {
-            Self::Named { energy, space } => (energy.clone(), space.clone()),
-            Self::Unnamed(values) => {
-                let [energy, space @ ..] = order.0.map(|place| values[place].clone());
-                (Some(energy), space)
-            }
-        }
-    }
-
-    pub(crate) fn map<U>(self, mut change: impl FnMut(T) -> U) -> StoredMomentum<U> {
-        match self {
-            Self::Named { energy, space } => {
-                StoredMomentum::Named { energy: energy.map(&mut change), space: space.map(change) }
-            }
-            Self::Unnamed(values) => StoredMomentum::Unnamed(values.map(change)),
-        }
-    }
-}
-
-/// What a file gives of each event's kinematics.
-#[derive(Clone, Debug)]
-pub(crate) enum StoredKinematics<T> {
-    Momenta(Vec<StoredMomentum<T>>),
-    /// For each of three particles, the invariant of the other two. One may be missing.
-    Invariants([Option<Invariant<T>>; 3]),
-}
+/// A list of a list may be a momentum if it has so many numbers.
+const ROW_LENGTHS: RangeInclusive<usize> = 3..=9;
 
 /// A momentum, and what people would call its columns.
-type FoundMomentum = (StoredMomentum<Element>, String);
+pub(crate) type FoundMomentum = (StoredMomentum<Coordinate>, String);
 
 /// A finder looks for each particle's momentum among a file's columns.
+#[derive(Clone, Copy)]
 pub(crate) struct MomentumFinder<'a> {
     pub(crate) table: &'a EventTable,
     pub(crate) catalogue: &'a Catalogue,
     pub(crate) decay: &'a Decay,
     pub(crate) reading: &'a Reading,
+    pub(crate) spellings: Spellings,
+    /// The record or leaf list whose members are tried after the columns themselves.
+    pub(crate) record: Option<&'a str>,
 }
 
-impl MomentumFinder<'_> {
-    /// Finds the momentum whose columns are named after the `written` stem, which may end in indices.
-    fn by_stem(&self, written: &str) -> Result<Option<FoundMomentum>, SampleProblem> {
-        let (stem, indices) = split_indices(written);
-        let suffix = &written.trim()[stem.len()..];
-        let find = |pattern: &str| self.catalogue.find(&pattern.replace('@', stem));
-        for (pattern, energies) in PATTERNS {
-            let [x, y, z] = ["x", "y", "z"].map(|axis| find(&pattern.replace('*', axis)));
-            let (Some(x), Some(y), Some(z)) = (x?, y?, z?) else { continue };
-            let energy = energies.iter().find_map(|pattern| find(pattern).transpose()).transpose()?;
-            let at = |leaf: &TableLeaf| leaf.at(indices.clone());
-            let stored = StoredMomentum::Named {
-                energy: energy.map(at).transpose()?,
-                space: [at(x)?, at(y)?, at(z)?],
+impl<'a> MomentumFinder<'a> {
+    /// Names the record whose members are called after the particles, unless there are several.
+    fn only_record(&self) -> Option<&'a str> {
+        let owners = |leaf: &'a TableLeaf| leaf.name.match_indices('.').map(|(end, _)| &leaf.name[..end]);
+        let records: BTreeSet<&str> = self.catalogue.leaves.iter().flat_map(owners).collect();
+        let holds_all = |record: &&'a str| {
+            let finder = Self { record: Some(record), ..*self };
+            let is_found = |label: &&str| {
+                self.reading.map.contains_key(*label) || matches!(finder.by_stem(label), Ok(Some(_)))
             };
-            return Ok(Some((stored, format!("{}{suffix}…", x.name))));
-        }
-        for pattern in ["@", "p4_@", "@_p4", "p4@", "p_@"] {
-            let Some(leaf) = find(pattern)?.filter(|leaf| leaf.shape.len() == indices.len() + 1) else {
-                continue;
-            };
-            let at = |index: usize| leaf.at([indices.as_slice(), &[index]].concat());
-            let length =
-                if indices.is_empty() { Some(self.longest(leaf)?) } else { leaf.shape[indices.len()] };
-            let stored = if length == Some(3) {
-                StoredMomentum::Named { energy: None, space: [at(0)?, at(1)?, at(2)?] }
-            } else {
-                StoredMomentum::Unnamed([at(0)?, at(1)?, at(2)?, at(3)?])
-            };
-            return Ok(Some((stored, format!("{}{suffix}", leaf.name))));
-        }
-        Ok(None)
+            self.decay.labels().iter().all(is_found)
+        };
+        let mut holders = records.into_iter().filter(holds_all);
+        holders.next().filter(|_| holders.next().is_none())
     }
 
     /// Returns the length of a leaf's outermost list, at the start of the file.
-    fn longest(&self, leaf: &TableLeaf) -> Result<usize, SampleProblem> {
-        if let Some(Some(length)) = leaf.shape.first() {
+    pub(crate) fn longest(&self, leaf: &TableLeaf) -> Result<usize, SampleProblem> {
+        self.longest_at(leaf, 0)
+    }
+
+    /// Returns the length of the list that lies within so many others of a leaf, at the start of the file.
+    fn longest_at(&self, leaf: &TableLeaf, depth: usize) -> Result<usize, SampleProblem> {
+        if let Some(Some(length)) = leaf.shape.get(depth) {
             return Ok(*length);
         }
         let first = self.table.read_all(&[leaf.column]).next().map(|(_, rows)| rows).transpose()?;
-        Ok(first.map_or(0, |rows| leaf.longest(&rows[0])))
+        Ok(first.and_then(|rows| leaf.longest(&rows[0]).get(depth).copied()).unwrap_or(0))
+    }
+
+    /// Whether a leaf is a matrix whose rows could be momenta. Lists of hits, of indices or of covariances are not.
+    fn is_matrix(&self, leaf: &TableLeaf) -> bool {
+        match *leaf.shape {
+            [_, Some(_)] => leaf.is_numeric,
+            [_, None] => {
+                leaf.is_floating()
+                    && self.longest_at(leaf, 1).map_or(true, |length| ROW_LENGTHS.contains(&length))
+            }
+            _ => false,
+        }
     }
 
     /// Names the array that holds the generated momenta of this one, as `p4_truth` does for `p4`.
@@ -130,7 +92,7 @@ impl MomentumFinder<'_> {
         let is_open =
             self.reading.map.is_empty() && matches!(self.by_stem(&self.decay.finals[0].label), Ok(None));
         let matrices =
-            Vec::from_iter(self.catalogue.leaves.iter().filter(|leaf| is_open && leaf.shape.len() == 2));
+            Vec::from_iter(self.catalogue.leaves.iter().filter(|leaf| is_open && self.is_matrix(leaf)));
         let is_paired = |leaf: &&&TableLeaf| {
             matrices.len() == 2
                 && self.truth_of(&leaf.name).is_some()
@@ -156,27 +118,12 @@ impl MomentumFinder<'_> {
         let Some(written) = self.reading.map.get(label).cloned().or_else(|| self.mapped_by_row(label)) else {
             return Ok(None);
         };
-        let find = || {
-            let element = |name: &str| self.catalogue.element(name.trim());
-            let stored = match *written.split(',').collect::<Vec<_>>() {
-                [stem] => return self.by_stem(stem)?.ok_or_else(|| self.no_momentum(stem)),
-                [x, y, z] => {
-                    StoredMomentum::Named { energy: None, space: [element(x)?, element(y)?, element(z)?] }
-                }
-                [first, second, third, fourth] => StoredMomentum::Unnamed([
-                    element(first)?,
-                    element(second)?,
-                    element(third)?,
-                    element(fourth)?,
-                ]),
-                _ => {
-                    return Err(SampleProblem::of_key(
-                        "map",
-                        format!("`{label}={written}`: give one array, three columns (px, py, pz) or four"),
-                    ));
-                }
-            };
-            Ok((stored, written.clone()))
+        let find = || match listed_momentum(label, &written)? {
+            Some(listed) => Ok((listed.try_map(|text| coordinate(self.catalogue, text))?, written.clone())),
+            None => {
+                let finder = Self { spellings: Spellings::All, ..*self };
+                finder.by_stem(&written)?.ok_or_else(|| self.no_momentum(&written))
+            }
         };
         find().map(Some).map_err(|problem| match problem {
             SampleProblem::UnknownColumn { .. }
@@ -235,18 +182,32 @@ impl MomentumFinder<'_> {
             }
         }
         let matrices: Vec<&TableLeaf> =
-            self.catalogue.leaves.iter().filter(|leaf| leaf.is_numeric && leaf.shape.len() == 2).collect();
-        let lists = self.catalogue.leaves.iter().filter(|leaf| leaf.shape.len() == 1).filter_map(|leaf| {
-            Some((
-                leaf.name
-                    .strip_suffix(".px")
-                    .or(leaf.name.strip_prefix("Px_"))
-                    .or(leaf.name.strip_suffix("_px"))?,
-                leaf,
-            ))
-        });
-        let mut arrays: Vec<_> =
-            matrices.into_iter().map(|leaf| (leaf.name.as_str(), leaf)).chain(lists).collect();
+            self.catalogue.leaves.iter().filter(|leaf| self.is_matrix(leaf)).collect();
+        let mut arrays: Vec<_> = matrices.into_iter().map(|leaf| (leaf.name.as_str(), leaf)).collect();
+        let lists = self.catalogue.leaves.iter().filter(|leaf| leaf.shape.len() == 1);
+        let is_momentum = |stem: &str| {
+            self.spellings == Spellings::Usual || matches!(self.by_stem(&format!("{stem}[0]")), Ok(Some(_)))
+        };
+        for leaf in lists.clone() {
+            let stem = stem_of_list(&leaf.name, self.spellings).filter(|stem| is_momentum(stem));
+            // One object may have both px and pt.
+            let is_new = |stem: &&str| {
+                self.spellings == Spellings::Usual || arrays.iter().all(|(known, _)| known != stem)
+            };
+            arrays.extend(stem.filter(is_new).map(|stem| (stem, leaf)));
+        }
+        if arrays.is_empty() {
+            for leaf in
+                lists.filter(|leaf| leaf.shape[0].is_some() || leaf.name.eq_ignore_ascii_case(UNNAMED))
+            {
+                arrays.extend(self.is_flat_array(leaf)?.then_some((leaf.name.as_str(), leaf)));
+            }
+        }
+        if arrays.is_empty() && self.spellings == Spellings::All {
+            let matrices =
+                self.catalogue.leaves.iter().filter(|leaf| leaf.is_numeric && leaf.shape.len() == 2);
+            arrays.extend(matrices.map(|leaf| (leaf.name.as_str(), leaf)));
+        }
         // A tree's own arrays go before its friends'.
         if let Some(first) = self.table.first_friend_column
             && arrays.iter().any(|(_, leaf)| leaf.column < first)
@@ -254,7 +215,7 @@ impl MomentumFinder<'_> {
             arrays.retain(|(_, leaf)| leaf.column < first);
         }
         if let [(stem, leaf)] = *arrays
-            && self.longest(leaf)? == finals.len()
+            && (self.longest(leaf)? == finals.len() || (stem == leaf.name && self.is_flat_array(leaf)?))
         {
             namings.push(self.stems(&|index, _| format!("{stem}[{index}]")));
         }
@@ -308,13 +269,15 @@ impl MomentumFinder<'_> {
     fn describe(
         &self,
         found: Vec<FoundMomentum>,
-    ) -> Result<(Vec<StoredMomentum<Element>>, String), SampleProblem> {
+    ) -> Result<(Vec<StoredMomentum<Coordinate>>, String), SampleProblem> {
         let (stored, names): (Vec<_>, Vec<_>) = found.into_iter().unzip();
-        let elements: Vec<Element> =
+        let elements: Vec<Coordinate> =
             stored.iter().flat_map(|stored| stored.components(ComponentOrder::ENERGY_FIRST).1).collect();
-        if let Some((_, twice)) =
-            elements.iter().enumerate().find(|(index, element)| elements[..*index].contains(element))
-        {
+        let is_repeated = |(index, element): &(usize, &Coordinate)| {
+            // A constant, such as a mass, may serve several particles.
+            elements[..*index].contains(element) && element.name().parse::<f64>().is_err()
+        };
+        if let Some((_, twice)) = elements.iter().enumerate().find(is_repeated) {
             return Err(SampleProblem::of_key(
                 "map",
                 format!("`{}` would be read twice; give each label columns of its own", twice.name()),
@@ -325,8 +288,31 @@ impl MomentumFinder<'_> {
         Ok((stored, pairs.collect::<Vec<_>>().join(", ")))
     }
 
-    /// Finds the columns that the events' kinematics come from, and describes them for people.
-    pub(crate) fn kinematics(&self) -> Result<(StoredKinematics<Element>, String), SampleProblem> {
+    /// Finds the columns that the events' kinematics come from, and describes them for people. The usual spellings
+    /// go first, then the others, and then the members of the only record that holds all the particles.
+    pub(crate) fn kinematics(&mut self) -> Result<(StoredKinematics<Coordinate>, String), SampleProblem> {
+        let is_missing = |found: &Result<_, _>| matches!(found, Err(SampleProblem::MissingColumns { .. }));
+        // Labels go before positions, since a file's only matrix may as well hold the generated momenta.
+        let is_polar = |label: &&str| {
+            self.reading.map.contains_key(*label)
+                || matches!(self.by_stem(label), Ok(Some((StoredMomentum::PtEtaPhi { .. }, _))))
+        };
+        if self.decay.labels().iter().all(is_polar)
+            && matches!(dalitz::recognised(self.catalogue, self.decay), Ok(None))
+        {
+            return self.search();
+        }
+        let mut found = Self { spellings: Spellings::Usual, ..*self }.search();
+        if is_missing(&found) {
+            found = self.search();
+        }
+        if is_missing(&found) {
+            self.record = self.only_record();
+        }
+        if self.record.is_some() { self.search() } else { found }
+    }
+
+    fn search(&self) -> Result<(StoredKinematics<Coordinate>, String), SampleProblem> {
         self.check_map_keys()?;
         if self.reading.map.keys().any(|key| dalitz::is_invariant(key)) {
             return dalitz::mapped(self.catalogue, self.decay, self.reading);
@@ -384,7 +370,7 @@ impl MomentumFinder<'_> {
     pub(crate) fn partner(
         &self,
         decay: &Decay,
-    ) -> Result<(Decay, Vec<StoredMomentum<Element>>), SampleProblem> {
+    ) -> Result<(Decay, Vec<StoredMomentum<Coordinate>>), SampleProblem> {
         let mut decay = decay.clone();
         decay.finals.iter_mut().for_each(|particle| particle.label.insert_str(0, PARTNER));
         let labels = decay.labels();
@@ -413,7 +399,7 @@ impl MomentumFinder<'_> {
     }
 
     /// Finds the generated momenta. The list is empty if the file has none.
-    pub(crate) fn generated(&self) -> Result<Vec<StoredMomentum<Element>>, SampleProblem> {
+    pub(crate) fn generated(&self) -> Result<Vec<StoredMomentum<Coordinate>>, SampleProblem> {
         let stems = || self.decay.finals.iter().map(|particle| format!("{}_true", particle.label));
         let mut found = Vec::new();
         for stem in stems() {

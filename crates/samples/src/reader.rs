@@ -21,7 +21,7 @@ use crate::location::{Location, locate, require_distinct};
 use crate::masses::MassCheck;
 use crate::member::MemberFile;
 use crate::memory::MemoryTable;
-use crate::naming::StoredKinematics;
+use crate::momentum::StoredKinematics;
 use crate::reading::Reading;
 use crate::repeats::{MarkIndex, marks};
 use crate::table::{ColumnBatch, IN_MEMORY};

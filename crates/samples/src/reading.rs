@@ -79,7 +79,7 @@ impl Serialize for ComponentOrder {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Reading {
-    /// The columns of a label, of `LABEL_true`, or of an invariant such as `s(a,b)`.
+    /// The columns or expressions of a label, of `LABEL_true`, or of an invariant such as `s(a,b)`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub map: BTreeMap<String, String>,
     /// The order of components that have no names; by default the masses settle it.
@@ -119,11 +119,17 @@ fn texts(value: &Value) -> Option<Vec<String>> {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().map(text).collect()
 }
 
+/// Splits text at the first `=` that is no part of a comparison.
+fn split_assignment(text: &str) -> Option<(&str, &str)> {
+    let mut sides = text.match_indices('=').map(|(place, _)| (&text[..place], &text[place + 1..]));
+    sides.find(|(before, after)| !before.ends_with(['=', '<', '>', '!']) && !after.starts_with('='))
+}
+
 /// Reads `a=p4[0]`, or several such assignments with spaces, commas or semicolons between them.
 fn assignments(text: &str) -> Option<Vec<(String, String)>> {
-    let (mut label, mut rest) = text.split_once('=')?;
+    let (mut label, mut rest) = split_assignment(text)?;
     let mut pairs = Vec::new();
-    while let Some((both, after)) = rest.split_once('=') {
+    while let Some((both, after)) = split_assignment(rest) {
         let both = both.trim_end();
         let mut depth = 0;
         let end = both.rfind(|character: char| {

@@ -7,7 +7,7 @@ use argand_core::Column;
 
 use crate::decode::DecodedBlock;
 use crate::layout::ColumnLayout;
-use crate::naming::StoredKinematics;
+use crate::momentum::StoredKinematics;
 
 /// Each file has at most this many marks.
 pub(crate) const MARKS: usize = 32;

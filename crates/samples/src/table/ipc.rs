@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use arrow_array::RecordBatchReader;
 use arrow_ipc::reader::{FileReader, StreamReader};
 
-use super::{ColumnBatches, EventTable, TableStorage, in_batches, one_part};
+use super::wide_integers::WideIntegers;
+use super::{ColumnBatches, EventTable, TableStorage, in_batches, one_part, opaque};
 use crate::error::SampleProblem;
 
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +21,7 @@ pub(super) enum IpcFormat {
 struct IpcFile {
     path: PathBuf,
     kind: IpcFormat,
+    wide: WideIntegers,
 }
 
 impl IpcFile {
@@ -27,7 +29,7 @@ impl IpcFile {
         &self,
         columns: Option<Vec<usize>>,
     ) -> Result<Box<dyn RecordBatchReader + Send>, SampleProblem> {
-        let file = File::open(&self.path).map_err(SampleProblem::Open)?;
+        let file = self.wide.narrowed(File::open(&self.path).map_err(SampleProblem::Open)?);
         Ok(match self.kind {
             IpcFormat::File => {
                 Box::new(FileReader::try_new_buffered(file, columns).map_err(SampleProblem::damaged)?)
@@ -40,8 +42,12 @@ impl IpcFile {
 }
 
 pub(super) fn open(path: &Path, kind: IpcFormat) -> Result<EventTable, SampleProblem> {
-    let ipc = IpcFile { path: path.into(), kind };
-    let fields = ipc.reader(None)?.schema().fields().clone();
+    let wide = WideIntegers::find(&File::open(path).map_err(SampleProblem::Open)?, kind).unwrap_or_default();
+    let ipc = IpcFile { path: path.into(), kind, wide };
+    let mut fields = ipc.reader(None)?.schema().fields().to_vec();
+    for column in &ipc.wide.columns {
+        fields[*column] = opaque(fields[*column].name(), "int128".into()).into();
+    }
     let mut rows = 0;
     // No index gives the number of rows.
     for batch in ipc.reader(Some(Vec::new()))? {

@@ -7,15 +7,15 @@ mod numpy;
 mod parquet;
 mod partition;
 mod root;
+mod signature;
 mod text;
 mod text_dialect;
 mod text_header;
 mod text_records;
 mod text_survey;
+mod wide_integers;
 
 use std::fmt::Debug;
-use std::fs::File;
-use std::io::Read;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
@@ -67,6 +67,8 @@ pub(crate) struct EventTable {
     /// The lines of text above the numbers, other than a header.
     pub(crate) captions: Vec<String>,
     pub(crate) unread: Vec<UnreadPart>,
+    /// Whether the file was never closed, so that its last events may be lost.
+    pub(crate) is_recovered: bool,
     storage: Box<dyn TableStorage>,
 }
 
@@ -93,7 +95,6 @@ impl EventTable {
             return Ok(memory::open(table));
         }
         let path = location.path.as_path();
-        let mut magic = Vec::new();
         if path.is_dir() {
             return Err(SampleProblem::Folder);
         }
@@ -102,9 +103,7 @@ impl EventTable {
                 "a sample is read several times, so it cannot be a pipe or a device",
             )));
         }
-        File::open(path)
-            .and_then(|file| file.take(8).read_to_end(&mut magic))
-            .map_err(SampleProblem::Open)?;
+        let magic = signature::first_bytes(path)?;
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         guarded(|| match (magic.as_slice(), extension.as_str()) {
             ([], _) => Err(SampleProblem::EmptyFile),
@@ -121,11 +120,16 @@ impl EventTable {
             }
             ([0x93, b'N', b'U', b'M', b'P', b'Y', ..], _) => numpy::open_array(path, particles),
             ([b'P', b'K', 3, 4, ..], _) => numpy::open_archive(path, particles),
-            (_, "parquet") => Err(SampleProblem::NotAsNamed("Parquet")),
-            (_, "root") => Err(SampleProblem::NotAsNamed("ROOT")),
-            (_, "npy" | "npz") => Err(SampleProblem::NotAsNamed("NumPy")),
-            (_, "arrow" | "feather") => Err(SampleProblem::NotAsNamed("Feather or Arrow")),
-            _ => with_folder_columns(text::open(path, particles)?, path),
+            (_, extension) => {
+                signature::refuse_foreign(path)?;
+                Err(SampleProblem::NotAsNamed(match extension {
+                    "parquet" => "Parquet",
+                    "root" => "ROOT",
+                    "npy" | "npz" => "NumPy",
+                    "arrow" | "feather" => "Feather or Arrow",
+                    _ => return with_folder_columns(text::open(path, particles)?, path),
+                }))
+            }
         })
     }
 
@@ -146,6 +150,7 @@ impl EventTable {
             friend_files: Vec::new(),
             captions: Vec::new(),
             unread: Vec::new(),
+            is_recovered: false,
             storage: Box::new(storage),
         }
     }

@@ -1,6 +1,7 @@
 //! The header of a NumPy array: a Python dictionary, which is all but JSON.
 
 use std::io::Read;
+use std::ops::Range;
 
 use arrow_schema::DataType;
 use serde_json::Value;
@@ -8,6 +9,8 @@ use serde_json::Value;
 use crate::error::SampleProblem;
 
 const MAX_HEADER: u64 = 1 << 20;
+/// Records may lie this deep in each other.
+const MAX_DEPTH: usize = 8;
 
 /// One field of a record, or the only number of a plain array's element.
 #[derive(Clone, Debug)]
@@ -18,7 +21,20 @@ pub(super) struct NpyField {
     /// The type in Arrow's terms. It is `None` unless the item holds real numbers.
     pub(super) kind: Option<DataType>,
     pub(super) shape: Vec<usize>,
-    pub(super) bytes: std::ops::Range<usize>,
+    /// Where its first numbers lie in an element.
+    bytes: Range<usize>,
+    /// The arrays of records that hold it, from the inside out, each as its length and the bytes of one record.
+    repeats: Vec<(usize, usize)>,
+}
+
+impl NpyField {
+    /// Lists where all its numbers lie in an element.
+    pub(super) fn runs(&self) -> Vec<Range<usize>> {
+        self.repeats.iter().fold(vec![self.bytes.clone()], |runs, &(count, stride)| {
+            let shifted = |shift: usize| runs.iter().map(move |run| run.start + shift..run.end + shift);
+            (0..count).flat_map(|index| shifted(index * stride)).collect()
+        })
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -97,7 +113,44 @@ fn item(name: Option<&str>, code: &str, shape: Vec<usize>, start: usize) -> Opti
     let length = product(&shape)?.checked_mul(size)?.checked_mul(if letter == "U" { 4 } else { 1 })?;
     let name = name.map(Into::into);
     let kind = kind.map(|(_, kind)| kind).filter(|_| length > 0);
-    Some(NpyField { name, code: code.into(), kind, shape, bytes: start..start.checked_add(length)? })
+    Some(NpyField {
+        name,
+        code: code.into(),
+        kind,
+        shape,
+        bytes: start..start.checked_add(length)?,
+        repeats: Vec::new(),
+    })
+}
+
+/// Returns the fields of a record that lies from byte `start` on, and where it ends. Those of an inner record are
+/// called `outer.inner`.
+fn record(fields: &Value, start: usize, depth: usize) -> Option<(Vec<NpyField>, usize)> {
+    let mut items = Vec::new();
+    let mut end = start;
+    for field in fields.as_array().filter(|_| depth <= MAX_DEPTH)? {
+        // A field that has a title gives both.
+        let name = field.get(0).and_then(|name| name.get(1).unwrap_or(name).as_str())?;
+        let shape = field.get(2).map_or(Some(Vec::new()), sizes)?;
+        if let Some(code) = field.get(1)?.as_str() {
+            let item = item(Some(name), code, shape, end)?;
+            end = item.bytes.end;
+            items.push(item);
+            continue;
+        }
+        let (members, first_end) = record(field.get(1)?, end, depth + 1)?;
+        let stride = first_end - end;
+        let count = product(&shape)?;
+        end = end.checked_add(count.checked_mul(stride)?)?;
+        items.extend(members.into_iter().map(|member| NpyField {
+            name: member.name.map(|member| format!("{name:.200}.{member}")),
+            kind: member.kind.filter(|_| count > 0),
+            shape: [shape.clone(), member.shape].concat(),
+            repeats: [member.repeats, vec![(count, stride)]].concat(),
+            ..member
+        }));
+    }
+    Some((items, end))
 }
 
 impl NpyHeader {
@@ -118,19 +171,14 @@ impl NpyHeader {
 
     fn parse(text: &str, length: u64) -> Option<Self> {
         let header: Value = serde_json::from_str(&to_json(text)).ok()?;
-        let mut items: Vec<NpyField> = Vec::new();
-        match header.get("descr")? {
-            Value::String(code) => items.push(item(None, code, Vec::new(), 0)?),
-            fields => {
-                for field in fields.as_array()? {
-                    let shape = field.get(2).map_or(Some(Vec::new()), sizes)?;
-                    let start = items.last().map_or(0, |last| last.bytes.end);
-                    items.push(item(Some(field.get(0)?.as_str()?), field.get(1)?.as_str()?, shape, start)?);
-                }
+        let (items, element) = match header.get("descr")? {
+            Value::String(code) => {
+                item(None, code, Vec::new(), 0).map(|item| (vec![item.clone()], item.bytes.end))?
             }
-        }
+            fields => record(fields, 0, 0).filter(|(items, _)| !items.is_empty())?,
+        };
         let shape = sizes(header.get("shape")?)?;
         let is_fortran = header.get("fortran_order")?.as_bool()?;
-        Some(Self { length, element: items.last()?.bytes.end, items, shape, is_fortran })
+        Some(Self { length, element, items, shape, is_fortran })
     }
 }

@@ -1,5 +1,6 @@
 //! NumPy's arrays (.npy) and archives of them (.npz), read in pieces.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -83,6 +84,16 @@ impl NpyArray {
             && size.is_some_and(|size| (1..=MAX_EVENT).contains(&size))
     }
 
+    /// Counts the numbers of one event that could be coordinates. A matrix or a histogram counts as one.
+    fn coordinates(&self) -> usize {
+        let is_square = matches!(*self.header.shape, [rows, columns] if rows == columns);
+        let of_item = |item: &NpyField| {
+            let shape = [self.event.as_slice(), &item.shape].concat();
+            if matches!(shape.last(), Some(3 | 4)) && !is_square { product(&shape).unwrap_or(1) } else { 1 }
+        };
+        self.header.items.iter().filter(|item| item.kind.is_some()).map(of_item).sum()
+    }
+
     /// Takes (N·n, 4), (N, 4n) and a flat array as (N, n, 4).
     fn group(&mut self, particles: usize) -> Result<(), SampleProblem> {
         let is_of_records = self.header.items[0].name.is_some();
@@ -145,10 +156,11 @@ impl NpyArray {
 
     fn column(&self, item: &NpyField, bytes: &[u8]) -> Result<ArrayRef, SampleProblem> {
         let mut picked = Vec::new();
-        if item.bytes.len() < self.header.element {
-            bytes
-                .chunks_exact(self.header.element)
-                .for_each(|element| picked.extend(&element[item.bytes.clone()]));
+        if self.header.items.len() > 1 {
+            let runs = item.runs();
+            for element in bytes.chunks_exact(self.header.element) {
+                runs.iter().for_each(|run| picked.extend(&element[run.clone()]));
+            }
         }
         let kind = item.kind.as_ref().ok_or_else(|| SampleProblem::damaged("a column holds no numbers"))?;
         numbers(kind, if picked.is_empty() { bytes } else { &picked }, item.code.starts_with('>'))
@@ -184,6 +196,16 @@ pub(super) fn open_archive(path: &Path, particles: Option<usize>) -> Result<Even
     table(path, "NumPy archive", arrays, particles)
 }
 
+/// Returns the length of the arrays that run over the events. Of the lengths whose arrays could hold momenta, or
+/// failing that invariants, it is the greatest.
+fn event_count(arrays: &[NpyArray]) -> Option<u64> {
+    let mut coordinates = BTreeMap::<u64, usize>::new();
+    for array in arrays.iter().filter(|array| array.is_readable()) {
+        *coordinates.entry(array.events()).or_default() += array.coordinates();
+    }
+    coordinates.into_iter().max_by_key(|&(rows, count)| (count >= 6, count >= 2, rows)).map(|(rows, _)| rows)
+}
+
 fn table(
     path: &Path,
     format: &str,
@@ -195,12 +217,11 @@ fn table(
     if let (Some(only), None, Some(particles)) = (momenta.next(), momenta.next(), particles) {
         only.group(particles)?;
     }
-    let rows =
-        arrays.iter().filter(|array| array.is_readable()).map(NpyArray::events).max().ok_or_else(|| {
-            SampleProblem::Unsupported(
-                "pickled objects, or arrays whose first axis does not run over the events".into(),
-            )
-        })?;
+    let rows = event_count(&arrays).ok_or_else(|| {
+        SampleProblem::Unsupported(
+            "pickled objects, or arrays whose first axis does not run over the events".into(),
+        )
+    })?;
     let mut fields = Vec::new();
     let mut columns = Vec::new();
     for (index, array) in arrays.iter().enumerate() {

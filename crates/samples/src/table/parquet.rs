@@ -9,6 +9,7 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
+use parquet::file::metadata::{FileMetaData, ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
 
 use super::{ColumnBatches, EventTable, PART, TableStorage};
 use crate::error::SampleProblem;
@@ -21,10 +22,33 @@ struct Parquet {
     row_groups: Vec<Range<usize>>,
 }
 
+/// Corrects two habits of some writers: a dictionary at offset 0 where there is none, and a total of 0 rows.
+fn mended(metadata: ParquetMetaData) -> parquet::errors::Result<ParquetMetaData> {
+    let mut groups = metadata.row_groups().to_vec();
+    for column in groups.iter_mut().flat_map(RowGroupMetaData::columns_mut) {
+        if column.dictionary_page_offset() == Some(0) {
+            *column = column.clone().into_builder().set_dictionary_page_offset(None).build()?;
+        }
+    }
+    let stated = metadata.file_metadata();
+    let whole = FileMetaData::new(
+        stated.version(),
+        groups.iter().map(RowGroupMetaData::num_rows).fold(0, i64::saturating_add),
+        stated.created_by().map(Into::into),
+        stated.key_value_metadata().cloned(),
+        stated.schema_descr_ptr(),
+        stated.column_orders().cloned(),
+    );
+    Ok(ParquetMetaData::new(whole, groups))
+}
+
 pub(super) fn open(path: &Path) -> Result<EventTable, SampleProblem> {
     let file = File::open(path).map_err(SampleProblem::Open)?;
-    let options = ArrowReaderOptions::new();
-    let metadata = ArrowReaderMetadata::load(&file, options.with_skip_arrow_metadata(true))
+    let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+    let metadata = ParquetMetaDataReader::new()
+        .parse_and_finish(&file)
+        .and_then(mended)
+        .and_then(|metadata| ArrowReaderMetadata::try_new(metadata.into(), options))
         .map_err(SampleProblem::damaged)?;
     // Small row groups are joined, so that few blocks are short.
     let mut parts: Vec<(Range<u64>, Range<usize>)> = Vec::new();

@@ -45,6 +45,7 @@ pub(super) fn open(location: &Location) -> Result<EventTable, SampleProblem> {
         tree: Some(name),
         aliases: tree.aliases().into(),
         weight: tree.weight(),
+        is_recovered: tree.is_recovered(),
         first_friend_column: tree.first_friend_column(),
         friend_files: tree.friend_files().into_iter().map(Into::into).collect(),
         unread: tree.unread_friends().iter().map(unread).collect(),

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
 
+use super::signature::coded_list;
 use super::text_header::{line, name, split_anew, stacked, without_root_types};
 use super::text_records::{TextRecord, TextRecords, last_mark, number};
 use crate::error::SampleProblem;
@@ -74,6 +75,40 @@ fn commonest(values: impl Iterator<Item = usize>) -> Option<usize> {
     counts.into_iter().max_by_key(|(_, count)| *count).map(|(value, _)| value)
 }
 
+/// Whether the first column of the rows tells them apart as an index does, by whole numbers or by words.
+fn starts_with_index(body: &[CountedRecord]) -> bool {
+    let is_label = |field: &[u8]| !is_number(field) || field.iter().all(u8::is_ascii_digit);
+    let rows = body.iter().filter(|(_, numbers)| *numbers > 0);
+    let labels: HashSet<&[u8]> = rows.clone().map(|(record, _)| record.get(0)).collect();
+    labels.iter().all(|label| is_label(label)) && 2 * labels.len() > rows.count()
+}
+
+/// Whether rows of four numbers under these `names` are four-vectors: some have signs, and one is at least about the
+/// length of the other three.
+fn are_four_vectors(names: &[String], body: &[CountedRecord], mark: Option<u8>) -> bool {
+    let row = |(record, _): &CountedRecord| {
+        [0, 1, 2, 3].map(|column| number(record.get(column), mark).unwrap_or(0.0))
+    };
+    let rows: Vec<[f64; 4]> = body.iter().filter(|(_, numbers)| *numbers == 4).map(row).collect();
+    let holds_negative = |column: &usize| rows.iter().any(|row| row[*column].is_sign_negative());
+    let is_energy = |column: usize| {
+        let is_timelike =
+            |row: &&[f64; 4]| 2.2 * row[column].powi(2) >= row.iter().map(|value| value * value).sum();
+        4 * rows.iter().filter(is_timelike).count() >= 3 * rows.len()
+    };
+    let is_of_event =
+        |name: &String| ["weight", "charge"].iter().any(|word| name.to_lowercase().contains(word));
+    (0..4).filter(holds_negative).count() > 1 && (0..4).any(is_energy) && !names.iter().any(is_of_event)
+}
+
+/// Whether a whole number on a line of its own comes again and again before lines of `width` fields.
+fn counts_lines(records: &[CountedRecord], width: usize) -> bool {
+    let starts_event = |pair: &&[CountedRecord]| {
+        pair[0].0.used() == 1 && pair[0].0.get(0).iter().all(u8::is_ascii_digit) && pair[1].0.used() == width
+    };
+    records.windows(2).filter(starts_event).count() > 1
+}
+
 /// The names in a header, and which of the records above the numbers hold it.
 struct TextHeader {
     records: Range<usize>,
@@ -82,7 +117,8 @@ struct TextHeader {
 
 impl TextHeader {
     /// Searches the records `above` the first row.
-    fn find(above: &[CountedRecord], (row, numbers): &CountedRecord, delimiter: Option<u8>) -> Option<Self> {
+    fn find(above: &[CountedRecord], body: &[CountedRecord], delimiter: Option<u8>) -> Option<Self> {
+        let (row, numbers) = body.first()?;
         let width = row.used();
         let is_header = |(record, _): &CountedRecord| {
             let names: Vec<&[u8]> = record.fields().filter(|field| !field.is_empty()).collect();
@@ -112,7 +148,20 @@ impl TextHeader {
             let has_remark = row.fields().any(|field| field.windows(2).any(|pair| pair == b" #"));
             (0..above.len()).rev().filter(|_| 2 * numbers > width && !has_remark).find_map(split)
         };
-        (1..above.len()).rev().find_map(on_two_lines).or_else(like_the_rows).or_else(unlike_the_rows)
+        // R and pandas give the index no name.
+        let without_index = || {
+            let (record, _) =
+                above.last().filter(|(record, _)| !record.is_comment && record.used() + 1 == width)?;
+            let names = split_anew(&line(record, delimiter), width - 1)
+                .filter(|_| width > 2 && starts_with_index(body))?;
+            Some(Self { records: above.len() - 1..above.len(), names: [vec![String::new()], names].concat() })
+        };
+        (1..above.len())
+            .rev()
+            .find_map(on_two_lines)
+            .or_else(like_the_rows)
+            .or_else(unlike_the_rows)
+            .or_else(without_index)
     }
 }
 
@@ -151,6 +200,9 @@ impl Dialect {
             Some((_, LineLayout::Named(columns))) if columns.len() > MAX_COLUMNS => {
                 Err(SampleProblem::Unsupported(format!("more than {MAX_COLUMNS} columns of text")))
             }
+            Some((_, &LineLayout::Unnamed(width))) if width > 4 && counts_lines(&head, width) => {
+                Err(coded_list())
+            }
             // Without names, tabs only line numbers up, as spaces do.
             Some((Some(b'\t'), LineLayout::ParticleLines { .. } | LineLayout::Unnamed(_))) => {
                 Self::from_head(None, &self::head(path, None)?.0).ok_or(SampleProblem::UnknownFormat)
@@ -173,17 +225,15 @@ impl Dialect {
             .filter(|field| is_number(field))
             .filter_map(last_mark);
         let mark = commonest(marks.map(usize::from)).map(|mark| mark as u8);
-        let holds_negative =
-            |column: &usize| body.iter().any(|(record, _)| record.get(*column).starts_with(b"-"));
-        // Four columns of invariants have no signs, and four of momenta are one particle whatever their names.
-        let is_one_particle = width == 4 && typical == 4 && (0..4).filter(holds_negative).count() > 1;
+        let is_one_particle =
+            |header: &TextHeader| width == 4 && typical == 4 && are_four_vectors(&header.names, body, mark);
 
         // GooFit ends its preamble with a rule.
         let rule = above
             .iter()
             .rposition(|(record, _)| record.get(0).starts_with(b"===="))
             .map_or(0, |rule| rule + 1);
-        let header = TextHeader::find(above, &body[0], delimiter).filter(|_| !is_one_particle);
+        let header = TextHeader::find(above, body, delimiter).filter(|header| !is_one_particle(header));
         let dialect =
             Self { delimiter, mark, preamble: rule, captions: Vec::new(), shape: LineLayout::Unnamed(width) };
         Some(match header {

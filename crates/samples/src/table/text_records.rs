@@ -1,12 +1,12 @@
 //! The lines of a text file as fields, and fields as numbers.
 
-use std::fs::File;
 use std::io::{BufReader, Read, Take};
 use std::path::{Path, PathBuf};
 
 use csv::ByteRecord;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::signature::unpacked;
 use crate::error::SampleProblem;
 
 const MAX_LINE: u64 = 1 << 20;
@@ -47,8 +47,7 @@ impl TextRecord {
 }
 
 fn decoded(path: &Path) -> Result<Box<dyn Read + Send>, SampleProblem> {
-    let file = File::open(path).map_err(SampleProblem::Open)?;
-    Ok(Box::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(file)))
+    Ok(Box::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(unpacked(path)?)))
 }
 
 impl TextRecords {
@@ -77,7 +76,7 @@ impl TextRecords {
         let mut last = 0;
         let bytes = decoded(&self.path)
             .into_iter()
-            .flat_map(|text| BufReader::new(text).bytes().map_while(Result::ok));
+            .flat_map(|text| BufReader::new(text.take(start + MAX_LINE)).bytes().map_while(Result::ok));
         for (_, byte) in (0..).zip(bytes).take_while(|(place, byte)| *place < start || b"\r\n".contains(byte))
         {
             line += u64::from(byte == b'\r' || (byte == b'\n' && last != b'\r'));

@@ -8,7 +8,15 @@ use serde_json::json;
 
 use crate::sample::*;
 
-const FILES: [&str; 12] = [
+const FILES: [&str; 20] = [
+    "objects_by_root.root:event_0",
+    "objects_by_root.root:event_99",
+    "objects_by_root.root:tracks_0",
+    "objects_by_root.root:packed",
+    "objects_by_root.root:ntuple",
+    "by_geant4.root:by_row",
+    "nested.npy",
+    "with_edges.npz",
     "by_root.root:counted_matrix",
     "by_root.root:list",
     "by_root.root:embedded",
@@ -56,7 +64,7 @@ fn a_file_that_is_cut_short_is_refused_by_name() {
     );
     assert_says(
         audit_as(&folder.save("x.dat", [31, 139, 8, 0, 0, 200]), &kkpi(), json!({})).unwrap_err(),
-        &["x.dat", "unpack"],
+        &["x.dat", "cut short"],
     );
 }
 

@@ -2,11 +2,14 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod coordinates;
 mod damage;
 mod data_sets;
+mod formats;
 mod forms;
 mod headers;
 mod memory;
+mod objects;
 mod physics;
 mod public;
 mod sample;

@@ -79,6 +79,20 @@ fn files_of_root_and_pandas_give_what_those_read_from_them() {
     assert_eq!(audit("flags.root", json!({"cut": "(flags & 4) != 0"})).kept, 100);
     assert_eq!(audit("missing_record.feather", json!({"cut": "fit.chi2 < 50"})).kept, 25);
     assert_eq!(audit("by_charge", json!({"cut": "charge == -1"})).kept, 100);
+    assert_eq!(audit("dalitz_four_columns.csv", json!({"cut": "charge == -1"})).kept, 100);
+    assert_eq!(audit("event_class.root", json!({"map": "Km=event.Km Kp=event.Kp pip=event.pip"})).kept, 200);
+    let means = [
+        ("event_class.root", "event.weight", 0.984025, 1e-5),
+        ("event_class.root", "event.chi2", 7.0, 0.002),
+        ("event_class.root", "event.v", 3.5, 1e-5),
+        ("uproot-issue-172.root", "rec_part_px_VecOps", -0.009173634, 1e-8),
+        ("uproot-issue-172.root", "rec_part_py_VecOps", -0.006219709, 1e-8),
+    ];
+    for (file, name, expected, tolerance) in means {
+        let columns = inspect(&[folder.join(file)]).unwrap().columns;
+        let mean = columns.iter().find(|column| column.name == name).unwrap().mean.unwrap();
+        assert!((mean - expected).abs() < tolerance, "{file}: {name} is {mean}");
+    }
     let sums = [
         ("readfile_header.txt", 200.0),
         ("event_numbers.dat", 200.0),
@@ -86,11 +100,18 @@ fn files_of_root_and_pandas_give_what_those_read_from_them() {
         ("friend.root:t", 196.8051),
         ("leaflist_weight.root", 196.8051),
         ("tree_weight.root", 50.0),
+        ("event_class.root", 196.8051),
+        ("clones_array.root", 200.0),
+        ("pt_eta_phi_m.root", 196.8051),
+        ("double32.root", 196.8051),
+        ("dalitz_four_columns.csv", 76.8051),
     ];
     for (name, sum) in sums {
         assert!((audit(name, json!({})).sum_of_weights - sum).abs() < 1e-4, "{name}");
         let events = events(&open(&folder.join(name), json!({})));
-        let mean = events.iter().map(|event| s(event, 0, 2)).sum::<f64>() / 200.0;
-        assert!((mean - 1.206454).abs() < 1e-5, "{name}: {mean}");
+        for (kaon, expected) in [(0, 1.206454), (1, 1.177797)] {
+            let mean = events.iter().map(|event| s(event, kaon, 2)).sum::<f64>() / 200.0;
+            assert!((mean - expected).abs() < 1e-5, "{name}: {mean}");
+        }
     }
 }
