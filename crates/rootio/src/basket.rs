@@ -17,6 +17,11 @@ use crate::picking::Picker;
 use crate::tree::{EntryLayout, TreeColumn};
 use crate::{Error, Pieces, Result, damaged, require};
 
+/// A `std::vector` starts with its length in bytes, a version and its size.
+pub(crate) const VECTOR_HEADER: usize = 10;
+/// The bytes of a TLorentzVector with its bookkeeping. The last 32 are x, y, z and E.
+const LORENTZ_VECTOR: usize = 64;
+
 /// This says where a basket's bytes are.
 #[derive(Debug)]
 pub(crate) enum BasketLocation {
@@ -134,6 +139,21 @@ impl BasketEntries {
         match storage {
             EntryLayout::Walked { layout, path, nesting } => {
                 return Picker::pick(self.each()?, layout, path, nesting, &column.number);
+            }
+            EntryLayout::LorentzVectors { axis, otherwise } => {
+                let is_regular = |entry: &[u8]| {
+                    let size = Cursor::new(entry).skip(VECTOR_HEADER as u64 - 4).and_then(|size| size.big(4));
+                    size.is_ok_and(|size| {
+                        entry.len() as u64 == VECTOR_HEADER as u64 + size * LORENTZ_VECTOR as u64
+                    })
+                };
+                let start = LORENTZ_VECTOR - 32 + 8 * axis;
+                let regular = EntryLayout::Counted {
+                    header: VECTOR_HEADER,
+                    element: LORENTZ_VECTOR,
+                    bytes: start..start + 8,
+                };
+                return self.array(column, if self.each()?.all(is_regular) { &regular } else { otherwise });
             }
             EntryLayout::Fixed { entry, bytes } => {
                 require(self.count.checked_mul(*entry) == Some(self.bytes.len()), WRONG)?;

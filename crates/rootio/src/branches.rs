@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_schema::{DataType, Field};
 
 use crate::arrays::{Nesting, nested_type, opaque, width};
-use crate::basket::BasketEntries;
+use crate::basket::{BasketEntries, VECTOR_HEADER};
 use crate::file::RootFile;
 use crate::layout::{Layout, LayoutBuilder, ListLength, Member, element_of};
 use crate::number::{DOUBLE32, FLOAT16, NumberFormat};
@@ -15,8 +15,6 @@ use crate::streamed::{BranchRole, ClassMember, StreamedBranch, StreamedLeaf};
 use crate::tree::{EntryLayout, TreeColumn};
 use crate::{Alias, Meaning};
 
-/// A `std::vector` starts with its length in bytes, a version and its size.
-const VECTOR_HEADER: usize = 10;
 const COMPONENTS: [&str; 4] = ["px", "py", "pz", "E"];
 /// A class may have a streamer of its own, which its description does not show. So many entries are tried to see.
 const TRIAL_ENTRIES: usize = 64;
@@ -164,7 +162,15 @@ impl ColumnCollector<'_> {
             }
             _ => object,
         });
+        let first = self.columns.len();
         self.push_walked(name, branch, layout, class);
+        if element_of(class) == Some("TLorentzVector") && self.columns.len() == first + COMPONENTS.len() {
+            for (axis, column) in self.columns[first..].iter_mut().enumerate() {
+                let shortcut =
+                    |walked: EntryLayout| EntryLayout::LorentzVectors { axis, otherwise: walked.into() };
+                column.storage = column.storage.take().map(shortcut);
+            }
+        }
     }
 
     /// Returns the layout of an unsplit TClonesArray, whose entries name the class of its objects.

@@ -57,7 +57,7 @@ pub(crate) enum ListLength {
 
 #[derive(Debug)]
 pub(crate) struct Member {
-    /// The member's name. A base class has none.
+    /// The member's name. A base class has none, unless it is only listed.
     pub(crate) name: Option<String>,
     pub(crate) layout: Layout,
 }
@@ -151,8 +151,9 @@ impl<'a> LayoutBuilder<'a> {
         self.members_left = self.members_left.checked_sub(info.members.len())?;
         self.deeper(|builder| {
             let member = |member: &MemberInfo| {
-                let name = (!member.is_base).then(|| member.name.clone());
-                Some(Member { name, layout: builder.member(member, info)? })
+                let layout = builder.member(member, info)?;
+                let is_named = !member.is_base || matches!(layout, Layout::Unread(_));
+                Some(Member { name: is_named.then(|| member.name.clone()), layout })
             };
             let stored = info.members.iter().filter(|member| member.code != IGNORED);
             stored.map(member).collect::<Option<_>>().map(Layout::Record)

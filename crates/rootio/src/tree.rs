@@ -27,6 +27,9 @@ pub(crate) enum EntryLayout {
     Tail { bytes: Range<usize> },
     /// The column is the same bytes of each of any number of elements, which follow a header.
     Counted { header: usize, element: usize, bytes: Range<usize> },
+    /// The column is one of x, y, z and E of a `std::vector<TLorentzVector>`. Their places are fixed unless a TRef
+    /// names an element, and the other layout is then used.
+    LorentzVectors { axis: usize, otherwise: Box<EntryLayout> },
     /// The column is found by walking through the entry, to the member at each position of the path in turn.
     Walked { layout: Arc<Layout>, path: Vec<usize>, nesting: Vec<Nesting> },
 }

@@ -197,9 +197,12 @@ impl<'a> MomentumFinder<'a> {
             arrays.extend(stem.filter(is_new).map(|stem| (stem, leaf)));
         }
         if arrays.is_empty() {
-            for leaf in
-                lists.filter(|leaf| leaf.shape[0].is_some() || leaf.name.eq_ignore_ascii_case(UNNAMED))
-            {
+            // Any list of varying length may by chance have four numbers for each particle at most.
+            let is_alone = lists.clone().count() == 1;
+            let may_be_flat = |leaf: &&TableLeaf| {
+                is_alone || leaf.shape[0].is_some() || leaf.name.eq_ignore_ascii_case(UNNAMED)
+            };
+            for leaf in lists.filter(may_be_flat) {
                 arrays.extend(self.is_flat_array(leaf)?.then_some((leaf.name.as_str(), leaf)));
             }
         }

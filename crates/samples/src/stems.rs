@@ -20,8 +20,9 @@ const USUAL: [CartesianPattern; 10] = [
     ("@.*", &["@.t", "@.E"]),
     ("p*(@)", &["E(@)"]),
 ];
-/// These may as well be a vertex, so they are tried last.
-const GEOMETRIC: [CartesianPattern; 4] = [
+/// The members of ROOT's classes, and then names that may as well be a vertex's.
+const GEOMETRIC: [CartesianPattern; 5] = [
+    ("@.fP*", &["@.E"]),
     ("@.fP.f*", &["@.fE"]),
     ("@.fCoordinates.f*", &["@.fCoordinates.fT"]),
     ("@.f*", &["@.fT", "@.fE"]),
@@ -71,6 +72,7 @@ pub(crate) fn stem_of_list(name: &str, spellings: Spellings) -> Option<&str> {
     let endings = [
         ".fcoordinates.fpt",
         ".fp.fx",
+        ".fpx",
         ".fx",
         ".px",
         "_px",

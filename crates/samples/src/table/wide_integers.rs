@@ -9,9 +9,6 @@ use arrow_ipc::{Field, Int, root_as_footer, root_as_message};
 
 use super::ipc::IpcFormat;
 
-/// Longer schemas are not searched.
-const MAX_SCHEMA: u64 = 1 << 24;
-
 #[derive(Clone, Debug, Default)]
 pub(super) struct WideIntegers {
     /// The positions of the columns that hold any.
@@ -27,30 +24,13 @@ fn widths(field: Field<'_>) -> Vec<usize> {
     own.into_iter().chain(field.children().into_iter().flatten().flat_map(widths)).collect()
 }
 
-/// Returns the place and the bytes of a file's footer, or of a stream's first message.
-fn schema_bytes(mut file: &File, format: IpcFormat) -> io::Result<(u64, Vec<u8>)> {
-    let mut length = [0; 4];
-    let place = file.seek(match format {
-        IpcFormat::File => SeekFrom::End(-10),
-        IpcFormat::Stream => SeekFrom::Start(4),
-    })?;
-    file.read_exact(&mut length)?;
-    let length = u64::from(u32::from_le_bytes(length));
-    let start = file.seek(SeekFrom::Start(match format {
-        IpcFormat::File => place.saturating_sub(length),
-        IpcFormat::Stream => place + 4,
-    }))?;
-    let mut bytes = Vec::new();
-    file.take(length.min(MAX_SCHEMA)).read_to_end(&mut bytes).map(|_| (start, bytes))
-}
-
 impl WideIntegers {
-    /// Searches a file's schema. The result is `None` if that is damaged, which the library then reports.
-    pub(super) fn find(file: &File, format: IpcFormat) -> Option<Self> {
-        let (start, bytes) = schema_bytes(file, format).ok()?;
+    /// Searches the `bytes` of a schema that lie at `start` in their file. The result is `None` if they are damaged,
+    /// which the library then reports.
+    pub(super) fn find(start: u64, bytes: &[u8], format: IpcFormat) -> Option<Self> {
         let schema = match format {
-            IpcFormat::File => root_as_footer(&bytes).ok()?.schema()?,
-            IpcFormat::Stream => root_as_message(&bytes).ok()?.header_as_schema()?,
+            IpcFormat::File => root_as_footer(bytes).ok()?.schema()?,
+            IpcFormat::Stream => root_as_message(bytes).ok()?.header_as_schema()?,
         };
         let mut found = Self::default();
         for (column, widths) in schema.fields()?.iter().map(widths).enumerate() {

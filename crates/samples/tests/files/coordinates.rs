@@ -51,7 +51,7 @@ fn invariants_go_before_pt_eta_and_phi() {
 }
 
 #[test]
-fn labels_go_before_a_matrix_and_lists_of_hits_are_no_matrix() {
+fn a_list_gives_the_particles_only_if_no_labels_do_and_it_has_their_shape() {
     let table = Table::sample();
     let folder = Folder::new();
     let lists = |values: ArrayRef, length: usize| -> ArrayRef {
@@ -68,6 +68,10 @@ fn labels_go_before_a_matrix_and_lists_of_hits_are_no_matrix() {
     let swapped = matrix(&table.only((4..8).chain(0..4).chain(8..12)).rows, 4);
     let path = folder.parquet("truth.parquet", &polar(&table, PT_ETA_PHI).batch_with([("mc", swapped)]));
     assert_events(&open(&path, json!({})), &table.events(), 1e-13);
+
+    let flat = lists(Arc::new(Float64Array::from(table.only(0..12).rows.concat())), 12);
+    let path = folder.parquet("tensor.parquet", &table.only(12..14).batch_with([("momenta", flat)]));
+    assert_events(&open(&path, json!({})), &table.events(), 1e-14);
 
     let matrices =
         [("p4", matrix(&table.only(0..12).rows, 4)), ("hits", matrix(&vec![vec![1.0; 60]; 24], 20))];

@@ -84,7 +84,7 @@ fn a_header_may_lack_a_name_for_the_index() {
 }
 
 #[test]
-fn parquet_may_put_a_dictionary_that_it_lacks_at_offset_zero() {
+fn parquet_may_state_no_rows_and_a_dictionary_at_offset_zero() {
     let table = Table::sample();
     let folder = Folder::new();
     let plain = parquet::file::properties::WriterProperties::builder().set_dictionary_enabled(false).build();
@@ -99,6 +99,9 @@ fn parquet_may_put_a_dictionary_that_it_lacks_at_offset_zero() {
         *column = column.clone().into_builder().set_dictionary_page_offset(Some(0)).build().unwrap();
     }
     ParquetMetaDataWriter::new(&mut bytes, &metadata.set_row_groups(groups).build()).finish().unwrap();
+    // In Thrift, the file's 24 rows and then the start of its list of one row group.
+    let total = bytes.windows(4).rposition(|window| window == [0x16, 48, 0x19, 0x1C]).unwrap();
+    bytes[total + 1] = 0;
     assert_events(&open(&folder.save("odd.parquet", bytes), json!({})), &table.events(), 1e-14);
 }
 
