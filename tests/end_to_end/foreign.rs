@@ -24,10 +24,13 @@ fn assert_proportional(found: &[f64], expected: &[f64], tolerance: f64) {
 
 /// Imports each model that a folder's index lists.
 fn check_index(folder: &Path) {
-    let index: Value = serde_json::from_str(&std::fs::read_to_string(folder.join("index.json")).unwrap()).unwrap();
+    let index: Value =
+        serde_json::from_str(&std::fs::read_to_string(folder.join("index.json")).unwrap()).unwrap();
     for entry in index["models"].as_array().unwrap() {
         println!("{}", entry["name"]);
-        let files = Vec::from_iter(entry["files"].as_array().unwrap().iter().map(|file| folder.join(file.as_str().unwrap())));
+        let files = Vec::from_iter(
+            entry["files"].as_array().unwrap().iter().map(|file| folder.join(file.as_str().unwrap())),
+        );
         let mut line = format!("import '{}' --out model.json --json", files[0].display());
         if let Some(values) = files[1..].iter().find(|file| file.extension().unwrap() == "json") {
             line += &format!(" --parameters '{}'", values.display());
@@ -38,22 +41,41 @@ fn check_index(folder: &Path) {
             outcome.says(2, &[word]);
             continue;
         }
+        if let Some(distributions) = entry["intensities"].as_object() {
+            outcome.says(2, &["--distribution"]);
+            for (name, expected) in distributions {
+                workspace.run(&format!("{line} --force --distribution {name}")).json();
+                let found = Model::load(workspace.path("model.json"))
+                    .unwrap()
+                    .intensities(&momenta(&entry["events"]));
+                assert_close(&found.unwrap(), &numbers(expected), number(&entry["tolerance"]));
+            }
+            continue;
+        }
         if outcome.stderr.contains("--mass") {
             line += &format!(" --mass $top={}", entry["parent_mass"]);
-            for (name, mass) in entry["final_state"].as_array().unwrap().iter().zip(numbers(&entry["masses"])) {
+            for (name, mass) in entry["final_state"].as_array().unwrap().iter().zip(numbers(&entry["masses"]))
+            {
                 line += &format!(" --mass {}={mass}", name.as_str().unwrap());
             }
             outcome = workspace.run(&line);
         }
         let summary = outcome.json();
-        assert!(entry["free_parameters"].is_null() || summary["free_parameters"] == entry["free_parameters"], "{summary}");
+        assert!(
+            entry["free_parameters"].is_null() || summary["free_parameters"] == entry["free_parameters"],
+            "{summary}"
+        );
         let model = Model::load(workspace.path("model.json")).unwrap();
         let events = momenta(&entry["events"]);
         let tolerance = number(&entry["tolerance"]);
         assert_proportional(&model.intensities(&events).unwrap(), &numbers(&entry["intensities"]), tolerance);
         if entry["intensities_charge_minus"].is_array() {
             let reversed = Vec::from_iter(events.iter().map(|[energy, x, y, z]| [*energy, -x, -y, -z]));
-            assert_proportional(&model.intensities(&reversed).unwrap(), &numbers(&entry["intensities_charge_minus"]), tolerance);
+            assert_proportional(
+                &model.intensities(&reversed).unwrap(),
+                &numbers(&entry["intensities_charge_minus"]),
+                tolerance,
+            );
         }
     }
 }
@@ -71,7 +93,8 @@ fn public_foreign_models_have_their_programs_intensities() {
         return check_index(&folder);
     }
     // Written past the test harness, which hides what a passing test prints.
-    std::io::Write::write_all(&mut std::io::stderr(), b"skipped: no public models; set ARGAND_SHARED\n").unwrap();
+    std::io::Write::write_all(&mut std::io::stderr(), b"skipped: no public models; set ARGAND_SHARED\n")
+        .unwrap();
 }
 
 const CONFIG: &str = "
@@ -96,7 +119,11 @@ fn with_config(config: &str) -> Workspace {
 
 fn rows(table: &Table, labels: &[&str]) -> String {
     let row = |event: usize, label: &str| {
-        Vec::from_iter(["E", "px", "py", "pz"].map(|axis| table.0[&format!("{label}_{axis}")][event].to_string())).join(" ") + "\n"
+        Vec::from_iter(
+            ["E", "px", "py", "pz"].map(|axis| table.0[&format!("{label}_{axis}")][event].to_string()),
+        )
+        .join(" ")
+            + "\n"
     };
     (0..table.0["K_E"].len()).flat_map(|event| labels.iter().map(move |label| row(event, label))).collect()
 }
@@ -116,12 +143,15 @@ fn an_imported_analysis_fits_its_files_as_a_table_of_them_does() {
     data.0.insert("weight".into(), weights);
     data.write(&workspace.path("data.parquet"));
 
-    workspace.json("import config.yml --parameters values.json --out model.json --analysis analysis.json --force");
+    workspace
+        .json("import config.yml --parameters values.json --out model.json --analysis analysis.json --force");
     let imported = workspace.json("fit analysis.json --starts 1 --no-report --out imported");
     assert_close(&[number(&imported["nll"])], &[number(&workspace.fit("model.json")["nll"])], 1e-9);
 
     workspace.write("w.dat", "1\n2\n3\n");
-    workspace.run("import config.yml --out other.json --analysis second.json").says(2, &["w.dat", "500 events"]);
+    workspace
+        .run("import config.yml --out other.json --analysis second.json")
+        .says(2, &["w.dat", "500 events"]);
     assert!(!workspace.path("other.json").exists());
 }
 
@@ -135,14 +165,22 @@ fn a_scripts_lineshape_can_be_given_as_a_formula() {
     own.run("import config.yml --out model.json").says(2, &["`Mine`", "--lineshape"]);
     let formula = "Mine=1/(mass^2 - s - i*mass^2*width/m*(q/q0)^(2*l + 1)*(1 + (d*q0)^2)/(1 + (d*q)^2))";
     own.json(&format!("import config.yml --parameters values.json --lineshape '{formula}' --out model.json"));
-    assert_close(&own.evaluate("model.json", &events)["intensity"], &usual.evaluate("model.json", &events)["intensity"], 1e-12);
+    assert_close(
+        &own.evaluate("model.json", &events)["intensity"],
+        &usual.evaluate("model.json", &events)["intensity"],
+        1e-12,
+    );
 }
 
 #[test]
 fn all_that_cannot_be_carried_over_is_named_at_once() {
-    let config = CONFIG.replace("width: 0.149", "width: 0.149, model: Mine").replace("width: 0.047", "width: 0.047, coef_head: R");
+    let config = CONFIG
+        .replace("width: 0.149", "width: 0.149, model: Mine")
+        .replace("width: 0.047", "width: 0.047, coef_head: R");
     let workspace = with_config(&format!("{config}constrains: {{pre_trans: {{a: b}}}}"));
-    workspace.run("import config.yml --out model.json").says(2, &["config.yml", "Mine", "coef_head", "pre_trans"]);
+    workspace
+        .run("import config.yml --out model.json")
+        .says(2, &["config.yml", "Mine", "coef_head", "pre_trans"]);
     workspace.write("a.opt", "EventType D0 K- pi+ pi0\nAddConj 1\nD0{K*(892)bar0[Bugg]{K-,pi+},pi0} 2 1 0 2 0 0\nD0{rho(770)+{pi+,pi0},K-} 4 1 0 2 0 0\n");
     workspace.run("import a.opt --out model.json").says(2, &["AddConj", "Bugg", "Blind"]);
     assert!(!workspace.path("model.json").exists());
@@ -205,8 +243,14 @@ fn a_missed_checksum_stops_an_import() {
 #[test]
 fn what_the_format_lacks_is_not_exported() {
     let workspace = Workspace::new();
-    workspace.write("blind.json", kkpi_with(&[("phi(1020)", json!({"width": {"free": true, "blind": "key"}}))]));
-    for (model, word) in [("babar_D0_KSpipi", "K-matrices"), (K3PI, "three"), ("jpsi_ppbar_eta", "polarisation"), ("blind.json", "blinded")] {
+    workspace
+        .write("blind.json", kkpi_with(&[("phi(1020)", json!({"width": {"free": true, "blind": "key"}}))]));
+    for (model, word) in [
+        ("babar_D0_KSpipi", "K-matrices"),
+        (K3PI, "three"),
+        ("jpsi_ppbar_eta", "polarisation"),
+        ("blind.json", "blinded"),
+    ] {
         workspace.run(&format!("export {model} --to serialization --out published.json")).says(2, &[word]);
     }
 }
@@ -216,9 +260,12 @@ fn a_fit_is_exported_for_hepdata_and_evtgen() {
     let workspace = Workspace::small();
     workspace.fit("three.json");
     workspace.json("export fit --to hepdata --out submission.zip");
-    let archive = zip::ZipArchive::new(std::fs::File::open(workspace.path("submission.zip")).unwrap()).unwrap();
+    let archive =
+        zip::ZipArchive::new(std::fs::File::open(workspace.path("submission.zip")).unwrap()).unwrap();
     assert!(archive.file_names().any(|name| name == "submission.yaml"));
     workspace.json("export fit --to evtgen --out generator");
-    assert!(workspace.read("generator/argand.dec").contains("model.json D_s+ K- K+ pi+;\nEnddecay\nCDecay D_s-"));
+    assert!(
+        workspace.read("generator/argand.dec").contains("model.json D_s+ K- K+ pi+;\nEnddecay\nCDecay D_s-")
+    );
     workspace.run("export fit --to evtgen --out fit --force").says(2, &["model.json"]);
 }

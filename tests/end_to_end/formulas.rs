@@ -43,14 +43,19 @@ fn a_formula_fits_as_the_built_in_lineshape_does() {
     let mass = json!({"value": 1.0, "free": true});
     let width = json!({"value": 0.2, "free": true});
     let workspace = Workspace::new();
-    workspace.write("built_in.json", model_with(scalar(json!({"breit_wigner": {"mass": mass, "width": width}}))));
+    workspace
+        .write("built_in.json", model_with(scalar(json!({"breit_wigner": {"mass": mass, "width": width}}))));
     let q0 = format!("sqrt((mass^2 - ({KAON} + {PION})^2)*(mass^2 - ({KAON} - {PION})^2))/(2*mass)");
     let keys = json!({"expression": "(mass^2 - s - i*mass^2*width*q/q0/m)^-1", "where": {"q0": q0}, "mass": mass, "width": width});
     workspace.write("formula.json", model_with(scalar(json!({ "formula": keys }))));
     workspace.generate("built_in.json", 1000, 5000);
     let [built_in, written] = ["built_in.json", "formula.json"].map(|model| workspace.fit(model));
     for key in ["value", "error", "error_mc"] {
-        assert_close(&column(&written["parameters"], key)[2..6], &column(&built_in["parameters"], key)[2..6], 1e-6);
+        assert_close(
+            &column(&written["parameters"], key),
+            &column(&built_in["parameters"], key),
+            1e-6,
+        );
     }
 }
 
@@ -87,19 +92,25 @@ fn a_k_matrix_of_one_channel_has_its_closed_form() {
 #[test]
 fn a_k_matrixs_pole_is_found_by_a_fit() {
     let pole = json!({"mass": {"value": 1.0, "free": true}, "g": [{"value": 0.5, "free": true}], "beta": {"fixed": true}});
-    let model = model_with(scalar(json!({"k_matrix": {"channels": [{"masses": [KAON, PION]}], "poles": [pole]}})));
+    let model =
+        model_with(scalar(json!({"k_matrix": {"channels": [{"masses": [KAON, PION]}], "poles": [pole]}})));
     let model = Model::from_json(&model.to_string()).unwrap();
     let options = Options::default();
     let data = Sample::generate(&model, 3000, &options).unwrap();
     let mc = Sample::generate_flat(&model, 30_000, &options).unwrap();
     let start = model.with_values([("X.poles.1.mass", 1.05), ("X.poles.1.g.1", 0.6)]).unwrap();
     let result = json!(argand::fit(&start, &data, &mc, &options).unwrap().result());
-    assert!(pull(&result, "X.poles.1.mass", 1.0).abs() < 3.5 && pull(&result, "X.poles.1.g.1", 0.5).abs() < 3.5);
+    assert!(
+        pull(&result, "X.poles.1.mass", 1.0).abs() < 3.5 && pull(&result, "X.poles.1.g.1", 0.5).abs() < 3.5
+    );
 }
 
 #[test]
 fn a_gaussian_barrier_acts_on_an_s_wave() {
-    assert_same(json!({"jp": "0+", "lineshape": "flat", "barrier": "gaussian", "radius": 2}), formula("exp(-2*q^2)"));
+    assert_same(
+        json!({"jp": "0+", "lineshape": "flat", "barrier": "gaussian", "radius": 2}),
+        formula("exp(-2*q^2)"),
+    );
 }
 
 #[test]

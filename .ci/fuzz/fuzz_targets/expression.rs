@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use argand_core::{Column, Expression};
+use argand_core::{Column, ComplexExpression, ComplexJet, Expression, Jet};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let inputs = [Column::from_slice(&[2.0, -1.0]), Column::ONE];
@@ -11,5 +11,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     });
     for (clause, expression) in clauses.into_iter().flatten() {
         assert!(text.contains(clause) && [0.0, 1.0].contains(&expression.holds(&inputs).get(1)));
+    }
+    if let Ok(formula) = ComplexExpression::parse(text, &mut |_| Ok(0)) {
+        formula.evaluate(&[ComplexJet::new(Jet::variable(0, 2.0), -1.0)]);
     }
 });

@@ -14,7 +14,14 @@ const OPTIONS: &str = include_str!("../../../tests/foreign/ampgen/vertices.opt")
 /// Imports a text, which is also what any file that it names holds.
 fn import(text: &str) -> Result<Imported, Refusal> {
     let options = ImportOptions::default();
-    Source { path: Path::new("file"), text, options: &options, read: &|_| Ok(text.into()), intensities: &|_, _| Ok(Vec::new()) }.import()
+    Source {
+        path: Path::new("file"),
+        text,
+        options: &options,
+        read: &|_| Ok(text.into()),
+        intensities: &|_, _| Ok(Vec::new()),
+    }
+    .import()
 }
 
 fn refusal(text: &str) -> String {
@@ -26,7 +33,12 @@ fn model(text: &str) -> Option<Value> {
 }
 
 fn json_values() -> impl Strategy<Value = Value> {
-    let leaves = prop_oneof![Just(Value::Null), any::<bool>().prop_map(Value::from), (-1e9..1e9f64).prop_map(Value::from), "[ -~é]{0,12}".prop_map(Value::from)];
+    let leaves = prop_oneof![
+        Just(Value::Null),
+        any::<bool>().prop_map(Value::from),
+        (-1e9..1e9f64).prop_map(Value::from),
+        "[ -~é]{0,12}".prop_map(Value::from)
+    ];
     leaves.prop_recursive(4, 30, 4, |inner| {
         let objects = prop::collection::vec(("[a-z$]{1,5}", inner.clone()), 0..4).prop_map(Value::from_iter);
         prop_oneof![prop::collection::vec(inner, 0..4).prop_map(Value::from), objects]
@@ -58,7 +70,9 @@ proptest! {
 
 #[test]
 fn anchors_merges_and_repeated_keys_are_read_as_in_python() {
-    let read = yaml::read("a: &base {J: 1, P: -1}\nb:\n  P: +1\n  <<: *base\nc: 1\nc: Yes\nd: {\n  m: 1e-3, float: ,\n}\n");
+    let read = yaml::read(
+        "a: &base {J: 1, P: -1}\nb:\n  P: +1\n  <<: *base\nc: 1\nc: Yes\nd: {\n  m: 1e-3, float: ,\n}\n",
+    );
     let expected = json!({"a": {"J": 1.0, "P": -1.0}, "b": {"P": 1.0, "J": 1.0}, "c": true, "d": {"m": 0.001, "float": null}});
     assert_eq!(read, Ok(expected));
 }
@@ -74,7 +88,8 @@ fn line_ends_and_tabs_do_not_change_a_model() {
 
 #[test]
 fn files_past_the_limits_are_refused() {
-    let doubling = String::from_iter((1..30).map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}]\n", level - 1)));
+    let doubling =
+        String::from_iter((1..30).map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}]\n", level - 1)));
     assert!(refusal(&format!("a0: &a0 word\n{doubling}{CONFIG}")).contains("limits"));
     assert!(refusal(&format!("a: {}{}\n{CONFIG}", "[".repeat(100), "]".repeat(100))).contains("limits"));
     assert!(refusal(&format!("Import file\n{OPTIONS}")).contains("import each other"));
@@ -90,5 +105,8 @@ fn a_tie_in_degrees_is_written_in_radians() {
     let model = model(text).unwrap_or_default();
     let name = "D0{K*(892)+{K0S0,pi+},pi-}_Im";
     assert_eq!(model["parameters"][name], json!({"value": std::f64::consts::FRAC_PI_2, "free": true}));
-    assert_eq!(model["isobar"]["components"][1]["phase"]["expression"], format!("(('{name}'*180/pi) + 180.0)*pi/180"));
+    assert_eq!(
+        model["isobar"]["components"][1]["phase"]["expression"],
+        format!("(('{name}'*180/pi) + 180.0)*pi/180")
+    );
 }

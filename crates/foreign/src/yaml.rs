@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
+use libyaml_safer::{EventData as Event, Parser, ScalarStyle};
 use serde_json::{Map, Value};
-use yaml_rust2::parser::{Event, Parser};
-use yaml_rust2::scanner::TScalarStyle;
 
 const MAX_DEPTH: usize = 32;
 /// A document may hold so many values and characters together, with its aliases written out.
@@ -17,10 +16,10 @@ struct Anchored {
 }
 
 struct Loader<'a> {
-    parser: Parser<std::str::Chars<'a>>,
-    anchors: HashMap<usize, Anchored>,
+    parser: Parser<&'a [u8]>,
+    anchors: HashMap<String, Anchored>,
     size: usize,
-    line: usize,
+    line: u64,
 }
 
 fn plain_scalar(text: String) -> Value {
@@ -44,15 +43,15 @@ impl Loader<'_> {
     }
 
     fn next(&mut self) -> Result<Event, String> {
-        let (event, place) = self.parser.next_token().map_err(|error| {
+        let event = self.parser.parse().map_err(|error| {
+            let line = error.problem_mark().map_or(self.line, |place| place.line + 1);
             format!(
-                "line {}: this is not YAML: {}; check the brackets and the indentation",
-                error.marker().line(),
-                error.info()
+                "line {line}: this is not YAML: {}; check the brackets and the indentation",
+                error.problem()
             )
         })?;
-        self.line = place.line();
-        Ok(event)
+        self.line = event.start_mark.line + 1;
+        Ok(event.data)
     }
 
     fn grow(&mut self, size: usize, depth: usize) -> Result<(), String> {
@@ -70,23 +69,22 @@ impl Loader<'_> {
         let before = self.size;
         self.grow(1, depth)?;
         let (value, anchor) = match event {
-            Event::Alias(anchor) => {
-                let known = self
-                    .anchors
-                    .get(&anchor)
-                    .ok_or_else(|| self.fault("an alias stands inside its own anchor; write it out"))?;
+            Event::Alias { anchor } => {
+                let known = self.anchors.get(&anchor).ok_or_else(|| {
+                    self.fault("this alias has no anchor that ends before it; check its name")
+                })?;
                 self.grow(known.size, depth + depth_of(&known.value))?;
                 return Ok(self.anchors[&anchor].value.clone());
             }
-            Event::Scalar(text, style, anchor, _) => {
+            Event::Scalar { value: text, style, anchor, .. } => {
                 self.grow(text.len(), depth)?;
-                (if style == TScalarStyle::Plain { plain_scalar(text) } else { text.into() }, anchor)
+                (if style == ScalarStyle::Plain { plain_scalar(text) } else { text.into() }, anchor)
             }
-            Event::SequenceStart(anchor, _) => (self.list(depth)?.into(), anchor),
-            Event::MappingStart(anchor, _) => (self.map(depth)?.into(), anchor),
+            Event::SequenceStart { anchor, .. } => (self.list(depth)?.into(), anchor),
+            Event::MappingStart { anchor, .. } => (self.map(depth)?.into(), anchor),
             _ => return Err(self.fault("the file ends too early; check its brackets")),
         };
-        if anchor > 0 {
+        if let Some(anchor) = anchor {
             self.anchors.insert(anchor, Anchored { value: value.clone(), size: self.size - before });
         }
         Ok(value)
@@ -107,7 +105,7 @@ impl Loader<'_> {
         loop {
             let key = match self.next()? {
                 Event::MappingEnd => return Ok(entries),
-                Event::Scalar(key, ..) => key,
+                Event::Scalar { value, .. } => value,
                 _ => return Err(self.fault("a key must be plain text; put it in quotes")),
             };
             self.grow(key.len(), depth)?;
@@ -124,30 +122,14 @@ impl Loader<'_> {
     }
 }
 
-/// Indents each closing bracket that starts a line. Python accepts it there, but the specification does not.
-fn with_closing_brackets_indented(text: &str) -> String {
-    let mut indentation = 0;
-    let indented = |line: &str| {
-        let content = line.trim_start();
-        if content.starts_with(['}', ']']) {
-            return format!("{:indentation$} {content}\n", "");
-        }
-        if !content.is_empty() && !content.starts_with('#') {
-            indentation = (line.len() - content.len()).min(2 * MAX_DEPTH);
-        }
-        format!("{line}\n")
-    };
-    text.lines().map(indented).collect()
-}
-
 /// Reads the first document of a text.
 pub(crate) fn read(text: &str) -> Result<Value, String> {
-    let text = with_closing_brackets_indented(text);
-    let mut loader =
-        Loader { parser: Parser::new_from_str(&text), anchors: HashMap::new(), size: 0, line: 1 };
+    let mut parser = Parser::new();
+    parser.set_input(text.as_bytes());
+    let mut loader = Loader { parser, anchors: HashMap::new(), size: 0, line: 1 };
     loop {
         match loader.next()? {
-            Event::StreamStart | Event::DocumentStart => {}
+            Event::StreamStart { .. } | Event::DocumentStart { .. } => {}
             Event::StreamEnd => return Ok(Value::Null),
             event => return loader.value(event, 0),
         }

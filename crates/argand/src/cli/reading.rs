@@ -17,7 +17,7 @@ pub(super) fn listed(texts: &[String]) -> Value {
 #[derive(Args)]
 #[command(next_help_heading = "Reading samples")]
 pub(super) struct ReadingArgs {
-    /// Where a particle is, as in Kp=p4[7] or Kp=E1,px1,py1,pz1, or all of them, as in '*=p4'; may be repeated [default: the usual names]
+    /// Where a particle is, as in Kp=p4[7], Kp=E1,px1,py1,pz1 or 'Kp=PtEtaPhi(pt/1000,eta,phi)', or all of them, as in '*=p4'; may be repeated [default: the usual names]
     #[arg(long, value_name = "LABEL=COLUMNS")]
     map: Vec<String>,
     /// Of components without names: E,px,py,pz or px,py,pz,E [default: settled by the masses]

@@ -37,7 +37,8 @@ struct Momentum {
 struct Writer<'a> {
     model: &'a FlatModel,
     functions: Vec<Value>,
-    chains: Vec<Value>,
+    /// Each chain has its weight. Those that an exchange of particles makes equal are one.
+    chains: Vec<(Value, Complex64)>,
 }
 
 /// Writes a wave as the format's vertices, each with its coefficient. If `is_swapped`, the model has the `daughters`
@@ -268,11 +269,16 @@ impl Writer<'_> {
                 decay["node"] = topology.pair_node();
                 decay["formfactor"] = inner.form_factor.as_str().into();
                 let spin = HalfInteger(resonance.spin_parity.twice_spin as i32).to_string();
-                self.chains.push(json!({
-                    "name": term.component, "topology": topology.node(), "weight": complex_text(weight * of_production * of_decay),
+                let chain = json!({
+                    "name": term.component, "topology": topology.node(),
                     "propagators": [{"node": topology.pair_node(), "spin": spin, "parametrization": propagator}],
                     "vertices": [production, decay],
-                }));
+                });
+                let weight = weight * of_production * of_decay;
+                match self.chains.iter_mut().find(|(known, _)| *known == chain) {
+                    Some((_, sum)) => *sum += weight,
+                    None => self.chains.push((chain, weight)),
+                }
             }
         }
         Ok(())
@@ -308,11 +314,15 @@ impl Writer<'_> {
             json!({"name": format!("validation_point{number}"), "domain": "default", "final_state": Vec::from_iter(momenta)})
         };
         let checksum = |(number, value): (usize, &f64)| json!({"point": format!("validation_point{number}"), "distribution": NAME, "value": value});
+        let weighted = |(mut chain, weight): (Value, Complex64)| {
+            chain["weight"] = complex_text(weight).into();
+            chain
+        };
         json!({
             "distributions": [{"name": NAME, "type": "HadronicUnpolarizedIntensity", "decay_description": {
                 "kinematics": {"initial_state": state(0, self.model.parent()), "final_state": finals},
                 "reference_topology": Topology::ALL[2].node(),
-                "chains": self.chains,
+                "chains": Vec::from_iter(self.chains.iter().cloned().map(weighted)),
             }}],
             "functions": self.functions,
             "domains": [{"name": "default", "type": "phase_space", "initial_state": {"index": 0, "mass": decay.parent_mass}, "final_state": masses}],

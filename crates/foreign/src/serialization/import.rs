@@ -44,28 +44,34 @@ fn sign_of(power: i32) -> i8 {
     argand_chains::sign_of(power) as i8
 }
 
-fn choose(workspace: &Workspace, source: &Source<'_>) -> Result<(Distribution, Option<String>), String> {
+/// Reads the distribution that is wanted, or the only one.
+fn choose(workspace: &Workspace, wanted: Option<&str>) -> Result<Distribution, String> {
     let names = Vec::from_iter(
         workspace.distributions.iter().map(|distribution| distribution["name"].as_str().unwrap_or_default()),
     );
-    let wanted = source.options.distribution.as_deref();
-    let index = names.iter().position(|name| wanted.is_none_or(|wanted| wanted == *name));
-    let index = index.ok_or_else(|| {
-        format!("the file has no such distribution; {}", hint(wanted.unwrap_or_default(), &names))
-    })?;
-    let distribution =
-        typed_at(&JsonPath::of(&["distributions"]).index(index), &workspace.distributions[index]);
-    let about_others = (wanted.is_none() && names.len() > 1).then(|| {
-        format!("the file has several distributions, and this is `{}`; choose with `--distribution` if you meant {}", names[0], some_of(&names[1..]))
-    });
-    Ok((distribution.map_err(|fault| format!("{}: {}", fault.place, fault.message))?, about_others))
+    let index = match (wanted, &names[..]) {
+        (_, []) => return Err("`distributions` is empty".into()),
+        (None, [_]) => 0,
+        (None, _) => {
+            return Err(format!(
+                "the file has several distributions; say which with `--distribution`: {}",
+                some_of(&names)
+            ));
+        }
+        (Some(wanted), _) => names
+            .iter()
+            .position(|name| *name == wanted)
+            .ok_or_else(|| format!("the file has no distribution `{wanted}`; {}", hint(wanted, &names)))?,
+    };
+    typed_at(&JsonPath::of(&["distributions"]).index(index), &workspace.distributions[index])
+        .map_err(|fault| format!("{}: {}", fault.place, fault.message))
 }
 
 pub(crate) fn import(source: &Source<'_>) -> Result<Imported, Refusal> {
     let file: Value =
         serde_json::from_str(source.text).map_err(|error| format!("this is not valid JSON: {error}"))?;
     let workspace: Workspace = typed(&file).map_err(|fault| format!("{}: {}", fault.place, fault.message))?;
-    let (distribution, about_others) = choose(&workspace, source)?;
+    let distribution = choose(&workspace, source.options.distribution.as_deref())?;
     let functions = Functions { all: &workspace.functions, has_old_channels: false };
     let read = |functions| {
         let translation = Translation {
@@ -78,14 +84,12 @@ pub(crate) fn import(source: &Source<'_>) -> Result<Imported, Refusal> {
         };
         translation.checked_model(source)
     };
-    let mut imported = read(functions).or_else(|refusal| {
+    read(functions).or_else(|refusal| {
         let as_old = functions
             .has_sums_over_channels()
             .then(|| read(Functions { has_old_channels: true, ..functions }).ok());
         as_old.flatten().ok_or(refusal)
-    })?;
-    imported.warnings.extend(about_others);
-    Ok(imported)
+    })
 }
 
 impl Translation<'_> {

@@ -1,6 +1,5 @@
 //! The parent with its polarisation, the final particles, and the narrow ones among the intermediate states.
 
-use argand_chains::VertexText;
 use argand_core::particles;
 use serde_json::{Value, json};
 
@@ -105,17 +104,15 @@ impl Translation<'_> {
                 continue;
             }
             let particle = self.labelled_particle(&mode.mother);
-            let vertex = self
-                .vertex(first, position, true)
-                .map_or(VertexText::Lowest, |vertex| vertex.text)
-                .to_string();
+            let brackets = self.vertex(first, position, true).map(|vertex| vertex.text.to_string());
+            let vertex = brackets.map(|brackets| brackets.trim_matches(['[', ']']).to_owned());
             self.remarks.note(format!(
                 "`{}` has no lineshape and is in every chain, so it is a narrow particle",
                 mode.mother
             ));
             self.draft.decay.narrow.push(Particle {
                 daughters,
-                vertex: Some(vertex),
+                vertex,
                 weak: Some(mode.is_weak()),
                 ..particle
             });

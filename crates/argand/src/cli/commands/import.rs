@@ -34,7 +34,7 @@ pub(in crate::cli) struct ImportArgs {
     /// The parent and the final state, such as 'D0 K0S0 pi+ pi-', if the options lack them
     #[arg(long, value_name = "PARTICLES", help_heading = "AmpGen")]
     event_type: Option<String>,
-    /// The one of several distributions to import [default: the first]
+    /// The one of several distributions to import
     #[arg(long, value_name = "NAME", help_heading = "amplitude-serialization")]
     distribution: Option<String>,
 }
