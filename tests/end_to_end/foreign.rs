@@ -230,6 +230,16 @@ fn exported_models_come_back_with_their_intensities() {
     }
 }
 
+/// The checksums come from a direct evaluation of the format's own formula, with its alignment angles.
+#[test]
+fn spins_at_every_position_meet_the_formats_checksums() {
+    let file = own_files().join("fermions.json");
+    for name in ["first", "second", "third", "pair", "all", "photon"] {
+        let line = format!("import '{}' --distribution {name} --out model.json", file.display());
+        Workspace::new().run(&line).says(0, &["checksums are met: 1 of the intensity"]);
+    }
+}
+
 #[test]
 fn a_missed_checksum_stops_an_import() {
     let workspace = Workspace::new();

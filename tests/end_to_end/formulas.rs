@@ -51,11 +51,7 @@ fn a_formula_fits_as_the_built_in_lineshape_does() {
     workspace.generate("built_in.json", 1000, 5000);
     let [built_in, written] = ["built_in.json", "formula.json"].map(|model| workspace.fit(model));
     for key in ["value", "error", "error_mc"] {
-        assert_close(
-            &column(&written["parameters"], key),
-            &column(&built_in["parameters"], key),
-            1e-6,
-        );
+        assert_close(&column(&written["parameters"], key), &column(&built_in["parameters"], key), 1e-6);
     }
 }
 

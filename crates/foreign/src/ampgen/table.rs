@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use argand_core::hint;
+use argand_core::nearest;
 
 #[derive(Debug)]
 pub(super) struct TableState {
@@ -51,9 +51,10 @@ static TABLE: LazyLock<Vec<TableState>> = LazyLock::new(|| {
 
 pub(super) fn find(name: &str) -> Result<&'static TableState, String> {
     TABLE.iter().find(|state| state.name == name).ok_or_else(|| {
+        let names = Vec::from_iter(TABLE.iter().map(|state| state.name));
         format!(
-            "`{name}` is no meson of AmpGen's table; {}",
-            hint(name, &Vec::from_iter(TABLE.iter().map(|state| state.name)))
+            "`{name}` is no meson of AmpGen's table, and only mesons can be imported{}",
+            nearest(name, &names).map_or(String::new(), |near| format!("; did you mean `{near}`?"))
         )
     })
 }

@@ -20,6 +20,8 @@ use crate::{Format, Imported, Source};
 
 /// A checksum is met if the value is this near to it, as a share of it.
 const TOLERANCE: f64 = 1e-6;
+/// argand gives a particle all its helicities only if it has a mass. This one, in GeV, changes nothing else.
+const NEGLIGIBLE_MASS: f64 = 1e-7;
 const MAX_CHECKSUMS: usize = 10_000;
 
 /// One reading of a distribution.
@@ -114,11 +116,26 @@ impl Translation<'_> {
         self.point(&own.point).ok()?.domain.as_deref()
     }
 
+    /// Whether a massless particle has other helicities than a photon, which an `ls` wave gives it.
+    fn has_inner_helicities(&self, state: &State) -> bool {
+        let is_inner = |vertex: &Vertex, side: usize| {
+            vertex.node[side] == state.index
+                && vertex.helicities.is_none_or(|pair| pair[side].twice() < state.spin.twice())
+        };
+        let mut vertices =
+            self.distribution.decay_description.chains.iter().flat_map(|chain| &chain.vertices);
+        state.spin.twice() != 2 || vertices.any(|vertex| is_inner(vertex, 0) || is_inner(vertex, 1))
+    }
+
     /// Returns a particle. The format has no parities, so one that argand's table lacks gets the usual one.
-    fn particle(&self, state: &State, taken: &[String]) -> Result<(Particle, SpinParity), String> {
+    fn particle(&mut self, state: &State, taken: &[String]) -> Result<(Particle, SpinParity), String> {
         let twice_spin = state.spin.twice();
         let usual = SpinParity { twice_spin, parity: if twice_spin % 2 == 1 { 1 } else { -1 } };
-        let mass = self.mass(state)?;
+        let mut mass = self.mass(state)?;
+        if mass == 0.0 && self.has_inner_helicities(state) {
+            mass = NEGLIGIBLE_MASS;
+            self.remarks.note(format!("the file sums every helicity of the massless `{}`, so the model gives it a mass of {mass:e} GeV", state.name));
+        }
         let name = distinct_particle(&state.name, mass, usual, taken)?;
         let spin_parity = particle(&name).map_or(usual, |known| known.spin_parity);
         Ok((

@@ -13,17 +13,10 @@ const MAX_INCLUDES: usize = 64;
 const HIGHEST_SPIN: f64 = 6.0;
 
 /// Other spellings of a key, each before the usual one.
-const SPELLINGS: [(&str, &str); 8] = [
-    ("Par", "P"),
-    ("m0", "mass"),
-    ("g0", "width"),
-    ("bw", "model"),
-    ("m_min", "mass_min"),
-    ("m_max", "mass_max"),
-    ("g_min", "width_min"),
-    ("g_max", "width_max"),
-];
-const KNOWN_KEYS: [&str; 33] = [
+const SPELLINGS: [(&str, &str); 4] = [("Par", "P"), ("m0", "mass"), ("g0", "width"), ("bw", "model")];
+/// The name of a parameter with one of these endings says more about it.
+const ENDINGS: [&str; 6] = ["_min", "_max", "_range", "_free", "_sigma", "_constr"];
+const KNOWN_KEYS: [&str; 25] = [
     "J",
     "P",
     "C",
@@ -36,14 +29,6 @@ const KNOWN_KEYS: [&str; 33] = [
     "float",
     "params",
     "gauss_constr",
-    "mass_min",
-    "mass_max",
-    "width_min",
-    "width_max",
-    "m_sigma",
-    "g_sigma",
-    "m_constr",
-    "g_constr",
     "bw_l",
     "running_width",
     "c_daug2Mass",
@@ -72,6 +57,16 @@ pub(super) const REFUSED_KEYS: [&str; 10] = [
     "production_params",
 ];
 
+fn usual_spelling(key: &str) -> String {
+    let of_pole = |(letter, word): (&str, &str)| {
+        key.strip_prefix(letter)
+            .filter(|ending| ENDINGS.contains(ending))
+            .map(|ending| format!("{word}{ending}"))
+    };
+    let listed = SPELLINGS.iter().find(|(other, _)| *other == key).map_or(key, |(_, usual)| usual);
+    [("m", "mass"), ("g", "width")].into_iter().find_map(of_pole).unwrap_or(listed.into())
+}
+
 /// The keys of one state.
 #[derive(Clone, Copy)]
 pub(super) struct State<'a> {
@@ -88,6 +83,11 @@ impl State<'_> {
             return Err(format!("`particle.{}.{key}` is {value}; write a number", self.name));
         }
         Ok(number)
+    }
+
+    /// Returns what the state, or else its `params`, say of a parameter.
+    pub(super) fn setting(&self, key: &str) -> &Value {
+        if self.keys[key].is_null() { &self.keys["params"][key] } else { &self.keys[key] }
     }
 
     pub(super) fn spin_parity(&self) -> Result<SpinParity, String> {
@@ -136,6 +136,10 @@ impl State<'_> {
     pub(super) fn check_keys(&self, is_of_own_lineshape: bool, remarks: &mut Remarks) {
         for (key, value) in yaml::entries(self.keys).filter(|(key, _)| !KNOWN_KEYS.contains(&key.as_str())) {
             let is_channel = key.strip_prefix("g_").is_some_and(|number| number.parse::<usize>().is_ok());
+            let is_of_pole = ["mass", "width"]
+                .iter()
+                .filter_map(|word| key.strip_prefix(word))
+                .any(|ending| ENDINGS.contains(&ending));
             if REFUSED_KEYS.contains(&key.as_str()) {
                 if yaml::is_set(value) {
                     remarks.refuse(format!(
@@ -143,7 +147,7 @@ impl State<'_> {
                         self.name
                     ));
                 }
-            } else if !is_channel && !is_of_own_lineshape {
+            } else if !is_channel && !is_of_pole && !is_of_own_lineshape {
                 remarks.warn(format!(
                     "`particle.{}.{key}` is not known, and has no effect; check its spelling",
                     self.name
@@ -166,9 +170,7 @@ impl States {
     fn add_keys(&mut self, name: &str, keys: &Value) {
         let known = self.keys.entry(name.into()).or_insert_with(|| Map::new().into());
         for (key, value) in yaml::entries(keys) {
-            let usual =
-                SPELLINGS.iter().find(|(other, _)| other == key).map_or(key.as_str(), |(_, usual)| usual);
-            known[usual] = value.clone();
+            known[usual_spelling(key)] = value.clone();
         }
     }
 

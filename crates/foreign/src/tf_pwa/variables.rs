@@ -162,6 +162,24 @@ impl Variables {
     }
 }
 
+/// Applies what a state says of one of its parameters. In `gauss_constr` that may go by a `short` name.
+fn configured(state: State<'_>, key: &str, short: &str, otherwise: Real) -> Real {
+    let setting = |ending: &str| state.setting(&format!("{key}{ending}"));
+    let value = yaml::number(&state.keys["params"][key]).unwrap_or(otherwise.value);
+    let listed = [short, key].into_iter().find_map(|name| yaml::number(&state.keys["gauss_constr"][name]));
+    let sigma = listed.or(yaml::number(setting("_sigma")).filter(|_| yaml::is_set(setting("_constr"))));
+    let [min, max] = [(0, "_min"), (1, "_max")]
+        .map(|(side, ending)| yaml::number(&setting("_range")[side]).or(yaml::number(setting(ending))));
+    Real {
+        value,
+        is_free: setting("_free").as_bool().unwrap_or(otherwise.is_free),
+        min,
+        max,
+        constraint: sigma.map(|sigma| ConstraintSpec { mean: value, sigma }),
+        expression: None,
+    }
+}
+
 impl Translation<'_> {
     /// Enters a variable whose value is settled. One that equals others is fixed if any of them is.
     fn enter(&mut self, name: &str, real: Real) -> ParameterRef {
@@ -205,16 +223,7 @@ impl Translation<'_> {
 
     /// Returns a parameter of a state's lineshape. It floats, and starts at what the state's `params` give or else at `start`.
     pub(super) fn shape_variable(&mut self, state: State<'_>, key: &str, start: f64) -> ParameterRef {
-        let params = &state.keys["params"];
-        let range = &params[format!("{key}_range")];
-        let real = Real {
-            value: yaml::number(&params[key]).unwrap_or(start),
-            is_free: params[format!("{key}_free")] != false,
-            min: yaml::number(&range[0]).or(yaml::number(&params[format!("{key}_min")])),
-            max: yaml::number(&range[1]).or(yaml::number(&params[format!("{key}_max")])),
-            ..Real::default()
-        };
-        self.variable(&format!("{}_{key}", state.name), real)
+        self.variable(&format!("{}_{key}", state.name), configured(state, key, key, Real::free(start)))
     }
 
     /// Returns a state's mass or width. Only one that floats takes its value from the file of parameters.
@@ -228,17 +237,8 @@ impl Translation<'_> {
                 state.number(key)?.ok_or_else(|| format!("`{}` needs a `width`", state.name))?
             }
         };
-        let is_constrained = yaml::is_set(&state.keys[format!("{letter}_constr")]);
-        let sigma = yaml::number(&state.keys["gauss_constr"][letter])
-            .or(state.number(&format!("{letter}_sigma"))?.filter(|_| is_constrained));
-        let configured = Real {
-            value,
-            is_free: names(&state.keys["float"]).iter().any(|letters| letters.contains(letter)),
-            min: state.number(&format!("{key}_min"))?,
-            max: state.number(&format!("{key}_max"))?,
-            constraint: sigma.map(|sigma| ConstraintSpec { mean: value, sigma }),
-            expression: None,
-        };
+        let is_free = names(&state.keys["float"]).iter().any(|letters| letters.contains(letter));
+        let configured = configured(state, key, letter, Real { is_free, ..Real::fixed(value) });
         let mut real = self.variables.constrained(&name, configured);
         match self.variables.stored(&name) {
             Some(stored) if real.is_free => real.value = stored,
