@@ -27,7 +27,6 @@ fn check_index(folder: &Path) {
     let index: Value =
         serde_json::from_str(&std::fs::read_to_string(folder.join("index.json")).unwrap()).unwrap();
     for entry in index["models"].as_array().unwrap() {
-        println!("{}", entry["name"]);
         let files = Vec::from_iter(
             entry["files"].as_array().unwrap().iter().map(|file| folder.join(file.as_str().unwrap())),
         );
@@ -217,7 +216,6 @@ fn exported_models_come_back_with_their_intensities() {
         unpolarised("jpsi_ppbar_eta"),
     ];
     for model in models {
-        println!("{model}");
         workspace.write("model.json", &model);
         workspace.json("export model.json --to serialization --out published.json --force");
         workspace.json("import published.json --out back.json --force");

@@ -93,8 +93,10 @@ impl JoinedSample {
         }
         let weights = side_column(&rows.weight, events)?;
         let sum_of_weights = weights.iter().sum();
-        columns.push(("weight".into(), weights));
-        columns.push(("charge".into(), side_column(&rows.charge, events)?));
+        let charges = side_column(&rows.charge, events)?;
+        for (name, values) in [("weight", weights), ("charge", charges)] {
+            columns.extend(values.iter().any(|value| *value != 1.0).then(|| (name.into(), values)));
+        }
         if let Some(density) = &rows.background_density {
             columns.push((DENSITY_COLUMN.into(), side_column(density, events)?));
         }
@@ -164,7 +166,12 @@ impl<'a> AnalysisDraft<'a> {
                 .map(|(label, branches)| format!("{label}={}", branches.join(",")))
                 .collect();
         }
-        if inspect(&[&trees.mc])?.columns.iter().any(|column| column.name == "genPdf") {
+        // Flat MC has a `genPdf` of 1 throughout.
+        if inspect(&[&trees.mc])?
+            .columns
+            .iter()
+            .any(|column| column.name == "genPdf" && column.mean != Some(1.0))
+        {
             keys["mc_density"] = "genPdf".into();
         }
         self.data_sets.push(keys);

@@ -4,12 +4,12 @@ use argand_chains::{ChainText, OrbitalWave, SectionKind, VertexText, WaveName};
 use argand_core::{HalfInteger, SpinParity, hint, particle};
 use argand_spec::{JsonPath, typed, typed_at};
 use indexmap::IndexMap;
-use num_complex::Complex64;
 use serde_json::Value;
 
+use super::checksums::Checksums;
 use super::functions::Functions;
-use super::keys::{Chain, Distribution, Point, State, Vertex, Workspace};
-use super::three_body::{Checksum, Topology};
+use super::keys::{Chain, Distribution, State, Vertex, Workspace};
+use super::three_body::Topology;
 use crate::draft::{
     Component, Draft, MAX_CHAINS, NamedVertex, Particle, Resonance, VertexBarrier, Wave, WeightedChain,
 };
@@ -18,11 +18,8 @@ use crate::particles::{distinct_particle, label};
 use crate::remarks::{Refusal, Remarks, some_of};
 use crate::{Format, Imported, Source};
 
-/// A checksum is met if the value is this near to it, as a share of it.
-const TOLERANCE: f64 = 1e-6;
 /// argand gives a particle all its helicities only if it has a mass. This one, in GeV, changes nothing else.
 const NEGLIGIBLE_MASS: f64 = 1e-7;
-const MAX_CHECKSUMS: usize = 10_000;
 
 /// One reading of a distribution.
 struct Translation<'a> {
@@ -113,7 +110,7 @@ impl Translation<'_> {
     fn checksum_domain(&self) -> Option<&str> {
         let mut checksums = self.workspace.misc.amplitude_model_checksums.iter();
         let own = checksums.find(|checksum| checksum.distribution == self.distribution.name)?;
-        self.point(&own.point).ok()?.domain.as_deref()
+        self.workspace.point(&own.point).ok()?.domain.as_deref()
     }
 
     /// Whether a massless particle has other helicities than a photon, which an `ls` wave gives it.
@@ -366,91 +363,16 @@ impl Translation<'_> {
         }
     }
 
-    fn point(&self, name: &str) -> Result<&Point, String> {
-        self.workspace
-            .parameter_points
-            .iter()
-            .find(|point| point.name == name)
-            .ok_or_else(|| format!("`parameter_points` has no `{name}`"))
-    }
-
-    /// Returns the momenta of a point. The old layout gives the mass and the helicity angle of one pair.
-    fn momenta(&self, point: &Point) -> Option<[[f64; 4]; 3]> {
-        let of_index = |index: usize| {
-            point.final_state.iter().find(|particle| particle.index == index).map(|particle| &particle.p)
-        };
-        if let [Some(first), Some(second), Some(third)] = [1, 2, 3].map(of_index) {
-            return Some([first, second, third].map(|p| [p.energy, p.px, p.py, p.pz]));
-        }
-        let value =
-            |name: &String| Some(point.parameters.iter().find(|parameter| parameter.name == *name)?.value);
-        Topology::ALL.into_iter().find_map(|topology| {
-            let [mass, _, cosine] = &self
-                .distribution
-                .variables
-                .iter()
-                .find(|variables| variables.node == topology.pair_node())?
-                .mass_phi_costheta;
-            let decay = &self.draft.decay;
-            Some(topology.event(
-                decay.parent.mass,
-                [0, 1, 2].map(|particle| decay.finals[particle].mass),
-                value(mass)?,
-                value(cosine)?,
-            ))
-        })
-    }
-
-    /// Checks the checksums of functions, and returns those of the distribution.
-    fn checksums(&self) -> Result<(usize, Vec<Checksum>), String> {
-        let written = &self.workspace.misc.amplitude_model_checksums;
-        if written.len() > MAX_CHECKSUMS {
-            return Err(format!("the file has more than {MAX_CHECKSUMS} checksums, which is the limit"));
-        }
-        let mut of_functions = 0;
-        let mut checksums = Vec::new();
-        for checksum in written {
-            let name = &checksum.distribution;
-            let unreadable = || format!("the point `{}` does not give what `{name}` needs", checksum.point);
-            if *name == self.distribution.name {
-                let momenta = self.momenta(self.point(&checksum.point)?).ok_or_else(unreadable)?;
-                checksums.push(Checksum {
-                    point: checksum.point.clone(),
-                    momenta,
-                    intensity: checksum.value.0.re,
-                });
-            } else if self.functions.has(name) {
-                let s = self.point(&checksum.point)?.parameters.first().ok_or_else(unreadable)?.value;
-                require_met(name, &checksum.point, self.functions.value(name, s)?, checksum.value.0)?;
-                of_functions += 1;
-            }
-        }
-        Ok((of_functions, checksums))
-    }
-
     fn checked_model(mut self, source: &Source<'_>) -> Result<Imported, Refusal> {
         self.add_decay().map_err(|reason| self.remarks.ending_with(reason))?;
         self.add_components();
         self.remarks.require_no_refusal()?;
-        let (of_functions, checksums) = self.checksums()?;
+        let checksums =
+            Checksums::read(self.workspace, self.distribution, self.functions, &self.draft.decay)?;
         let Self { distribution, functions, draft, mut remarks, .. } = self;
         let model =
             draft.finish(SectionKind::Helicity, format!("`{}` of {}", distribution.name, source.file_name()));
-        let intensities = (source.intensities)(
-            &model,
-            &Vec::from_iter(checksums.iter().flat_map(|checksum| checksum.momenta)),
-        )?;
-        for (checksum, found) in checksums.iter().zip(intensities) {
-            require_met(&distribution.name, &checksum.point, found.into(), checksum.intensity.into())?;
-        }
-        if checksums.is_empty() {
-            remarks.warn("the file has no checksum of this distribution, so nothing confirms that it was read as its authors meant");
-        } else {
-            remarks.note(format!(
-                "the file's checksums are met: {} of the intensity and {of_functions} of functions",
-                checksums.len()
-            ));
-        }
+        checksums.require_met_by(&model, source.intensities, &mut remarks)?;
         if functions.has_old_channels {
             remarks.note("the checksums are met only if a sum over channels has a further factor of the mass, as in files from before August 2024, so the model has that");
         }
@@ -462,16 +384,4 @@ impl Translation<'_> {
             warnings: remarks.warnings.into_iter().collect(),
         })
     }
-}
-
-fn require_met(name: &str, point: &str, found: Complex64, promised: Complex64) -> Result<(), String> {
-    if (found - promised).norm() <= TOLERANCE * promised.norm() {
-        return Ok(());
-    }
-    let shown = |number: Complex64| if number.im == 0.0 { number.re.to_string() } else { number.to_string() };
-    Err(format!(
-        "the checksum of `{name}` at `{point}` is {}, but argand finds {}; the file was changed after it was written, or follows other conventions",
-        shown(promised),
-        shown(found)
-    ))
 }

@@ -166,3 +166,12 @@ pub(super) struct Vertex {
     #[serde(default)]
     pub(super) formfactor: String,
 }
+
+impl Workspace {
+    pub(super) fn point(&self, name: &str) -> Result<&Point, String> {
+        self.parameter_points
+            .iter()
+            .find(|point| point.name == name)
+            .ok_or_else(|| format!("`parameter_points` has no `{name}`"))
+    }
+}

@@ -1,5 +1,6 @@
 //! The amplitude-serialization format, for three bodies.
 
+mod checksums;
 mod export;
 mod flat_model;
 mod functions;

@@ -62,11 +62,3 @@ impl Topology {
         momenta
     }
 }
-
-/// The intensity that a file promises at one event.
-#[derive(Clone, Debug)]
-pub(super) struct Checksum {
-    pub(super) point: String,
-    pub(super) momenta: [[f64; 4]; 3],
-    pub(super) intensity: f64,
-}
