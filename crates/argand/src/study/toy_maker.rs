@@ -204,6 +204,11 @@ impl ToyMaker {
                 };
                 let sets =
                     Vec::from_iter(sharing.iter().map(|other| (&likelihoods[*other], expecting(*other))));
+                // A background that is drawn from the MC would change its share by the thinning's own fluctuation.
+                let draws_background = |other: &usize| {
+                    likelihoods[*other].composition().densities() > staged[*other].backgrounds.len()
+                };
+                let events = if sharing.iter().any(draws_background) { u64::MAX } else { events };
                 pools.extend(sharing.iter().copied().zip(thinned_mc(&sets, &truth, events)?));
             }
             let likelihood = &likelihoods[index];
