@@ -1,6 +1,7 @@
 //! YAML as Python programs read it: version 1.1, with anchors and `<<`, and with the last of a repeated key.
 
 use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use libyaml_safer::{EventData as Event, Parser, ScalarStyle};
 use serde_json::{Map, Value};
@@ -43,7 +44,10 @@ impl Loader<'_> {
     }
 
     fn next(&mut self) -> Result<Event, String> {
-        let event = self.parser.parse().map_err(|error| {
+        // The library panics on some texts that are not YAML.
+        let parsed = catch_unwind(AssertUnwindSafe(|| self.parser.parse()))
+            .map_err(|_| self.fault("what follows is not YAML; check its quotes, tags and line ends"))?;
+        let event = parsed.map_err(|error| {
             let line = error.problem_mark().map_or(self.line, |place| place.line + 1);
             format!(
                 "line {line}: this is not YAML: {}; check the brackets and the indentation",
