@@ -15,7 +15,7 @@ pub fn read(bytes: &[u8]) {
         |(label, mass): (&str, f64)| FinalParticle { label: label.into(), particle: label.into(), mass };
     let finals = [("Km", 0.493677), ("Kp", 0.493677), ("pip", 0.13957)].map(particle).into();
     let decay = Decay { parent: "Ds+".into(), parent_mass: 1.96835, finals, ..Decay::default() };
-let mut reading = Reading::default();
+    let mut reading = Reading::default();
     reading.bad_events = BadEvents::Drop;
     let inspected = inspect(&[file.path()]).map(|found| found.to_string()).map_err(|error| error.to_string());
     assert!(

@@ -7,6 +7,7 @@
 mod ampgen;
 mod draft;
 mod evtgen;
+mod formula;
 mod parameters;
 mod particles;
 mod remarks;

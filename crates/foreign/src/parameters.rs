@@ -142,9 +142,7 @@ impl ParameterTable {
         if let Some(position) = marked_position(value) {
             self.0[position].uses += 1;
         }
-        let inner =
-            value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(Map::values));
-        inner.for_each(|inner| self.count_uses(inner));
+        crate::yaml::children(value).for_each(|child| self.count_uses(child));
     }
 
     /// Writes the keys of a coupling. A plain number floats there, unless the coupling says `fixed`.

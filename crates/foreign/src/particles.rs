@@ -46,3 +46,8 @@ pub(crate) fn distinct_particle(
     };
     Ok(unused_name(&plain_name(name), |name| is_another(name) || taken.iter().any(|other| other == name)))
 }
+
+/// Returns (−1)ⁿ as a parity, such as that of an orbital momentum n.
+pub(crate) fn parity_of(n: i32) -> i8 {
+    argand_chains::sign_of(n) as i8
+}

@@ -1,6 +1,9 @@
 //! What an importer has to say: notes, warnings and the reasons for a refusal.
 
 use indexmap::IndexSet;
+use serde_json::Value;
+
+use crate::{Format, Imported, Samples};
 
 /// A refusal spells out so many of its reasons.
 const MOST_REASONS: usize = 40;
@@ -42,8 +45,8 @@ impl From<&str> for Refusal {
 /// The remarks of one import. Each is made once, however often its cause is met.
 #[derive(Debug, Default)]
 pub(crate) struct Remarks {
-    pub(crate) notes: IndexSet<String>,
-    pub(crate) warnings: IndexSet<String>,
+    notes: IndexSet<String>,
+    warnings: IndexSet<String>,
     refusals: IndexSet<String>,
 }
 
@@ -74,6 +77,12 @@ impl Remarks {
 
     pub(crate) fn require_no_refusal(&self) -> Result<(), Refusal> {
         Refusal::of_any(self.refusals.iter().cloned())
+    }
+
+    /// Ends an import that gave this `model`.
+    pub(crate) fn beside(self, format: Format, model: Value, samples: Result<Samples, Refusal>) -> Imported {
+        let notes = self.notes.into_iter().collect();
+        Imported { format, model, samples, notes, warnings: self.warnings.into_iter().collect() }
     }
 
     /// Returns the refusal of an import that cannot go on.

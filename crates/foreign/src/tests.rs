@@ -78,6 +78,13 @@ fn anchors_merges_and_repeated_keys_are_read_as_in_python() {
 }
 
 #[test]
+fn text_that_is_not_yaml_is_refused_with_its_line() {
+    for text in ["a: 1\nb: [!, 2", "a: 1\nb: \"c\\", "a: 1\nb: *c", "a: 1\nb: &c [*c]", "a: 1\nb: c: d"] {
+        assert!(yaml::read(text).is_err_and(|reason| reason.starts_with("line 2")), "{text}");
+    }
+}
+
+#[test]
 fn line_ends_and_tabs_do_not_change_a_model() {
     for text in [CONFIG, OPTIONS] {
         assert!(model(text).is_some());

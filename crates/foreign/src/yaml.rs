@@ -1,14 +1,14 @@
 //! YAML as Python programs read it: version 1.1, with anchors and `<<`, and with the last of a repeated key.
 
 use std::collections::HashMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use libyaml_safer::{EventData as Event, Parser, ScalarStyle};
+use granit_parser::{Event, Parser, ScalarStyle, StrInput};
 use serde_json::{Map, Value};
 
 const MAX_DEPTH: usize = 32;
 /// A document may hold so many values and characters together, with its aliases written out.
 const MAX_SIZE: usize = 2_000_000;
+const ENDS_EARLY: &str = "the file ends too early; check its brackets";
 
 /// A value with an anchor.
 struct Anchored {
@@ -17,10 +17,10 @@ struct Anchored {
 }
 
 struct Loader<'a> {
-    parser: Parser<&'a [u8]>,
-    anchors: HashMap<String, Anchored>,
+    parser: Parser<'a, StrInput<'a>>,
+    anchors: HashMap<usize, Anchored>,
     size: usize,
-    line: u64,
+    line: usize,
 }
 
 fn plain_scalar(text: String) -> Value {
@@ -33,29 +33,25 @@ fn plain_scalar(text: String) -> Value {
 }
 
 fn depth_of(value: &Value) -> usize {
-    let inner =
-        value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(Map::values));
-    inner.map(|inner| 1 + depth_of(inner)).max().unwrap_or(0)
+    children(value).map(|child| 1 + depth_of(child)).max().unwrap_or(0)
 }
 
-impl Loader<'_> {
+impl<'a> Loader<'a> {
     fn fault(&self, message: impl std::fmt::Display) -> String {
         format!("line {}: {message}", self.line)
     }
 
-    fn next(&mut self) -> Result<Event, String> {
-        // The library panics on some texts that are not YAML.
-        let parsed = catch_unwind(AssertUnwindSafe(|| self.parser.parse()))
-            .map_err(|_| self.fault("what follows is not YAML; check its quotes, tags and line ends"))?;
-        let event = parsed.map_err(|error| {
-            let line = error.problem_mark().map_or(self.line, |place| place.line + 1);
+    fn next(&mut self) -> Result<Event<'a>, String> {
+        let parsed = self.parser.next().ok_or_else(|| self.fault(ENDS_EARLY))?;
+        let (event, span) = parsed.map_err(|error| {
             format!(
-                "line {line}: this is not YAML: {}; check the brackets and the indentation",
-                error.problem()
+                "line {}: this is not YAML: {}; check the brackets and the indentation",
+                error.marker().line(),
+                error.info()
             )
         })?;
-        self.line = event.start_mark.line + 1;
-        Ok(event.data)
+        self.line = span.start.line();
+        Ok(event)
     }
 
     fn grow(&mut self, size: usize, depth: usize) -> Result<(), String> {
@@ -69,27 +65,28 @@ impl Loader<'_> {
     }
 
     /// Reads the value that `event` begins.
-    fn value(&mut self, event: Event, depth: usize) -> Result<Value, String> {
+    fn value(&mut self, event: Event<'a>, depth: usize) -> Result<Value, String> {
         let before = self.size;
         self.grow(1, depth)?;
-        let (value, anchor) = match event {
-            Event::Alias { anchor } => {
-                let known = self.anchors.get(&anchor).ok_or_else(|| {
+        let (value, anchor_id) = match event {
+            Event::Alias { anchor_id, .. } => {
+                let known = self.anchors.get(&anchor_id).ok_or_else(|| {
                     self.fault("this alias has no anchor that ends before it; check its name")
                 })?;
                 self.grow(known.size, depth + depth_of(&known.value))?;
-                return Ok(self.anchors[&anchor].value.clone());
+                return Ok(self.anchors[&anchor_id].value.clone());
             }
-            Event::Scalar { value: text, style, anchor, .. } => {
+            Event::Scalar { value: text, style, anchor_id, .. } => {
                 self.grow(text.len(), depth)?;
-                (if style == ScalarStyle::Plain { plain_scalar(text) } else { text.into() }, anchor)
+                let is_plain = matches!(style, ScalarStyle::Plain { .. });
+                (if is_plain { plain_scalar(text.into()) } else { text.into() }, anchor_id)
             }
-            Event::SequenceStart { anchor, .. } => (self.list(depth)?.into(), anchor),
-            Event::MappingStart { anchor, .. } => (self.map(depth)?.into(), anchor),
-            _ => return Err(self.fault("the file ends too early; check its brackets")),
+            Event::SequenceStart { anchor_id, .. } => (self.list(depth)?.into(), anchor_id),
+            Event::MappingStart { anchor_id, .. } => (self.map(depth)?.into(), anchor_id),
+            _ => return Err(self.fault(ENDS_EARLY)),
         };
-        if let Some(anchor) = anchor {
-            self.anchors.insert(anchor, Anchored { value: value.clone(), size: self.size - before });
+        if anchor_id != 0 {
+            self.anchors.insert(anchor_id, Anchored { value: value.clone(), size: self.size - before });
         }
         Ok(value)
     }
@@ -98,7 +95,7 @@ impl Loader<'_> {
         let mut items = Vec::new();
         loop {
             match self.next()? {
-                Event::SequenceEnd => return Ok(items),
+                Event::SequenceEnd { .. } => return Ok(items),
                 event => items.push(self.value(event, depth + 1)?),
             }
         }
@@ -108,8 +105,8 @@ impl Loader<'_> {
         let mut entries = Map::new();
         loop {
             let key = match self.next()? {
-                Event::MappingEnd => return Ok(entries),
-                Event::Scalar { value, .. } => value,
+                Event::MappingEnd { .. } => return Ok(entries),
+                Event::Scalar { value, .. } => value.into_owned(),
                 _ => return Err(self.fault("a key must be plain text; put it in quotes")),
             };
             self.grow(key.len(), depth)?;
@@ -128,13 +125,11 @@ impl Loader<'_> {
 
 /// Reads the first document of a text.
 pub(crate) fn read(text: &str) -> Result<Value, String> {
-    let mut parser = Parser::new();
-    parser.set_input(text.as_bytes());
-    let mut loader = Loader { parser, anchors: HashMap::new(), size: 0, line: 1 };
+    let mut loader = Loader { parser: Parser::new_from_str(text), anchors: HashMap::new(), size: 0, line: 1 };
     loop {
         match loader.next()? {
             Event::StreamStart { .. } | Event::DocumentStart { .. } => {}
-            Event::StreamEnd => return Ok(Value::Null),
+            Event::StreamEnd { .. } => return Ok(Value::Null),
             event => return loader.value(event, 0),
         }
     }
@@ -152,6 +147,11 @@ pub(crate) fn items(value: &Value) -> &[Value] {
 /// Lists the entries of a map. Any other value has none.
 pub(crate) fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
+}
+
+/// Lists the values that a list or a map holds.
+pub(crate) fn children(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten().chain(entries(value).map(|(_, child)| child))
 }
 
 /// Whether Python takes a value as true.

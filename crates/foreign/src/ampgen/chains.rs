@@ -8,6 +8,7 @@ use super::Translation;
 use super::decays::Node;
 use super::table::{self, TableState};
 use crate::draft::Resonance;
+use crate::particles::parity_of;
 
 /// The modifiers of a particle that are neither a wave nor a lineshape.
 const REFUSED_MODIFIERS: [&str; 5] = ["NoSym", "Inco", "BgSpin0", "P1", "P2"];
@@ -37,15 +38,11 @@ struct VertexSpins {
     l: usize,
 }
 
-fn sign_of(power: usize) -> i8 {
-    if power.is_multiple_of(2) { 1 } else { -1 }
-}
-
 /// Returns the lowest orbital momentum that a decay allows.
 fn lowest_l(mother: &TableState, [first, second]: [&TableState; 2], is_weak: bool) -> usize {
     let totals = first.spin.abs_diff(second.spin)..=first.spin + second.spin;
     let lowest = totals.map(|total| total.abs_diff(mother.spin)).min().unwrap_or(0);
-    let breaks_parity = mother.parity * first.parity * second.parity * sign_of(lowest) < 0;
+    let breaks_parity = mother.parity * first.parity * second.parity * parity_of(lowest as i32) < 0;
     lowest + usize::from(breaks_parity && !is_weak && first.spin + second.spin > 0)
 }
 
@@ -122,11 +119,7 @@ impl<'a> Translation<'a> {
             [] => {
                 let position =
                     factors.unused.iter().position(|(name, _)| *name == node.name).unwrap_or_default();
-                let text = ChainText {
-                    name: factors.unused.remove(position).1,
-                    vertex: VertexText::Lowest,
-                    daughters: Vec::new(),
-                };
+                let text = ChainText::label(factors.unused.remove(position).1);
                 return Ok(Daughter { text, state, parity: -1 });
             }
             [only] if lineshape.is_none() && !is_parent => return self.daughter(only, factors, false),
@@ -148,7 +141,7 @@ impl<'a> Translation<'a> {
         let l = wave.unwrap_or_else(|| lowest_l(state, [first.state, second.state], is_parent));
         let spins = VertexSpins { mother: state.spin, daughters: [first.state.spin, second.state.spin], l };
         if self.is_canonical() {
-            factors.weight *= if is_parent { f64::from(sign_of(l)) } else { 1.0 };
+            factors.weight *= if is_parent { f64::from(parity_of(l as i32)) } else { 1.0 };
         }
         if !(if self.is_canonical() { l < 4 } else { factors.add_covariant(spins) }) {
             return Err(format!(
@@ -157,7 +150,7 @@ impl<'a> Translation<'a> {
             ));
         }
 
-        let parity = first.parity * second.parity * sign_of(l);
+        let parity = first.parity * second.parity * parity_of(l as i32);
         let name = if is_parent {
             factors.add_barrier(self.parent_vertex(state, lineshape)?, l);
             state.argand_name().into()

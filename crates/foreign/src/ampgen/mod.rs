@@ -109,13 +109,9 @@ pub(crate) fn import(source: &Source<'_>) -> Result<Imported, Refusal> {
 
     let Translation { draft, remarks, .. } = translation;
     remarks.require_no_refusal()?;
-    Ok(Imported {
-        format: Format::AmpGen,
-        model: draft.finish(SectionKind::Isobar, format!("AmpGen's {}", source.file_name())),
-        samples: samples(&options, source).map(Samples::Trees).map_err(Into::into),
-        notes: remarks.notes.into_iter().collect(),
-        warnings: remarks.warnings.into_iter().collect(),
-    })
+    let model = draft.finish(SectionKind::Isobar, format!("AmpGen's {}", source.file_name()));
+    let samples = samples(&options, source).map(Samples::Trees).map_err(Into::into);
+    Ok(remarks.beside(Format::AmpGen, model, samples))
 }
 
 fn samples(options: &Options, source: &Source<'_>) -> Result<Trees, String> {

@@ -1,14 +1,14 @@
 //! The format's named functions, as lineshapes and as barriers.
 
-use argand_core::{ComplexExpression, ExpressionError, Symbol};
 use argand_propagators::{
     BarrierForm, HIGHEST_L, LineshapeSpec, SubThreshold, Vertex, barrier_polynomial_text, number_text,
     with_names_replaced,
 };
 use argand_spec::{JsonPath, Registry, Slot, typed};
-use indexmap::IndexSet;
 use num_complex::Complex64;
 use serde_json::{Value, json};
+
+use crate::formula::names_in_formula;
 
 /// The functions of one file.
 #[derive(Clone, Copy)]
@@ -143,21 +143,15 @@ impl FunctionKeys<'_> {
                 _ => imaginary.map(|size| format!("({size:?}*i)")),
             }
         });
-        let mut names = IndexSet::from(["i".to_owned()]);
-        let mut resolve = |symbol: Symbol<'_>| match symbol {
-            Symbol::Name { name, .. } => Ok(names.insert_full(name.into()).0),
-            Symbol::Call { function, .. } => Err(ExpressionError::UnknownFunction(function.into())),
-        };
-        ComplexExpression::parse(&text, &mut resolve).map_err(|error| fault(&error))?;
-        if names.len() > 2 {
+        let mut unknown = names_in_formula(&text).map_err(|error| fault(&error))?;
+        unknown.shift_remove("i");
+        if unknown.len() > 1 {
             return Err(fault(&format!(
                 "both `{}` and `{}` are unknown, and only one can be the squared mass",
-                names[1], names[2]
+                unknown[0], unknown[1]
             )));
         }
-        let expression = with_names_replaced(&text, |word| {
-            names.get_index(1).filter(|name| *name == word).map(|_| "s".into())
-        });
+        let expression = with_names_replaced(&text, |word| unknown.contains(word).then(|| "s".into()));
         Ok(json!({"formula": {"expression": expression}}))
     }
 

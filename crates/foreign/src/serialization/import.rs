@@ -14,7 +14,7 @@ use crate::draft::{
     Component, Draft, MAX_CHAINS, NamedVertex, Particle, Resonance, VertexBarrier, Wave, WeightedChain,
 };
 use crate::parameters::Real;
-use crate::particles::{distinct_particle, label};
+use crate::particles::{distinct_particle, label, parity_of};
 use crate::remarks::{Refusal, Remarks, some_of};
 use crate::{Format, Imported, Source};
 
@@ -37,10 +37,6 @@ struct WrittenVertex {
     constant: f64,
     /// The product of the three parities, if the vertex conserves parity.
     parity: Option<i8>,
-}
-
-fn sign_of(power: i32) -> i8 {
-    argand_chains::sign_of(power) as i8
 }
 
 /// Reads the distribution that is wanted, or the only one.
@@ -182,7 +178,7 @@ impl Translation<'_> {
             vertex.helicities.map(|pair| pair.map(|helicity| helicity.0)),
         ) {
             ("ls", Some((l, spin)), _) => {
-                Ok((OrbitalWave { l: l.twice() / 2, spin: spin.0 }.into(), Some(sign_of(l.0.0 / 2))))
+                Ok((OrbitalWave { l: l.twice() / 2, spin: spin.0 }.into(), Some(parity_of(l.0.0 / 2))))
             }
             ("helicity", _, Some(pair)) => Ok((WaveName::Helicities(pair), None)),
             ("parity", _, Some(pair)) => {
@@ -191,7 +187,7 @@ impl Translation<'_> {
                     .as_ref()
                     .is_some_and(|factor| factor == "-" || factor == "-1" || factor.as_f64() == Some(-1.0));
                 let factor = if is_odd && pair != [HalfInteger(0); 2] { -1 } else { 1 };
-                Ok((WaveName::Helicities(pair), Some(factor * sign_of((mother - first - second) / 2))))
+                Ok((WaveName::Helicities(pair), Some(factor * parity_of((mother - first - second) / 2))))
             }
             (kind, ..) => Err(format!(
                 "a vertex of the type `{kind}` is not known, or lacks its `l` and `s` or its `helicities`"
@@ -212,7 +208,7 @@ impl Translation<'_> {
         // The parent has no one parity, so the mirror image of its wave is written out.
         if let (WaveName::Helicities(pair), Some(parity), true) = (wave, parity, is_parent) {
             let [mother, first, second] = twice_spins.map(|twice| twice as i32);
-            let factor = f64::from(parity * sign_of((mother - first - second) / 2));
+            let factor = f64::from(parity * parity_of((mother - first - second) / 2));
             let coupling = self.draft.parameters.coupling(
                 &format!("parity of {owner} {wave} {factor}"),
                 [factor, 0.0].map(Real::fixed),
@@ -274,7 +270,7 @@ impl Translation<'_> {
             &format!("{} decay", chain.name),
             false,
         )?;
-        let parity = decay.parity.unwrap_or(sign_of(twice_spin as i32 / 2)) * first.parity * second.parity;
+        let parity = decay.parity.unwrap_or(parity_of(twice_spin as i32 / 2)) * first.parity * second.parity;
         let resonance = Resonance {
             jp: SpinParity { twice_spin, parity }.to_string(),
             lineshape: lineshape?,
@@ -284,10 +280,8 @@ impl Translation<'_> {
             if propagator.parametrization.is_empty() { "constant" } else { &propagator.parametrization };
         let name = self.draft.section.resonance(state, &resonance.jp.clone(), resonance);
 
-        let leaf = |particle: usize| ChainText {
-            name: self.draft.decay.finals[particle].label.clone().unwrap_or_default(),
-            vertex: VertexText::Lowest,
-            daughters: Vec::new(),
+        let leaf = |particle: usize| {
+            ChainText::label(self.draft.decay.finals[particle].label.clone().unwrap_or_default())
         };
         let pair = ChainText { name, vertex: decay.text, daughters: topology.pair().map(leaf).into() };
         let text = ChainText {
@@ -376,12 +370,7 @@ impl Translation<'_> {
         if functions.has_old_channels {
             remarks.note("the checksums are met only if a sum over channels has a further factor of the mass, as in files from before August 2024, so the model has that");
         }
-        Ok(Imported {
-            format: Format::Serialization,
-            model,
-            samples: Err("this format names no samples; import the model without `--analysis`".into()),
-            notes: remarks.notes.into_iter().collect(),
-            warnings: remarks.warnings.into_iter().collect(),
-        })
+        let samples = Err("this format names no samples; import the model without `--analysis`".into());
+        Ok(remarks.beside(Format::Serialization, model, samples))
     }
 }

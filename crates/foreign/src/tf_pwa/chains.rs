@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use super::states::States;
 use super::variables::in_variable_name;
 use crate::draft::MAX_CHAINS;
+use crate::particles::parity_of;
 use crate::remarks::Remarks;
 use crate::yaml;
 
@@ -59,7 +60,6 @@ impl Mode {
         let second = states.get(&self.daughters[1]).spin_parity()?;
         let c_parity = states.get(&self.mother).number("C")?.filter(|_| self.options["c_break"] == false);
         let listed = &self.options["l_list"];
-        let sign = |power: usize| if power.is_multiple_of(2) { 1 } else { -1 };
         let mut waves = Vec::new();
         for twice_total in
             (first.twice_spin.abs_diff(second.twice_spin)..=first.twice_spin + second.twice_spin).step_by(2)
@@ -67,8 +67,8 @@ impl Mode {
             let twice_ls =
                 (mother.twice_spin.abs_diff(twice_total)..=mother.twice_spin + twice_total).step_by(2);
             for l in twice_ls.filter(|twice_l| twice_l % 2 == 0).map(|twice_l| twice_l / 2) {
-                if (self.is_weak() || mother.parity == first.parity * second.parity * sign(l))
-                    && c_parity.is_none_or(|c| c == f64::from(sign(l + twice_total / 2)))
+                if (self.is_weak() || mother.parity == first.parity * second.parity * parity_of(l as i32))
+                    && c_parity.is_none_or(|c| c == f64::from(parity_of((l + twice_total / 2) as i32)))
                     && (listed.is_null() || yaml::items(listed).contains(&(l as f64).into()))
                 {
                     waves.push(OrbitalWave { l, spin: HalfInteger(twice_total as i32) });

@@ -79,12 +79,14 @@ impl Translation<'_> {
         let has_no_lineshape =
             state.model() == "one" || state.model() == "BWR" && state.keys["width"].is_null();
         let is_known = |known: &argand_core::Particle| {
-            state.spin_parity().is_ok_and(|own| own.twice_spin == known.spin_parity.twice_spin)
+            state
+                .spin_parity()
+                .is_ok_and(|spin_parity| spin_parity.twice_spin == known.spin_parity.twice_spin)
                 && state
                     .mass()
                     .ok()
                     .zip(known.mass)
-                    .is_some_and(|(own, known)| (own - known).abs() < SAME_MASS)
+                    .is_some_and(|(mass, known)| (mass - known).abs() < SAME_MASS)
         };
         let is_stored = yaml::items(&self.config["data"]["dat_order"]).contains(&state.name.into());
         has_no_lineshape && (is_stored || particles().iter().any(is_known))
@@ -141,7 +143,9 @@ impl Translation<'_> {
     /// Refuses the settings under which TF-PWA does not turn the final particles' spins into a common frame.
     fn check_alignment(&mut self) {
         let data = &self.config["data"];
-        let has_spin = |name: &str| self.states.get(name).spin_parity().is_ok_and(|own| own.twice_spin > 0);
+        let has_spin = |name: &str| {
+            self.states.get(name).spin_parity().is_ok_and(|spin_parity| spin_parity.twice_spin > 0)
+        };
         let Some(spinning) = self.states.finals.iter().find(|name| has_spin(name)) else { return };
         let is_from_centre = data["align_ref"] == "center_mass";
         if data["r_boost"] == false {

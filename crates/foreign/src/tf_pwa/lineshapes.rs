@@ -1,8 +1,6 @@
 //! TF-PWA's lineshapes: as argand's own where one is the same function, and else as formulas.
 
-use argand_core::{ComplexExpression, ExpressionError, Symbol};
 use argand_propagators::{FORMULA_VARIABLES, barrier_polynomial_text, breakup_squared_text};
-use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::Translation;
@@ -11,6 +9,7 @@ use super::decay::require_all_helicities;
 use super::states::State;
 use super::variables::PoleKey;
 use crate::draft::Resonance;
+use crate::formula::names_in_formula;
 use crate::parameters::{ParameterRef, Real};
 use crate::yaml;
 
@@ -77,9 +76,8 @@ impl Translation<'_> {
     }
 
     fn is_open(&mut self, mode: &Mode) -> Result<bool, String> {
-        let [mother, first, second] = [&mode.mother, &mode.daughters[0], &mode.daughters[1]]
-            .map(|name| self.nominal_mass(self.states.get(name)));
-        Ok(mother?.value > first?.value + second?.value)
+        let [mother, first, second] = self.nominal_masses(mode)?;
+        Ok(mother > first + second)
     }
 
     fn require_open(&mut self, Site { state, mode, .. }: Site<'_>) -> Result<(), String> {
@@ -239,12 +237,8 @@ impl Translation<'_> {
     /// Makes the formula that the user gave for a `model`. Each name in it that means nothing else is a parameter.
     fn own_formula(&mut self, site: Site<'_>, expression: &str) -> Result<Value, String> {
         let state = site.state;
-        let mut names = IndexSet::new();
-        ComplexExpression::parse(expression, &mut |symbol| match symbol {
-            Symbol::Name { name, .. } => Ok(names.insert_full(name.to_owned()).0),
-            Symbol::Call { function, .. } => Err(ExpressionError::UnknownFunction(function.into())),
-        })
-        .map_err(|error| format!("`--lineshape {}`: {error}", state.model()))?;
+        let names = names_in_formula(expression)
+            .map_err(|error| format!("`--lineshape {}`: {error}", state.model()))?;
         let mut formula = self.formula_with_q0(site, expression.into())?;
         formula["where"]["l"] = site.l.to_string().into();
         formula["where"]["d"] = site.radius.to_string().into();

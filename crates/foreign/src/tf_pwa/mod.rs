@@ -8,7 +8,7 @@ mod states;
 mod variables;
 mod vertices;
 
-use argand_chains::{ChainText, SectionKind, VertexText};
+use argand_chains::{ChainText, SectionKind};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
@@ -80,20 +80,16 @@ pub(crate) fn import(source: &Source<'_>) -> Result<Imported, Refusal> {
     variables.report(&mut remarks);
     draft.section.conventions =
         Some(json!({"parent_barrier": barrier, "resonance_barrier": barrier, "q0_daughters": "nominal"}));
-    Ok(Imported {
-        format: Format::TfPwa,
-        model: draft.finish(SectionKind::Helicity, format!("TF-PWA's {}", source.file_name())),
-        samples: samples::read(&config["data"], &states.final_order(&config["data"]), source),
-        notes: remarks.notes.into_iter().collect(),
-        warnings: remarks.warnings.into_iter().collect(),
-    })
+    let model = draft.finish(SectionKind::Helicity, format!("TF-PWA's {}", source.file_name()));
+    let samples = samples::read(&config["data"], &states.final_order(&config["data"]), source);
+    Ok(remarks.beside(Format::TfPwa, model, samples))
 }
 
 impl Translation<'_> {
     /// Writes the part of a chain that starts at a state, and multiplies `weight` by the constants of its vertices.
     fn chain_text(&mut self, chain: &Chain<'_>, state: &str, weight: &mut f64) -> Option<ChainText> {
         if let Some(label) = self.label_of(state) {
-            return Some(ChainText { name: label, vertex: VertexText::Lowest, daughters: Vec::new() });
+            return Some(ChainText::label(label));
         }
         let position = chain.modes.iter().position(|mode| mode.mother == state)?;
         let mode = chain.modes[position];

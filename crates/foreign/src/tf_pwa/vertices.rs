@@ -94,11 +94,16 @@ impl Translation<'_> {
         Ok(self.draft.parameters[mass].clone())
     }
 
-    /// Returns q² at the nominal masses.
-    pub(super) fn nominal_q_squared(&mut self, mode: &Mode) -> Result<f64, String> {
+    /// Returns the nominal masses of a decay's mother and daughters.
+    pub(super) fn nominal_masses(&mut self, mode: &Mode) -> Result<[f64; 3], String> {
         let [mother, first, second] = [&mode.mother, &mode.daughters[0], &mode.daughters[1]]
             .map(|name| self.nominal_mass(self.states.get(name)));
-        let [mother, first, second] = [mother?, first?, second?].map(|mass| mass.value);
+        Ok([mother?, first?, second?].map(|mass| mass.value))
+    }
+
+    /// Returns q² at the nominal masses.
+    pub(super) fn nominal_q_squared(&mut self, mode: &Mode) -> Result<f64, String> {
+        let [mother, first, second] = self.nominal_masses(mode)?;
         // TF-PWA's q² is positive again below the pseudothreshold, as this one is.
         Ok(breakup_squared(mother * mother, first, second))
     }
