@@ -23,6 +23,13 @@ impl Weigher {
             .for_each(|(factor, density)| total.add_scaled(*factor, density));
         total.product(1.0, weight)
     }
+
+    /// Returns the terms of [`Self::shares`]: the signal's, and then each background's.
+    fn terms(&self, intensity: &Column, backgrounds: &[Column], weight: &Column) -> Vec<Column> {
+        let factors = std::iter::once(&self.signal).chain(&self.backgrounds);
+        let densities = std::iter::once(intensity).chain(backgrounds);
+        factors.zip(densities).map(|(factor, density)| density.product(*factor, weight)).collect()
+    }
 }
 
 /// Which of a fit's expectations is meant.
@@ -63,6 +70,20 @@ impl EventLikelihood<'_> {
         point: &'b Point,
         expecting: Expecting,
     ) -> Result<impl Fn(&EventBlock) -> Column + Sync + 'b, StreamError> {
+        let terms = self.expected_terms(point, expecting)?;
+        Ok(move |events: &EventBlock| {
+            let mut shares = Column::Uniform(0.0);
+            terms(events).iter().for_each(|term| shares.add_scaled(1.0, term));
+            shares
+        })
+    }
+
+    /// Divides what [`Self::expected_shares`] gives into the signal's part and each background's.
+    pub fn expected_terms<'b>(
+        &'b self,
+        point: &'b Point,
+        expecting: Expecting,
+    ) -> Result<impl Fn(&EventBlock) -> Vec<Column> + Sync + 'b, StreamError> {
         let source = self.source();
         let couplings = source.couplings(point);
         let intensity_sum = if expecting.is_folded {
@@ -90,7 +111,7 @@ impl EventLikelihood<'_> {
                 Some(block) => of_cached(block),
                 None => of_cached(&CachedBlock::new(source, events)),
             };
-            weigher.shares(&intensity, &events.columns, &events.weight)
+            weigher.terms(&intensity, &events.columns, &events.weight)
         })
     }
 }

@@ -28,6 +28,7 @@ mod state_grid;
 mod strong_phases;
 mod systematics;
 mod tested;
+mod thinned_pool;
 mod toy_maker;
 mod toys;
 mod trials;

@@ -11,15 +11,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use argand_core::random::{Purpose, stream};
-use argand_core::{
-    BATCH, BLOCK, Batch, Column, EventBlock, GatheredEvents, PartialSum, Point, StreamError,
-    TransformedStream, fold_batches,
-};
+use argand_core::{BATCH, BLOCK, Batch, Column, EventBlock, StreamError, TransformedStream, fold_batches};
 use argand_likelihood::{EventLikelihood, Expecting, McMemory, SampleRole};
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 
-use super::pool::{Pool, Repeats, require_drawable};
+use super::pool::{Pool, Repeats};
+use super::thinned_pool::thinned_mc;
 use crate::analysis::{Analysis, FitParameters};
 use crate::error::{Error, Result};
 use crate::fit::{PreparedBackground, PreparedDataSet};
@@ -27,8 +25,6 @@ use crate::fit::{PreparedBackground, PreparedDataSet};
 /// The MC is thinned to about so many events for each of the fit's variables, but to no fewer than the fewest.
 const EVENTS_PER_VARIABLE: u64 = 250;
 const FEWEST_EVENTS: u64 = 10_000;
-/// This share of the thinned events is spread evenly over the MC, whatever the fit expects.
-const EVEN_SHARE: f64 = 0.25;
 /// Each toy has so many streams of random numbers for its MC samples, and as many again for its background samples.
 const STREAMS: u64 = 1 << 14;
 
@@ -64,57 +60,6 @@ pub(super) struct ToySet {
 pub(super) struct ToyMaker {
     populations: Vec<Population>,
     seed: u64,
-}
-
-/// Thins the MC that some data sets share to about so many `events`, the same for all. The result has a pool for each,
-/// whose probabilities are what the fit expects of it at the `truth`.
-fn thinned_mc(
-    sets: &[(&EventLikelihood<'_>, Expecting)],
-    truth: &Point,
-    events: u64,
-) -> Result<Vec<Pool>, StreamError> {
-    let streams = Vec::from_iter(sets.iter().map(|(set, _)| set.normalisation().events()));
-    let shares = sets.iter().map(|(set, expecting)| set.expected_shares(truth, *expecting));
-    let shares: Vec<_> = shares.collect::<Result<_, _>>()?;
-    let rows = streams[0].plain.rows() as f64;
-    let empty = || Vec::from_iter(sets.iter().map(|_| GatheredEvents::default()));
-    let thin = |batch: Batch| {
-        let mut thinned = empty();
-        for plain in &batch.blocks {
-            let mut importance = plain.weight.map(|weight| f64::from(weight != 0.0) * EVEN_SHARE / rows);
-            let mut blocks = Vec::new();
-            for (stream, shares) in streams.iter().zip(&shares) {
-                let mut block = (stream.transform)(plain)?;
-                let shares = shares(&block);
-                require_drawable(&shares)?;
-                importance.add_scaled((1.0 - EVEN_SHARE) / sets.len() as f64, &shares);
-                block.columns.push(shares);
-                blocks.push(block);
-            }
-            let is_small = rows < 2.0 * events as f64;
-            let chance = importance.map(|importance| {
-                if is_small { f64::from(importance > 0.0) } else { (importance * events as f64).min(1.0) }
-            });
-            thinned
-                .iter_mut()
-                .zip(&blocks)
-                .for_each(|(thinned, block)| thinned.push_thinned(block, &chance, 0));
-        }
-        Ok(thinned)
-    };
-    let thinned = fold_batches(&*streams[0].plain, empty(), thin, |all, more| {
-        all.iter_mut().zip(more).for_each(|(all, more)| all.absorb(more));
-        Ok(())
-    })?;
-    let with_probabilities = |mut events: EventBlock| {
-        let shares = events.columns.pop().unwrap_or_default().product(1.0, &events.copies);
-        let probabilities = shares.product(1.0, &EventBlock::unit_weight(events.rows));
-        (events, probabilities)
-    };
-    thinned
-        .into_iter()
-        .map(|thinned| Pool::new(thinned.into_blocks().into_iter().map(with_probabilities)))
-        .collect()
 }
 
 impl SampledBackground {
@@ -204,11 +149,6 @@ impl ToyMaker {
                 };
                 let sets =
                     Vec::from_iter(sharing.iter().map(|other| (&likelihoods[*other], expecting(*other))));
-                // A background that is drawn from the MC would change its share by the thinning's own fluctuation.
-                let draws_background = |other: &usize| {
-                    likelihoods[*other].composition().densities() > staged[*other].backgrounds.len()
-                };
-                let events = if sharing.iter().any(draws_background) { u64::MAX } else { events };
                 pools.extend(sharing.iter().copied().zip(thinned_mc(&sets, &truth, events)?));
             }
             let likelihood = &likelihoods[index];
