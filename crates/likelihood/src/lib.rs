@@ -3,6 +3,7 @@
 //! NLL = −α Σₖ wₖ ln[f I(pₖ)/N + Σ f_b B(pₖ)/N_b], where each N is the mean over the reconstructed MC, which
 //! carries the efficiency, and α = Σw/Σw². Nothing here knows which amplitude source it fits.
 
+mod bin_slopes;
 mod cache;
 mod compact;
 mod covariance;

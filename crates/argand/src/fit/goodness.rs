@@ -4,6 +4,7 @@ use argand_core::{EventBlock, Point, StreamError};
 use argand_goodness::{BinCounts, Bins, DecayVariables, chi2_tail, mixed_sample_test, pulls};
 use argand_likelihood::{ComparisonBins, EventBins, EventLikelihood, Expecting, McPass, surveys};
 use argand_report::probability;
+use ndarray::Array2;
 
 use super::{Fit, PreparedDataSet, Unfolding, likelihoods};
 use crate::analysis::{Analysis, FitParameters};
@@ -66,7 +67,8 @@ impl Fit {
             likelihoods: &likelihoods,
             surveys: &surveys,
         };
-        Ok(comparison.goodness([&x; 2], &self.result.datasets, None).map_err(Error::from_stream)?.1)
+        let compared = comparison.compared_sets(&self.result.datasets).map_err(Error::from_stream)?;
+        Ok(compared.iter().map(|set| comparison.pull_map(set)).collect())
     }
 }
 
@@ -79,7 +81,15 @@ pub(super) struct BinnedComparison<'a> {
     pub(super) surveys: &'a [McPass],
 }
 
-impl BinnedComparison<'_> {
+/// One data set beside what the fit expects of it.
+struct ComparedSet<'a> {
+    index: usize,
+    bins: &'a DataBins,
+    expected: BinCounts,
+    pulls: Vec<Option<f64>>,
+}
+
+impl<'a> BinnedComparison<'a> {
     /// What the fit expects in each bin of one data set; nothing where that is not known. A background that has a
     /// sample is taken from that, so that a learned shape's own faults do not count against the model.
     fn expected(&self, index: usize, bins: &Bins, result: &DataSetResult) -> Result<BinCounts, StreamError> {
@@ -138,44 +148,83 @@ impl BinnedComparison<'_> {
         }))
     }
 
+    fn compared_sets(&self, results: &[DataSetResult]) -> Result<Vec<ComparedSet<'a>>, StreamError> {
+        let mut sets = Vec::new();
+        for (index, (staged, result)) in self.staged.iter().zip(results).enumerate() {
+            let Some(bins) = &staged.bins else { continue };
+            let expected = self.expected(index, &bins.0, result)?;
+            let pulls = pulls(&bins.0.counts, &expected, bins.0.is_signed);
+            sets.push(ComparedSet { index, bins, expected, pulls });
+        }
+        Ok(sets)
+    }
+
+    fn pull_map(&self, compared: &ComparedSet<'_>) -> PullMap {
+        let DataBins(bins) = compared.bins;
+        let set = &self.analysis.datasets[compared.index];
+        let decay = self.analysis.model_of(set).source().decay();
+        PullMap {
+            model: set.channel,
+            dataset: set.name.clone(),
+            variables: bins.space.observables.iter().map(|observable| observable.name(decay)).collect(),
+            bins: (0..compared.pulls.len()).map(|bin| bins.extent(bin)).collect(),
+            pulls: compared.pulls.clone(),
+        }
+    }
+
+    /// Estimates how much of one data set's χ² the fit has taken away. It follows the events and not the bins, so
+    /// that is not the number of parameters, but the sum over the bins of the variance of the fit over that of the count.
+    fn absorbed(
+        &self,
+        compared: &ComparedSet<'_>,
+        minimum: &[f64],
+        covariance: &Array2<f64>,
+    ) -> Result<f64, StreamError> {
+        let &ComparedSet { index, bins, ref expected, ref pulls } = compared;
+        let likelihood = &self.likelihoods[index];
+        let point = self.joint.coordinates.slopes(minimum);
+        let relative = likelihood.relative_variances(&self.staged[index].data, bins, &point, covariance)?;
+        let share = |bin: usize| {
+            let [whole, mc_variance] = expected[bin];
+            let signal = likelihood.totals().weight * self.surveys[index].expected[bin][0];
+            let fitted = if self.analysis.datasets[index].subtracts() { signal } else { whole };
+            Some(relative[bin]? * fitted * fitted / (bins.0.counts[bin][1] + mc_variance))
+        };
+        let counted = Vec::from_iter((0..pulls.len()).filter(|bin| pulls[*bin].is_some()));
+        let shares = Vec::from_iter(counted.iter().copied().filter_map(share));
+        Ok(shares.iter().sum::<f64>() * counted.len() as f64 / shares.len().max(1) as f64)
+    }
+
     /// Measures the goodness of fit, and maps its pulls. `minimum` is where the objective is lowest, and `corrected`
     /// has the resolution taken out of it. The nearest-neighbour test is made if there is a `seed` for it.
     pub(super) fn goodness(
         &self,
         [minimum, corrected]: [&[f64]; 2],
+        covariance: &Array2<f64>,
         results: &[DataSetResult],
         seed: Option<u64>,
     ) -> Result<(Option<GoodnessOfFit>, Vec<PullMap>), StreamError> {
-        let mut maps = Vec::new();
+        let sets = self.compared_sets(results)?;
+        let mut absorbed = 0.0;
         let mut neighbours = Vec::new();
-        for (index, set) in self.analysis.datasets.iter().enumerate() {
-            let Some(DataBins(bins)) = &self.staged[index].bins else { continue };
-            let found = pulls(&bins.counts, &self.expected(index, bins, &results[index])?, bins.is_signed);
-            let extents = (0..found.len()).map(|bin| bins.extent(bin));
-            let decay = self.analysis.model_of(set).source().decay();
-            let variables = bins.space.observables.iter().map(|observable| observable.name(decay)).collect();
-            maps.push(PullMap {
-                model: set.channel,
-                dataset: set.name.clone(),
-                variables,
-                bins: extents.collect(),
-                pulls: found,
-            });
+        for compared in &sets {
+            absorbed += self.absorbed(compared, minimum, covariance)?;
+            let DataBins(bins) = compared.bins;
+            let set = &self.analysis.datasets[compared.index];
             if let Some(seed) =
                 seed.filter(|_| bins.space.observables.len() > 2 && !bins.is_signed && !set.subtracts())
             {
                 let x = if set.folds_flat_mc() { corrected } else { minimum };
-                neighbours.extend(self.neighbour_test(index, bins, x, seed)?);
+                neighbours.extend(self.neighbour_test(compared.index, bins, x, seed)?);
             }
         }
-        let all = || maps.iter().flat_map(|map| map.pulls.iter().flatten());
+        let all = || sets.iter().flat_map(|set| set.pulls.iter().flatten());
         let chi2 = all().map(|pull| pull * pull).sum();
         let bins = all().count();
-        // The parameters were fitted to the events and not to these bins, so each takes half a degree of freedom.
-        let ndf = bins as f64 - maps.len() as f64 - minimum.len() as f64 / 2.0;
+        let ndf = (bins as f64 - sets.len() as f64 - absorbed.clamp(0.0, minimum.len() as f64)).round();
         Ok((
             (ndf > 0.0).then(|| GoodnessOfFit { chi2, ndf, p_value: chi2_tail(chi2, ndf), bins, neighbours }),
-            maps,
+            sets.iter().map(|set| self.pull_map(set)).collect(),
         ))
     }
 }

@@ -42,7 +42,7 @@ impl Analysis {
             let comparison = BinnedComparison { analysis: self, joint, staged, likelihoods, surveys };
             let neighbour_seed = self.wants_report().then_some(options.seed);
             comparison
-                .goodness([&best.x, &estimate.x], datasets, neighbour_seed)
+                .goodness([&best.x, &estimate.x], &estimate.errors.total(), datasets, neighbour_seed)
                 .map_err(Error::from_stream)?
         } else {
             (None, Vec::new())

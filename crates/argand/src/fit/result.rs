@@ -220,7 +220,7 @@ pub struct LocalMinimum {
 pub struct GoodnessOfFit {
     /// It includes the MC's statistical error.
     pub chi2: f64,
-    /// The bins, less one for each data set and a half for each free parameter.
+    /// The bins, less one for each data set, and less the part of the free parameters that the bins can see.
     pub ndf: f64,
     /// The probability of a larger χ², if the model is right.
     pub p_value: f64,
