@@ -164,6 +164,24 @@ fn a_hyperon_pair_gives_back_its_asymmetry_parameters() {
 }
 
 #[test]
+fn a_parameter_that_is_fixed_along_a_flat_direction_does_not_cap_an_asymmetry() {
+    let work = Workspace::new();
+    work.write("alpha.json", hyperon_pair());
+    work.generate("alpha.json", 3000, 20_000);
+    let by_alpha = work.fit("alpha.json --draws 0");
+    // α = 2x cos δ/(1 + x²) is all that can be measured, and each start is far below the true 0.75.
+    for (x, delta) in [(0.1, 0.1), (0.1, 1.3), (0.05, 0.0), (1.0, 1.4)] {
+        let mut model = hyperon_pair();
+        model["helicity"]["vertices"]["L"] = json!({"waves": {
+            "S": {"magnitude": 1, "phase": 0, "fixed": true}, "P": {"magnitude": x, "phase": delta},
+        }});
+        work.write("waves.json", model);
+        let gap = number(&work.fit("waves.json --draws 0")["nll"]) - number(&by_alpha["nll"]);
+        assert!(gap.abs() < 1e-3, "{gap} from {x} and {delta}");
+    }
+}
+
+#[test]
 fn a_fit_of_an_unpolarised_baryon_quotes_no_asymmetry() {
     let work = Workspace::new();
     let decay = decay("Lambda_c+", &[("p", "p"), ("Km", "K-"), ("pip", "pi+")]);

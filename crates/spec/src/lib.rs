@@ -30,7 +30,7 @@ pub use path::{Fault, JsonPath, PathStep};
 pub use registry::{Registered, Registry, ShapeParameter};
 pub use slot::{Domain, Slot};
 pub use source::{
-    AsymmetryParameter, CandidateFilter, CpTerm, EventCheck, LineshapePoint, MassQuadrature, Rectangle,
-    Redundancy, SourceModel, SourceSpec, VectorPair, Width,
+    AsymmetryParameter, CandidateFilter, CpTerm, EventCheck, Exchange, LineshapePoint, MassQuadrature,
+    Rectangle, Redundancy, SourceModel, SourceSpec, VectorPair, Width,
 };
 pub use typed::{typed, typed_at};

@@ -96,6 +96,17 @@ pub trait SourceModel: Any + Debug + Send + Sync {
         Vec::new()
     }
 
+    /// Says which of the parameters that were `fixed` as redundant keep a fit from going beyond the present values,
+    /// and which of those that it `may_fix` should take their places. All of them are free in `parameters`.
+    fn exchanges(
+        &self,
+        _parameters: &Registered,
+        _fixed: &[ParameterId],
+        _may_fix: &dyn Fn(ParameterId) -> bool,
+    ) -> Vec<Exchange> {
+        Vec::new()
+    }
+
     /// Warns of values that are legal but probably not meant. Shapes are quoted through `blinding`.
     fn warnings(&self, _point: &Point, _blinding: Blinding) -> Vec<String> {
         Vec::new()
@@ -204,6 +215,13 @@ pub enum Redundancy {
     FirstWave(Edit),
     /// A symmetry of the decay lets other parameters undo any change in it.
     Flat(Edit),
+}
+
+/// Two parameters along one flat direction, of which one is fixed in place of the other.
+#[derive(Clone, Copy, Debug)]
+pub struct Exchange {
+    pub freed: ParameterId,
+    pub fixed: ParameterId,
 }
 
 /// A quantity such as a weak decay's α, which follows from the couplings of one vertex.

@@ -9,6 +9,7 @@ mod covariances;
 mod coverage;
 mod cp_test;
 mod data_sets;
+mod dead_ends;
 mod derived;
 mod descent;
 mod diagnosis;

@@ -66,12 +66,13 @@ impl Analysis {
     /// A fit that ends badly is no error. Look at its [`status`](crate::FitResult::status) and
     /// [`warnings`](crate::FitResult::warnings).
     pub fn fit(&self, options: &Options) -> Result<Fit> {
-        Ok(self.run_stages(FitScope::Whole, options)?.fit)
+        self.run_stages(FitScope::Whole, options)?.fit.past_dead_ends(FitScope::Whole, options)
     }
 
     /// Fits without the fractions inside a small region, which a study's many fits do not need.
     pub(crate) fn fit_without_regions(&self, options: &Options) -> Result<Fit> {
-        Ok(self.run_stages(FitScope::WithoutRegions, options)?.fit)
+        let scope = FitScope::WithoutRegions;
+        self.run_stages(scope, options)?.fit.past_dead_ends(scope, options)
     }
 
     /// Fits a systematic variation.
@@ -81,7 +82,7 @@ impl Analysis {
         self.run_stages(FitScope::Variation(VariationScope { has_errors, ..scope }), options)
     }
 
-    fn run_stages(&self, scope: FitScope<'_>, options: &Options) -> Result<VariedFit> {
+    pub(super) fn run_stages(&self, scope: FitScope<'_>, options: &Options) -> Result<VariedFit> {
         self.check_before_fit(scope, options)?;
         let ends_of_shards = self.merged_ends(options)?;
         let mut watch = Stopwatch::start(self);

@@ -4,6 +4,7 @@ mod blinding;
 mod build;
 mod changes;
 mod complete;
+mod dead_ends;
 mod embedded;
 
 mod intensity;

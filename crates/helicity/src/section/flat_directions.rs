@@ -16,9 +16,11 @@ use crate::definition::{Coefficient, HelicityDefinition};
 use crate::source::Helicity;
 
 /// Slopes of length 1 are dependent if less than this is left of one.
-const DEPENDENT: f64 = 1e-8;
+pub(super) const DEPENDENT: f64 = 1e-8;
 /// A parameter has no effect if a change of its own size changes ln I by less than this.
 const NO_EFFECT: f64 = 1e-12;
+/// The parameters are moved by about this share of their sizes, to be at an ordinary point.
+const FAR: f64 = 0.2;
 
 /// How readily a parameter is fixed. Those that come last are fixed first.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,7 +32,7 @@ enum Readiness {
 }
 
 /// Returns how large a change of a parameter is an ordinary one.
-fn natural_step(id: ParameterId, parameters: &ParameterSet) -> f64 {
+pub(super) fn natural_step(id: ParameterId, parameters: &ParameterSet) -> f64 {
     let is_size = parameters[id].kind.is_coupling() && parameters[id].kind != ParameterKind::Phase;
     let coupling = parameters.couplings().iter().find(|coupling| is_size && coupling.parts.contains(&id));
     let sizes = coupling
@@ -42,12 +44,12 @@ fn natural_step(id: ParameterId, parameters: &ParameterSet) -> f64 {
         .unwrap_or(1.0)
 }
 
-/// Moves some parameters a little, off any special values such as equal phases or a polarisation of zero.
-fn displaced(original: &ParameterSet, moved: &[ParameterId]) -> Option<Coordinates> {
+/// Moves some parameters by a `share` of their sizes, off any special values such as equal phases or a polarisation of zero.
+pub(super) fn displaced(original: &ParameterSet, moved: &[ParameterId], share: f64) -> Option<Coordinates> {
     let mut parameters = original.clone();
     for (count, id) in (1..).zip(moved) {
         let parameter = &mut parameters[*id];
-        let step = (0.2 * natural_step(*id, original)).min((parameter.max - parameter.min) / 20.0);
+        let step = share * natural_step(*id, original).min((parameter.max - parameter.min) / 4.0);
         let inside = parameter.value.clamp(parameter.min + 2.0 * step, parameter.max - 2.0 * step);
         parameter.value = inside + step * f64::from(count * count).sin();
     }
@@ -55,14 +57,14 @@ fn displaced(original: &ParameterSet, moved: &[ParameterId]) -> Option<Coordinat
 }
 
 /// How one parameter changes the intensity's shape.
-struct ShapeChange {
+pub(super) struct ShapeChange {
     /// The slopes of ln I about their mean, at each event. This has length 1, or is zero.
-    direction: Array1<f64>,
+    pub(super) direction: Array1<f64>,
     /// The change of the parameter that the direction stands for.
-    step: f64,
+    pub(super) step: f64,
 }
 
-fn shape_changes(
+pub(super) fn shape_changes(
     source: &Helicity,
     coordinates: &Coordinates,
     moved: &[ParameterId],
@@ -145,8 +147,48 @@ fn fixable(definition: &HelicityDefinition, registered: &Registered) -> Vec<(Par
     first.chain(others).chain(reals.into_iter().map(|id| (id, Readiness::IfNeeded))).collect()
 }
 
-/// Lists what to fix so that every remaining parameter changes the intensity's shape in its own way. Parameters that
-/// a constraint or another model determines are left alone, and so are masses and widths.
+/// The free parameters that a flat direction can involve.
+pub(super) struct OpenParameters {
+    pub(super) ids: Vec<ParameterId>,
+    readiness: Vec<Readiness>,
+}
+
+impl OpenParameters {
+    /// Leaves out those that a constraint or another model determines, and masses and widths.
+    pub(super) fn new(
+        definition: &HelicityDefinition,
+        source: &Helicity,
+        registered: &Registered,
+        is_determined: &dyn Fn(&str) -> bool,
+    ) -> Self {
+        let is_open = |(variable, id): &(usize, &ParameterId)| {
+            let parameter = &registered.parameters()[**id];
+            let is_shape = source.basis().shape_variables.contains(variable) && !parameter.kind.is_coupling();
+            !is_shape && parameter.constraint.is_none() && !is_determined(&parameter.name)
+        };
+        let ids = Vec::from_iter(
+            registered.coordinates.free().iter().enumerate().filter(is_open).map(|(_, id)| *id),
+        );
+        let fixable = fixable(definition, registered);
+        let readiness_of = |id: &ParameterId| {
+            fixable
+                .iter()
+                .find(|(known, _)| known == id && registered.is_in_place(*id))
+                .map_or(Readiness::Never, |(_, readiness)| *readiness)
+        };
+        Self { readiness: ids.iter().map(readiness_of).collect(), ids }
+    }
+
+    fn readiness_of(&self, id: ParameterId) -> Readiness {
+        self.ids.iter().position(|open| *open == id).map_or(Readiness::Never, |row| self.readiness[row])
+    }
+
+    pub(super) fn can_fix(&self, id: ParameterId) -> bool {
+        self.readiness_of(id) != Readiness::Never
+    }
+}
+
+/// Lists what to fix so that every remaining parameter changes the intensity's shape in its own way.
 pub(super) fn to_fix(
     definition: &Arc<HelicityDefinition>,
     registered: &Registered,
@@ -154,28 +196,14 @@ pub(super) fn to_fix(
 ) -> Vec<Redundancy> {
     let parameters = registered.parameters();
     let source = Helicity::new(definition.clone(), registered.jets());
-    let is_open = |(variable, id): &(usize, &ParameterId)| {
-        let parameter = &parameters[**id];
-        let is_shape = source.basis().shape_variables.contains(variable) && !parameter.kind.is_coupling();
-        !is_shape && parameter.constraint.is_none() && !is_determined(&parameter.name)
-    };
-    let open =
-        Vec::from_iter(registered.coordinates.free().iter().enumerate().filter(is_open).map(|(_, id)| *id));
-    let fixable = fixable(definition, registered);
-    let readiness_of = |id: &ParameterId| {
-        fixable
-            .iter()
-            .find(|(known, _)| known == id && registered.is_in_place(*id))
-            .map_or(Readiness::Never, |(_, readiness)| *readiness)
-    };
-    let readiness = Vec::from_iter(open.iter().map(readiness_of));
-    let coordinates = displaced(parameters, &open).filter(|_| !open.is_empty());
-    let Some(changes) = coordinates.and_then(|coordinates| shape_changes(&source, &coordinates, &open))
+    let open = OpenParameters::new(definition, &source, registered, is_determined);
+    let coordinates = displaced(parameters, &open.ids, FAR).filter(|_| !open.ids.is_empty());
+    let Some(changes) = coordinates.and_then(|coordinates| shape_changes(&source, &coordinates, &open.ids))
     else {
         return Vec::new();
     };
     let rows = changes.into_iter().map(|change| change.direction).collect();
-    let flat = Vec::from_iter(dependent(rows, &readiness).into_iter().map(|row| open[row]));
+    let flat = Vec::from_iter(dependent(rows, &open.readiness).into_iter().map(|row| open.ids[row]));
 
     let whole = (0..parameters.couplings().len())
         .map(CouplingId)
@@ -183,7 +211,7 @@ pub(super) fn to_fix(
     let whole = Vec::from_iter(whole);
     let single =
         flat.iter().filter(|id| whole.iter().all(|coupling| !parameters[*coupling].parts.contains(id)));
-    let of_coupling = |id: &CouplingId| match readiness_of(&parameters[*id].parts[0]) {
+    let of_coupling = |id: &CouplingId| match open.readiness_of(parameters[*id].parts[0]) {
         Readiness::First => Redundancy::FirstWave(Edit::FixCoupling(*id)),
         _ => Redundancy::Flat(Edit::FixCoupling(*id)),
     };
@@ -213,7 +241,7 @@ pub(super) fn unmeasurable(
     }
     let moved =
         Vec::from_iter(parameters.iter().filter(|(_, parameter)| parameter.is_free()).map(|(id, _)| id));
-    let coordinates = displaced(&parameters, &moved)?;
+    let coordinates = displaced(&parameters, &moved, FAR)?;
     let start = coordinates.start();
     let source = Helicity::new(definition.clone(), coordinates.jets(&start));
     let changes = shape_changes(&source, &coordinates, &moved)?;

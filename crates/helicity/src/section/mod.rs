@@ -3,6 +3,7 @@
 mod advice;
 mod asymmetries;
 mod candidates;
+mod dead_ends;
 mod flat_directions;
 mod narrow_decays;
 mod partners;
@@ -16,8 +17,8 @@ use std::sync::Arc;
 use argand_chains::{ChainSection, ResonanceUse, ResonancesInUse, SectionKind, StatePool};
 use argand_core::{AmplitudeSource, Blinding, CouplingId, Decay, ParameterId, Point};
 use argand_spec::{
-    AsymmetryParameter, CandidateFilter, CpTerm, EventCheck, Fault, LineshapePoint, Redundancy, Registered,
-    Registry, SourceModel, SourceSpec, Spins,
+    AsymmetryParameter, CandidateFilter, CpTerm, EventCheck, Exchange, Fault, LineshapePoint, Redundancy,
+    Registered, Registry, SourceModel, SourceSpec, Spins,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -141,6 +142,15 @@ impl SourceModel for HelicityModel {
 
     fn redundant(&self, registered: &Registered, is_determined: &dyn Fn(&str) -> bool) -> Vec<Redundancy> {
         flat_directions::to_fix(&self.definition, registered, is_determined)
+    }
+
+    fn exchanges(
+        &self,
+        registered: &Registered,
+        fixed: &[ParameterId],
+        may_fix: &dyn Fn(ParameterId) -> bool,
+    ) -> Vec<Exchange> {
+        dead_ends::exchanges(&self.definition, registered, fixed, may_fix).unwrap_or_default()
     }
 
     fn warnings(&self, point: &Point, blinding: Blinding) -> Vec<String> {
