@@ -105,7 +105,7 @@ impl RootFile {
         let header = self.bytes(0, 64)?;
         let mut cursor = Cursor::new(&header);
         require(cursor.take(4)? == b"root", "it has no ROOT header")?;
-        let width = if cursor.big(4)? >= 1_000_000 { 8 } else { 4 };
+        let width = if cursor.big(4)? as i32 >= 1_000_000 { 8 } else { 4 };
         let first_key = cursor.big(4)?;
         let end = cursor.big(width)?;
         let name_length = cursor.skip(width + 8)?.big(4)?;

@@ -118,7 +118,9 @@ impl Ntuple {
         let mut anchor = Cursor::new(anchor);
         let epoch = anchor.skip(6)?.big(2)?;
         if epoch != 1 {
-            return Err(Error::Unsupported(format!("version {epoch} of RNTuple")));
+            return Err(Error::Unsupported(
+                "a form of RNTuple other than version 1, which came with ROOT 6.34".into(),
+            ));
         }
         anchor.skip(6)?;
         let mut linked = || envelope(file, [anchor.big(8)?, anchor.big(8)?, anchor.big(8)?]);

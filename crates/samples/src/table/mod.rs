@@ -107,7 +107,8 @@ impl EventTable {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         guarded(|| match (magic.as_slice(), extension.as_str()) {
             ([], _) => Err(SampleProblem::EmptyFile),
-            ([b'r', b'o', b'o', b't', 0, ..], _) => root::open(location),
+            // Some releases of uproot wrote a negative version.
+            ([b'r', b'o', b'o', b't', 0 | 0xFF, ..], _) => root::open(location),
             _ if location.tree.is_some() && extension != "root" => Err(SampleProblem::WhichTree(
                 "only a ROOT file holds trees; leave out the colon and what follows it".into(),
             )),

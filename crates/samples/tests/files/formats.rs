@@ -36,6 +36,13 @@ fn a_gzip_bomb_is_refused_after_its_first_megabytes() {
 }
 
 #[test]
+fn a_root_file_with_a_negative_version_is_read() {
+    let mut bytes = std::fs::read(fixture("weights_friend.root")).unwrap();
+    bytes[4..8].copy_from_slice(&(61_800i32 - 1_000_000).to_be_bytes());
+    assert_eq!(argand_samples::inspect(&[Folder::new().save("events.root", bytes)]).unwrap().events, 24);
+}
+
+#[test]
 fn a_sound_file_of_another_format_is_named() {
     let folder = Folder::new();
     let lhe = "<LesHouchesEvents version=\"3.0\">\n<init>\n2212 2212 6500 6500\n";
