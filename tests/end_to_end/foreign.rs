@@ -85,6 +85,38 @@ fn our_own_foreign_models_have_their_programs_intensities() {
 }
 
 #[test]
+fn the_rarer_options_of_tf_pwa_give_its_intensities() {
+    check_index(&own_files().join("tf-pwa/options"));
+}
+
+#[test]
+fn a_floating_width_changes_an_ampgen_model_as_another_fixed_one_does() {
+    let workspace = Workspace::new();
+    let chains = "EventType D0 pi+ pi- pi+ pi-\nD0{rho(770)0{pi+,pi-},rho(770)0{pi+,pi-}} 2 1 0 2 0 0\n\
+        D0{rho(770)0[GounarisSakurai]{pi+,pi-},f(0)(1370)0{pi+,pi-}} 2 0.7 0 2 0.4 0\n";
+    for (name, width) in [("floating", "0 0.1 0.01"), ("fixed", "2 0.15 0")] {
+        workspace.write("model.opt", format!("{chains}rho(770)0_width {width}"));
+        workspace.json(&format!("import model.opt --out {name}.json"));
+    }
+    workspace.json("generate fixed.json --flat --events 20 --seed 1 --out flat.dat");
+    let [floating, fixed] = ["floating.json --set rho(770)0_width=0.15", "fixed.json"].map(|model| {
+        workspace.json(&format!("evaluate {model} --data flat.dat --out values.parquet --force"));
+        workspace.table("values.parquet")
+    });
+    assert_close(&floating["intensity"], &fixed["intensity"], 1e-12);
+}
+
+#[test]
+fn three_identical_particles_come_back_with_one_coupling_for_each_resonance() {
+    let workspace = Workspace::new();
+    let chains = "D0{f(0)(1370)0{pi0,pi0},pi0} 2 1 0 2 0 0\nD0{f(2)(1270)0{pi0,pi0},pi0} 0 0.7 0.1 0 0.4 0.1";
+    workspace.write("model.opt", format!("EventType D0 pi0 pi0 pi0\n{chains}"));
+    workspace.json("import model.opt --out model.json");
+    workspace.json("export model.json --to serialization --out published.json");
+    assert_eq!(workspace.json("import published.json --out back.json")["free_parameters"], 2);
+}
+
+#[test]
 fn public_foreign_models_have_their_programs_intensities() {
     let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared");
     let folder = std::env::var_os("ARGAND_SHARED").map_or_else(beside, Into::into).join("foreign");

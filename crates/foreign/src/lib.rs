@@ -41,7 +41,9 @@ impl Format {
         if text.trim_start().starts_with('{') && text.contains("\"distributions\"") {
             return text.contains("\"decay_description\"").then_some(Self::Serialization);
         }
-        if ["$top", "$finals"].iter().any(|key| text.contains(key)) && text.contains("decay") {
+        let has_section = |key: &str| text.lines().any(|line| line.starts_with(key));
+        let names_ends = ["$top", "$finals"].iter().any(|key| text.contains(key));
+        if names_ends && text.contains("decay") || has_section("decay:") && has_section("particle:") {
             return Some(Self::TfPwa);
         }
         ampgen::is_options(text).then_some(Self::AmpGen)
@@ -58,8 +60,9 @@ impl fmt::Display for Format {
     }
 }
 
-/// What the user adds to a foreign file.
+/// What the user adds to a foreign file. Start from the default, and set the fields that matter.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct ImportOptions {
     /// TF-PWA's file of parameters.
     pub parameters: Option<PathBuf>,
@@ -71,7 +74,7 @@ pub struct ImportOptions {
     pub lineshapes: Vec<(String, String)>,
     /// AmpGen's parent and final state.
     pub event_type: Option<String>,
-    /// What `$AMPGENROOT` stands for.
+    /// What `$AMPGENROOT` stands for, in place of the environment's variable.
     pub ampgen_root: Option<PathBuf>,
     /// The one of several distributions that is wanted.
     pub distribution: Option<String>,

@@ -71,7 +71,7 @@ impl Remarks {
     /// Notes that a constant of the conventions was taken at the starting value of a state's mass or width.
     pub(crate) fn note_rescaling(&mut self, state: &str) {
         self.note(format!(
-            "a constant factor depends on the floating shape of `{state}`, and is taken at its starting values; that only rescales its couplings"
+            "a constant factor depends on the floating shape of `{state}`, and is taken at its starting values; that only rescales its couplings, so let those float"
         ));
     }
 

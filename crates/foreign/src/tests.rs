@@ -117,3 +117,58 @@ fn a_tie_in_degrees_is_written_in_radians() {
         format!("(('{name}'*180/pi) + 180.0)*pi/180")
     );
 }
+
+const TWO_CHAINS: &str = "EventType D0 K0S0 pi+ pi-\nD0{K0S0,rho(770)0{pi+,pi-}} 2 1 0 2 0 0\nD0{K*(892)+{K0S0,pi+},pi-} 0 0.7 0.1 0 0.4 0.1\n";
+const THIRD: &str = "D0{K*(892)bar-{K0S0,pi-},pi+}";
+
+#[test]
+fn options_that_ampgen_reads_alike_give_one_model() {
+    let tie = "rho(770)0_mass = shared\nshared 0 0.76 0.01";
+    let tied_parts = format!(
+        "{THIRD}_Re = 0.05 * D0{{K*(892)+{{K0S0,pi+}},pi-}}_Re\n{THIRD}_Im = 0.05 * D0{{K*(892)+{{K0S0,pi+}},pi-}}_Im"
+    );
+    let third = format!("{THIRD} 0 1 0.1 0 1 0.1");
+    let pairs = [
+        (format!("rho(770)0_mass 2 0.7 0\n{tie}"), tie),
+        (format!("{tie}\nrho(770)0_mass 2 0.7 0"), "rho(770)0_mass 2 0.7 0"),
+        ("rho(770)0_mass 0 0.7 0".into(), "rho(770)0_mass 2 0.7 0"),
+        (format!("{third}\n{THIRD} = 0.05 * D0{{K*(892)+{{K0S0,pi+}},pi-}}"), &tied_parts),
+        (format!("Branches {{ \"_3_pi#_Px\" }} # a \" and a {{\n{third}"), &third),
+    ];
+    for (written, plain) in pairs {
+        let expected = model(&format!("{TWO_CHAINS}{plain}"));
+        assert!(expected.is_some(), "{plain}");
+        assert_eq!(model(&format!("{TWO_CHAINS}{written}")), expected, "{written}");
+    }
+}
+
+#[test]
+fn no_line_of_ampgens_options_is_lost_in_silence() {
+    let refused = [
+        ("D0{K*(892)bar-{K0S0,pi-}, pi+} 0 1 0.1 0 1 0.1", "is no decay"),
+        ("D0{K*(892)bar-{K0S0,pi-},pi+}_Im 0 1 0.1", "write both parts"),
+        ("D0{K*(892)bar-[BL]{K0S0,pi-},pi+} 0 1 0.1 0 1 0.1", "BW.BL"),
+        ("Branches {", "line 4"),
+        ("CouplingConstant::Coordinates = polar", "with an `=`"),
+        ("rho(770)0_mass 0.7", "write a flag"),
+        ("Conj 1", "`Conj`"),
+    ];
+    for (line, words) in refused {
+        assert!(refusal(&format!("{TWO_CHAINS}{line}")).contains(words), "{line}");
+    }
+    for name in ["DO{K*(892)bar-{K0S0,pi-},pi+}", "rho(770)_mass"] {
+        let imported = import(&format!("{TWO_CHAINS}{name} 2 1 0"));
+        assert!(imported.is_ok_and(|imported| imported.warnings.concat().contains(name)), "{name}");
+    }
+}
+
+#[test]
+fn the_fixed_chain_is_found_by_its_name_and_from_the_end() {
+    let text = include_str!("../../../tests/foreign/tf-pwa/options/no_top_or_finals/config.yml");
+    let with_fixed = |chain: &str| model(&format!("{text}constrains: {{decay: {{fix_chain_idx: {chain}}}}}"));
+    assert!(with_fixed("1").is_some() && with_fixed("1") != with_fixed("0"));
+    assert_eq!(
+        [with_fixed("Ks"), with_fixed("-1"), with_fixed("2")],
+        [with_fixed("1"), with_fixed("1"), None]
+    );
+}

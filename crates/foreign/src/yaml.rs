@@ -149,6 +149,11 @@ pub(crate) fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> 
     value.as_object().into_iter().flatten()
 }
 
+/// Joins some maps into one. Of a repeated key the last value counts, in the first one's place.
+pub(crate) fn merged<'a>(maps: impl IntoIterator<Item = &'a Value>) -> Value {
+    maps.into_iter().flat_map(entries).map(|(key, value)| (key.clone(), value.clone())).collect()
+}
+
 /// Lists the values that a list or a map holds.
 pub(crate) fn children(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten().chain(entries(value).map(|(_, child)| child))

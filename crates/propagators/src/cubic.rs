@@ -54,8 +54,8 @@ impl Cardinals {
         Some(Self { curvatures: left.lu().solve(&right)?, knots })
     }
 
-    /// Each cardinal function at `x`. A cubic must not be extrapolated, so beyond the knots each is `outside`.
-    pub(crate) fn at(&self, x: &Column, outside: f64) -> Vec<Jet> {
+    /// Each cardinal function at `x`. Beyond the knots each is `outside`, or without that goes on as its end piece.
+    pub(crate) fn at(&self, x: &Column, outside: Option<f64>) -> Vec<Jet> {
         let knots = &self.knots;
         let last = self.knots.len() - 1;
         let locate = |x: &f64| {
@@ -63,7 +63,7 @@ impl Cardinals {
             let step = knots[k + 1] - knots[k];
             let inside = (knots[0] - SLACK..=knots[last] + SLACK).contains(x);
             let t = (x - knots[k]) / step;
-            let shares = if inside { [1.0 - t, t] } else { [outside; 2] };
+            let shares = outside.filter(|_| !inside).map_or([1.0 - t, t], |outside| [outside; 2]);
             (k, shares.map(|share| (share, (share * share - 1.0) * share * step * step / 6.0)))
         };
         let places: Vec<_> = x.lanes().iter().map(locate).collect();

@@ -48,9 +48,15 @@ impl Site {
         Err(LineshapeError::WrongWave { needed, particles: self.particles, l: self.l })
     }
 
-    /// Keeps a mass 1 MeV clear of the threshold, where a normalisation would vanish.
     pub(crate) fn above_threshold(&self, parameter: ParameterId) -> Limit {
-        Limit { parameter, range: [self.range[0] + 1e-3, f64::INFINITY] }
+        Limit::above(parameter, self.range[0])
+    }
+}
+
+impl Limit {
+    /// Keeps a mass 1 MeV clear of a threshold, where a normalisation would vanish.
+    pub(crate) fn above(parameter: ParameterId, threshold: f64) -> Self {
+        Self { parameter, range: [threshold + 1e-3, f64::INFINITY] }
     }
 }
 

@@ -17,6 +17,8 @@ const REFUSED_MODIFIERS: [&str; 5] = ["NoSym", "Inco", "BgSpin0", "P1", "P2"];
 pub(super) struct ChainFactors {
     pub(super) weight: f64,
     pub(super) spin_factor: Option<SpinFactor>,
+    /// The shared couplings that hold the factors which float.
+    pub(super) times: Vec<String>,
     /// The final particles that no leaf has taken yet, each with its label.
     pub(super) unused: Vec<(&'static str, String)>,
 }
@@ -80,6 +82,12 @@ impl<'a> Translation<'a> {
                 {
                     return Err(format!(
                         "the modifier `{modifier}` of `{}` is not one that argand knows",
+                        node.name
+                    ));
+                }
+                None if *modifier == "BL" => {
+                    return Err(format!(
+                        "`BL` of `{}` is no lineshape by itself; write `BW.BL` or `FormFactor.BL`",
                         node.name
                     ));
                 }
@@ -158,12 +166,13 @@ impl<'a> Translation<'a> {
             let name = self.lineshape_name(state, lineshape);
             let shape = self.shape(state, &name)?;
             factors.weight *= shape.constant;
+            factors.times.extend(shape.floating_factor);
             factors.add_barrier(shape.barrier, l);
             let resonance = Resonance {
                 jp: SpinParity { twice_spin: 2 * state.spin, parity }.to_string(),
                 lineshape: shape.lineshape,
                 barrier: Some(shape.barrier).filter(|form| *form != BarrierForm::Plain),
-                radius: self.of_state(state, "radius")?,
+                radius: self.radius(state)?,
                 width_l: None,
             };
             self.draft.section.resonance(state.name, &name.text(), resonance)

@@ -1,8 +1,7 @@
 //! AmpGen's lineshapes, each of which includes its barrier and often a constant.
 
-use std::f64::consts::{PI, SQRT_2};
-
-use argand_propagators::{BarrierForm, FocusKMatrix, GounarisSakurai, PipiKMatrix, breakup_squared_text};
+use argand_core::Expression;
+use argand_propagators::{BarrierForm, FocusKMatrix, PipiKMatrix, breakup_squared_text};
 use serde_json::{Value, json};
 
 use super::Translation;
@@ -31,6 +30,8 @@ pub(super) struct Shape {
     pub(super) lineshape: Value,
     pub(super) barrier: BarrierForm,
     pub(super) constant: f64,
+    /// The shared coupling that holds the constant instead, if that depends on floating parameters.
+    pub(super) floating_factor: Option<String>,
 }
 
 impl LineshapeName<'_> {
@@ -43,10 +44,17 @@ impl LineshapeName<'_> {
     }
 }
 
-/// Returns the constant κ that most resonances carry.
-fn normalisation(mass: f64, width: f64) -> f64 {
-    let gamma = mass * mass.hypot(width);
-    (2.0 * SQRT_2 * mass * width * gamma / (PI * (mass * mass + gamma).sqrt())).sqrt()
+/// Writes the constant κ that most resonances carry.
+fn normalisation_text(mass: &str, width: &str) -> String {
+    let gamma = format!("{mass}*sqrt({mass}^2 + {width}^2)");
+    format!("sqrt(2*sqrt(2)*{mass}*{width}*{gamma}/(pi*sqrt({mass}^2 + {gamma})))")
+}
+
+/// Writes 1 + dΓ₀/m₀, which argand's Gounaris-Sakurai form has in its numerator and AmpGen's lacks.
+fn numerator_text(mass: &str, width: &str, pion: f64) -> String {
+    let q0 = format!("sqrt({mass}^2/4 - {pion}^2)");
+    let logarithm = format!("log(({mass} + 2*{q0})/(2*{pion}))");
+    format!("(1 + ((3*{logarithm} - {mass}/{q0})*{pion}^2/{q0}^2 + {mass}/(2*{q0}))/pi*{width}/{mass})")
 }
 
 fn fixed_coupling(value: f64) -> Value {
@@ -67,7 +75,7 @@ impl<'a> Translation<'a> {
         let usual =
             if state.name.starts_with("NonRes") || state.width < NARROWEST { "FormFactor" } else { "BW" };
         let mut parts = Vec::from_iter(written.unwrap_or(usual).split('.'));
-        let kind = if parts[0] == "BL" { usual } else { parts.remove(0) };
+        let kind = parts.remove(0);
         let by_default = parts.is_empty() && self.options.word("Particle::DefaultModifier") == Some("BL");
         LineshapeName {
             kind,
@@ -88,14 +96,12 @@ impl<'a> Translation<'a> {
         }))
     }
 
-    /// Returns the keys of a state's mass and width, and their values.
-    fn pole(&mut self, state: &'static TableState) -> Result<(Value, [f64; 2]), String> {
-        let mass = self.pole_parameter(state, "mass", state.mass)?;
-        let width = self.pole_parameter(state, "width", state.width)?;
-        Ok((
-            json!({"mass": mass, "width": width}),
-            [mass, width].map(|parameter| self.draft.parameters[parameter].value),
-        ))
+    /// Returns a state's mass and width.
+    fn pole(&mut self, state: &'static TableState) -> Result<[ParameterRef; 2], String> {
+        Ok([
+            self.pole_parameter(state, "mass", state.mass)?,
+            self.pole_parameter(state, "width", state.width)?,
+        ])
     }
 
     /// Makes one of the lineshapes that carry κ.
@@ -104,9 +110,12 @@ impl<'a> Translation<'a> {
         state: &'static TableState,
         name: &LineshapeName<'_>,
     ) -> Result<Option<Shape>, String> {
-        let (mut keys, [mass, width]) = self.pole(state)?;
+        let pole = self.pole(state)?;
+        let mut keys = json!({"mass": pole[0], "width": pole[1]});
+        let [mass, width] = pole.map(|parameter| self.draft.parameters.in_expression(parameter));
+        let mut factor = normalisation_text(&mass, &width);
         let mut shape =
-            Shape { lineshape: Value::Null, barrier: name.barrier(), constant: normalisation(mass, width) };
+            Shape { lineshape: Value::Null, barrier: name.barrier(), constant: 1.0, floating_factor: None };
         let kind = match (name.kind, &name.modifiers[..]) {
             ("BW", []) => "breit_wigner",
             ("SBW", []) => {
@@ -115,7 +124,7 @@ impl<'a> Translation<'a> {
             }
             ("GounarisSakurai", [] | ["IncludeRadiusInWidth"]) => {
                 let pion = table::find("pi+")?.mass;
-                shape.constant /= GounarisSakurai::numerator(mass, width, pion);
+                factor = format!("{factor}/{}", numerator_text(&mass, &width, pion));
                 keys["dispersive_masses"] = json!([pion, pion]);
                 if name.modifiers.is_empty() {
                     keys["running_width"] = json!({"radius": 0});
@@ -131,10 +140,16 @@ impl<'a> Translation<'a> {
             }
             _ => return Ok(None),
         };
-        for key in ["mass", "width"] {
-            if self.of_state(state, key)?.is_some_and(|parameter| self.draft.parameters[parameter].is_free) {
-                self.remarks.note_rescaling(state.name);
-            }
+        if pole.iter().any(|parameter| self.draft.parameters[*parameter].is_free) {
+            let name = format!("kappa of {}[{}]", state.name, name.kind);
+            let parts = [Real { expression: Some(factor), ..Real::free(1.0) }, Real::fixed(0.0)];
+            let coupling = self.draft.parameters.coupling(&name, parts, true);
+            self.draft.section.couplings.insert(name.clone(), coupling);
+            shape.floating_factor = Some(name);
+        } else {
+            let factor = Expression::parse(&factor, &[])
+                .map_err(|error| format!("the pole of `{}`: {error}", state.name))?;
+            shape.constant = factor.evaluate(&[]).number();
         }
         Ok(Some(Shape { lineshape: json!({ kind: keys }), ..shape }))
     }
@@ -173,7 +188,8 @@ impl<'a> Translation<'a> {
 
     /// Makes a LASS form that has these sizes of the background and the resonance, or else the state's own.
     fn lass(&mut self, state: &'static TableState, sizes: Option<[f64; 2]>) -> Result<Value, String> {
-        let (mut keys, _) = self.pole(state)?;
+        let [mass, width] = self.pole(state)?;
+        let mut keys = json!({"mass": mass, "width": width});
         let stem = if sizes.is_some() { "LASS".into() } else { format!("{}::GLASS", state.name) };
         keys["a"] = json!(self.parameter(&format!("{stem}::a"), 2.07)?);
         keys["r"] = json!(self.parameter(&format!("{stem}::r"), 3.32)?);
@@ -318,12 +334,14 @@ impl<'a> Translation<'a> {
                 lineshape: "flat".into(),
                 barrier: name.barrier(),
                 constant: 1.0,
+                floating_factor: None,
             }),
             "BW" | "SBW" | "GounarisSakurai" | "GSpline" => self.resonant(state, name)?,
             _ => self.scalar(state, name)?.map(|lineshape| Shape {
                 lineshape,
                 barrier: BarrierForm::None,
                 constant: 1.0,
+                floating_factor: None,
             }),
         };
         shape.ok_or_else(|| {

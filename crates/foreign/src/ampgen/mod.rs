@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use argand_chains::SectionKind;
 use argand_core::exchanges;
 use argand_propagators::BarrierForm;
+use indexmap::IndexSet;
 pub(crate) use options::is_options;
 use serde_json::json;
 
@@ -106,6 +107,7 @@ pub(crate) fn import(source: &Source<'_>) -> Result<Imported, Refusal> {
     translation.add_components(&event_type);
     let decay = translation.add_decay(&event_type);
     translation.remarks.kept(decay);
+    translation.report_unused_parameters();
 
     let Translation { draft, remarks, .. } = translation;
     remarks.require_no_refusal()?;
@@ -150,16 +152,19 @@ impl<'a> Translation<'a> {
             ("CouplingConstant::AngularUnits", &["deg", "rad"]),
         ];
         for (key, known) in settings {
+            if self.options.ties.contains_key(key) {
+                self.remarks
+                    .refuse(format!("AmpGen does not read `{key}` with an `=`; remove that, or the line"));
+            }
             if let Some(word) = self.options.word(key).filter(|word| !known.contains(word)) {
                 self.remarks.refuse(format!("`{key} {word}` is not a setting that argand can follow"));
             }
         }
         let is_on = |words: &[String]| !matches!(words.first().map(String::as_str), Some("0" | "false"));
-        for (key, _) in
-            self.options.lines.iter().filter(|(key, words)| {
-                *key == "AddConj" && is_on(words) || key.starts_with("ParticleProperties")
-            })
-        {
+        for (key, _) in self.options.lines.iter().filter(|(key, words)| {
+            ["AddConj", "Conj", "GaussianConstraint"].contains(&key.as_str()) && is_on(words)
+                || key.starts_with("ParticleProperties")
+        }) {
             self.remarks.refuse(format!("`{key}` is not a setting that argand can follow"));
         }
     }
@@ -177,9 +182,8 @@ impl<'a> Translation<'a> {
         let finals = event_type.finals.iter().zip(event_type.labels());
         self.draft.decay.finals =
             finals.map(|(state, label)| Particle { label: Some(label), ..particle(state) }).collect();
-        let radius = self
-            .of_state(event_type.parent, "radius")?
-            .map_or(event_type.parent.radius().into(), |given| json!(given));
+        let radius =
+            self.radius(event_type.parent)?.map_or(event_type.parent.radius().into(), |given| json!(given));
         self.draft.section.conventions = Some(json!({
             "spin_factor": if self.is_canonical() { "legendre" } else { "covariant" },
             "parent_barrier": {"form": self.parent_barrier, "radius": radius},
@@ -196,12 +200,13 @@ impl<'a> Translation<'a> {
     ) -> Result<Component, String> {
         let unused = event_type.names().into_iter().zip(event_type.labels()).collect();
         let weight = (exchanges(&event_type.names()).len() as f64).sqrt().recip();
-        let mut factors = ChainFactors { weight, spin_factor: None, unused };
+        let mut factors = ChainFactors { weight, spin_factor: None, times: Vec::new(), unused };
         let text = self.chain_text(&chain.node, &mut factors)?;
         let mut component = Component {
             name: self.draft.section.unused_name(&chain.node.to_string()),
             only_chain: Some(WeightedChain { chain: text.to_string(), weight: factors.weight }),
             spin_factor: factors.spin_factor,
+            times: factors.times,
             ..Component::default()
         };
         if chain.lines.is_empty() {
@@ -230,11 +235,13 @@ impl<'a> Translation<'a> {
         let names = event_type.names();
         let mut expander = Expander::new(&lines, &names);
         let mut seen = HashSet::new();
-        let mut elsewhere = Vec::new();
+        let mut unused = IndexSet::<&str>::from_iter(lines.iter().map(|line| line.text));
         for line in lines.iter().filter(|line| line.node.name == parent) {
             let Some(mut chains) = self.remarks.kept(expander.expanded(&line.node, 0)) else { return };
             chains.retain(|chain| event_type.is_end_of(&chain.node));
-            elsewhere.extend(chains.is_empty().then_some(line.text));
+            for used in chains.iter().flat_map(|chain| chain.lines.iter().chain([&line.text])) {
+                unused.swap_remove(used);
+            }
             if seen.len() + chains.len() > MAX_CHAINS {
                 return self
                     .remarks
@@ -266,10 +273,10 @@ impl<'a> Translation<'a> {
                 "no line leads from `{parent}` to {}; check the event type",
                 names.join(" ")
             ));
-        } else if !elsewhere.is_empty() {
+        } else if !unused.is_empty() {
             self.remarks.warn(format!(
-                "these lines do not end in the final state, and are left out as in AmpGen: {}",
-                some_of(&elsewhere)
+                "these lines are in no chain from `{parent}` to the final state, and are left out as in AmpGen: {}",
+                some_of(&Vec::from_iter(unused))
             ));
         }
     }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::Source;
 use crate::remarks::Remarks;
@@ -21,17 +21,34 @@ pub(super) struct Options {
     imports: usize,
 }
 
-/// Splits a text into lines of words, without comments. A lone `{` continues a line until its `}`.
-fn statements(text: &str) -> Vec<Vec<&str>> {
+/// Splits a line into its words, without its comment. Quotes keep spaces and `#` in a word.
+fn words_of(line: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    for (index, part) in line.split('"').enumerate() {
+        if index % 2 == 1 {
+            words.push(part);
+            continue;
+        }
+        let before_comment = part.split('#').next().unwrap_or(part);
+        words.extend(before_comment.split_whitespace());
+        if before_comment != part {
+            break;
+        }
+    }
+    words
+}
+
+/// Splits a text into lines of words. A lone `{` continues a line until its `}`.
+fn statements(text: &str) -> Result<Vec<Vec<&str>>, String> {
     let mut statements = Vec::<Vec<&str>>::new();
-    let mut open = 0usize;
-    for line in text.lines().filter(|line| !line.starts_with('*')) {
+    let mut open = Vec::new();
+    for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.starts_with('*')) {
         let mut words = Vec::new();
-        let is_continued = open > 0;
-        for word in line.split('#').next().unwrap_or(line).split_whitespace() {
+        let is_continued = !open.is_empty();
+        for word in words_of(line) {
             match word {
-                "{" => open += 1,
-                "}" => open = open.saturating_sub(1),
+                "{" => open.push(number),
+                "}" => _ = open.pop(),
                 word => words.push(word),
             }
         }
@@ -40,7 +57,12 @@ fn statements(text: &str) -> Vec<Vec<&str>> {
             _ => statements.push(words),
         }
     }
-    statements
+    match open.first() {
+        Some(number) => {
+            Err(format!("line {number}: this `{{` is never closed; add its `}}`, with a space before it"))
+        }
+        None => Ok(statements),
+    }
 }
 
 /// Whether a text has a line that only AmpGen's options have.
@@ -58,18 +80,29 @@ pub(crate) fn is_options(text: &str) -> bool {
 impl Options {
     pub(super) fn read(source: &Source<'_>, remarks: &mut Remarks) -> Result<Self, String> {
         let mut options = Self::default();
-        options.add(source.text, source, remarks)?;
+        options.add(statements(source.text)?, source, remarks)?;
         Ok(options)
     }
 
-    fn add(&mut self, text: &str, source: &Source<'_>, remarks: &mut Remarks) -> Result<(), String> {
-        let owned = |words: &[&str]| words.iter().map(|word| word.trim_matches('"').to_owned()).collect();
-        for words in statements(text) {
+    fn add(
+        &mut self,
+        statements: Vec<Vec<&str>>,
+        source: &Source<'_>,
+        remarks: &mut Remarks,
+    ) -> Result<(), String> {
+        let owned = |words: &[&str]| words.iter().map(|word| (*word).to_owned()).collect();
+        for words in statements {
             match &words[..] {
                 [] => {}
-                ["Import", named, ..] => self.import(named.trim_matches('"'), source, remarks)?,
-                [name, "=", rest @ ..] => _ = self.ties.insert((*name).into(), owned(rest)),
-                [first, rest @ ..] => _ = self.lines.insert((*first).into(), owned(rest)),
+                ["Import", named, ..] => self.import(named, source, remarks)?,
+                [name, "=", rest @ ..] => {
+                    self.lines.swap_remove(*name);
+                    self.ties.insert((*name).into(), owned(rest));
+                }
+                [first, rest @ ..] => {
+                    self.ties.swap_remove(*first);
+                    self.lines.insert((*first).into(), owned(rest));
+                }
             }
             if self.lines.len() + self.ties.len() > MAX_LINES {
                 return Err(format!("the options have more than {MAX_LINES} lines, which is the limit"));
@@ -86,12 +119,16 @@ impl Options {
             ));
         }
         let below_root = ["$AMPGENROOT/", "${AMPGENROOT}/"].iter().find_map(|root| named.strip_prefix(root));
+        let below_root = below_root.map(|below| below.trim_start_matches('/'));
         let path: PathBuf = match below_root.zip(source.options.ampgen_root.as_ref()) {
             Some((below, root)) => root.join(below),
             None => source.locate(Path::new(below_root.unwrap_or(named))),
         };
         match (source.read)(&path) {
-            Ok(text) => self.add(&text, source, remarks),
+            Ok(text) => {
+                let statements = statements(&text).map_err(|fault| format!("{}, {fault}", path.display()))?;
+                self.add(statements, source, remarks)
+            }
             Err(_) if below_root == Some("options/kMatrix.opt") => {
                 remarks.note(format!("`{named}` was not found, so the ππ K-matrix has the constants that AmpGen is released with"));
                 Ok(())
@@ -110,9 +147,9 @@ impl Options {
         self.words(key).first().map(String::as_str)
     }
 
-    /// Lists the decays that have a coupling. Ties to its two parts are enough.
-    pub(super) fn decays(&self) -> indexmap::IndexSet<&str> {
-        let keys = self.lines.keys().chain(self.ties.keys());
-        keys.map(|key| key.strip_suffix("_Re").unwrap_or(key)).filter(|key| key.ends_with('}')).collect()
+    /// Lists the decays that have a coupling, and what may be a damaged one. Ties to its two parts are enough.
+    pub(super) fn decays(&self) -> IndexSet<&str> {
+        let keys = self.lines.keys().chain(self.ties.keys()).filter(|key| key.contains(['{', '}']));
+        keys.map(|key| key.strip_suffix("_Re").or(key.strip_suffix("_Im")).unwrap_or(key)).collect()
     }
 }

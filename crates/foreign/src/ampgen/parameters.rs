@@ -6,22 +6,25 @@ use argand_core::Expression;
 use argand_propagators::number_text;
 
 use super::Translation;
-use super::table::TableState;
+use super::table::{self, TableState};
 use crate::parameters::{Coupling, ParameterRef, Real};
+use crate::remarks::some_of;
 
 /// A tie may follow so many others, which also ends any circle.
 const MAX_TIES: usize = 16;
-const FUNCTIONS: [&str; 9] = ["sqrt", "exp", "log", "sin", "cos", "tan", "asin", "acos", "atan"];
+/// A radius below this, in GeV⁻¹, was probably meant in MeV⁻¹.
+const SMALLEST_RADIUS: f64 = 0.02;
+const FUNCTIONS: [&str; 10] = ["abs", "sqrt", "exp", "log", "sin", "cos", "tan", "asin", "acos", "atan"];
 
 fn number(word: &str) -> Option<f64> {
-    if word.eq_ignore_ascii_case("pi") {
+    if word.eq_ignore_ascii_case("pi") || word == "M_PI" {
         Some(PI)
     } else {
         word.parse().ok().filter(|number: &f64| number.is_finite())
     }
 }
 
-/// Reads `flag value step [min max]`, or a value alone.
+/// Reads `flag value step [min max]`. Minuit keeps a parameter fixed if its step is zero.
 fn real(name: &str, words: &[String]) -> Result<Real, String> {
     let unreadable = || {
         format!(
@@ -29,12 +32,8 @@ fn real(name: &str, words: &[String]) -> Result<Real, String> {
             words.join(" ")
         )
     };
-    let (flag, numbers) = match words {
-        [] => return Err(unreadable()),
-        [_] => ("Fix", words),
-        [flag, numbers @ ..] => (flag.as_str(), numbers),
-    };
-    let is_free = match flag {
+    let (flag, numbers) = words.split_first().ok_or_else(unreadable)?;
+    let is_flagged_free = match flag.as_str() {
         "0" | "Free" => true,
         "1" | "Hide" | "2" | "Fix" | "3" | "CompileTimeConstant" => false,
         "4" | "Blind" => {
@@ -44,9 +43,13 @@ fn real(name: &str, words: &[String]) -> Result<Real, String> {
         }
         _ => return Err(unreadable()),
     };
-    match Option::<Vec<f64>>::from_iter(numbers.iter().map(|word| number(word))).ok_or_else(unreadable)?[..] {
-        [value] | [value, _] | [value, _, 0.0, 0.0] => Ok(Real { is_free, ..Real::fixed(value) }),
-        [value, _, min, max] => Ok(Real { is_free, min: Some(min), max: Some(max), ..Real::fixed(value) }),
+    let numbers =
+        Option::<Vec<f64>>::from_iter(numbers.iter().map(|word| number(word))).ok_or_else(unreadable)?;
+    let [value, step, ref bounds @ ..] = numbers[..] else { return Err(unreadable()) };
+    let real = Real { is_free: is_flagged_free && step != 0.0, ..Real::fixed(value) };
+    match *bounds {
+        [] | [0.0, 0.0] => Ok(real),
+        [min, max] => Ok(Real { min: Some(min), max: Some(max), ..real }),
         _ => Err(unreadable()),
     }
 }
@@ -88,7 +91,7 @@ impl Translation<'_> {
                 in_numbers.push(text);
                 continue;
             }
-            let other = self.found(word, depth + 1)?.ok_or_else(|| format!("`{name}` is tied to `{word}`, which the options do not give; put spaces between all the words of a tie"))?;
+            let other = self.found(word, depth + 1)?.ok_or_else(|| format!("`{name}` is tied to `{word}`, which is no parameter of the options and no function that argand knows; check it, and put spaces between all the words of a tie"))?;
             let other_unit = self.unit(word);
             if words.len() == 1 && other_unit == unit {
                 return Ok(other);
@@ -110,6 +113,41 @@ impl Translation<'_> {
         Ok(self.draft.parameters.add(name, tied))
     }
 
+    /// Writes the tie of one part of a coupling that is tied as a whole, to a real multiple of another.
+    fn part_of_tied_coupling(&self, name: &str) -> Option<Result<Vec<String>, String>> {
+        let (decay, part) = name.rsplit_once('_').filter(|(_, part)| ["Re", "Im"].contains(part))?;
+        let mut words = self.options.ties.get(decay)?.clone();
+        let couplings = Vec::from_iter((0..words.len()).filter(|position| words[*position].ends_with('}')));
+        let is_product = words.iter().skip(1).all(|word| !["+", "-", "^", "(", ")"].contains(&word.as_str()));
+        Some(match couplings[..] {
+            [position] if is_product && (position == 0 || words[position - 1] != "/") => {
+                words[position] += &format!("_{part}");
+                Ok(if part == "Im" && self.is_polar() { vec![words.remove(position)] } else { words })
+            }
+            _ => Err(format!(
+                "`{decay}` can be tied only to a real multiple of another coupling; tie its `_Re` and `_Im`"
+            )),
+        })
+    }
+
+    /// Warns of the parameters that nothing has used, though they float or seem to be a misspelt state's.
+    pub(super) fn report_unused_parameters(&mut self) {
+        let is_of_unknown_state = |name: &str| {
+            name.rsplit_once('_').is_some_and(|(state, key)| {
+                ["mass", "width", "radius"].contains(&key) && !state.starts_with("IS_p") && !table::has(state)
+            })
+        };
+        let is_unused = |(name, words): &(&String, &Vec<String>)| {
+            let matters = is_of_unknown_state(name) || real(name, words).is_ok_and(|real| real.is_free);
+            matters && !name.contains('{') && self.draft.parameters.find(name).is_none()
+        };
+        let unused = Vec::from_iter(self.options.lines.iter().filter(is_unused).map(|(name, _)| name));
+        if !unused.is_empty() {
+            self.remarks
+                .warn(format!("nothing uses {}, here or in AmpGen; check the spelling", some_of(&unused)));
+        }
+    }
+
     fn found(&mut self, name: &str, depth: usize) -> Result<Option<ParameterRef>, String> {
         if let Some(known) = self.draft.parameters.find(name) {
             return Ok(Some(known));
@@ -122,8 +160,8 @@ impl Translation<'_> {
                 self.draft.parameters.add(name, Real { value: real.value * unit, min, max, ..real }),
             ));
         }
-        let options = self.options;
-        options.ties.get(name).map(|words| self.tie(name, words, depth)).transpose()
+        let words = self.options.ties.get(name).cloned().map(Ok).or_else(|| self.part_of_tied_coupling(name));
+        words.map(|words| self.tie(name, &words?, depth)).transpose()
     }
 
     /// Returns a parameter if the options give it.
@@ -156,6 +194,20 @@ impl Translation<'_> {
             None => self.given(&format!("{}_{key}", state.conjugate().name)),
             own => Ok(own),
         }
+    }
+
+    /// Returns a state's radius if the options give it.
+    pub(super) fn radius(&mut self, state: &'static TableState) -> Result<Option<ParameterRef>, String> {
+        let radius = self.of_state(state, "radius")?;
+        if radius.is_some_and(|radius| {
+            (f64::MIN_POSITIVE..SMALLEST_RADIUS).contains(&self.draft.parameters[radius].value)
+        }) {
+            self.remarks.warn(format!(
+                "the radius of `{}` seems to be in MeV⁻¹, but is taken in GeV⁻¹, as in AmpGen",
+                state.name
+            ));
+        }
+        Ok(radius)
     }
 
     pub(super) fn coupling(&mut self, decay: &str) -> Result<Coupling, String> {

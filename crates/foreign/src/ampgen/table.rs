@@ -49,6 +49,10 @@ static TABLE: LazyLock<Vec<TableState>> = LazyLock::new(|| {
     include_str!("particles.csv").lines().filter_map(state).collect()
 });
 
+pub(super) fn has(name: &str) -> bool {
+    TABLE.iter().any(|state| state.name == name)
+}
+
 pub(super) fn find(name: &str) -> Result<&'static TableState, String> {
     TABLE.iter().find(|state| state.name == name).ok_or_else(|| {
         let names = Vec::from_iter(TABLE.iter().map(|state| state.name));

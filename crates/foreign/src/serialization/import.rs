@@ -16,7 +16,7 @@ use crate::draft::{
 use crate::parameters::Real;
 use crate::particles::{distinct_particle, label, parity_of};
 use crate::remarks::{Refusal, Remarks, some_of};
-use crate::{Format, Imported, Source};
+use crate::{Format, Imported, Source, yaml};
 
 /// argand gives a particle all its helicities only if it has a mass. This one, in GeV, changes nothing else.
 const NEGLIGIBLE_MASS: f64 = 1e-7;
@@ -58,6 +58,12 @@ fn choose(workspace: &Workspace, wanted: Option<&str>) -> Result<Distribution, S
             .position(|name| *name == wanted)
             .ok_or_else(|| format!("the file has no distribution `{wanted}`; {}", hint(wanted, &names)))?,
     };
+    let kind = &workspace.distributions[index]["type"];
+    if kind != "HadronicUnpolarizedIntensity" {
+        return Err(format!(
+            "the type {kind} is not one that argand can import, which is `HadronicUnpolarizedIntensity`"
+        ));
+    }
     typed_at(&JsonPath::of(&["distributions"]).index(index), &workspace.distributions[index])
         .map_err(|fault| format!("{}: {}", fault.place, fault.message))
 }
@@ -87,7 +93,7 @@ pub(crate) fn import(source: &Source<'_>) -> Result<Imported, Refusal> {
     })
 }
 
-impl Translation<'_> {
+impl<'a> Translation<'a> {
     /// Finds a particle's mass, which the old layout has beside its spin and the current one in a domain.
     fn mass(&self, state: &State) -> Result<f64, String> {
         let in_domain = |domain: &Value| {
@@ -138,10 +144,6 @@ impl Translation<'_> {
     }
 
     fn add_decay(&mut self) -> Result<(), String> {
-        if self.distribution.kind != "HadronicUnpolarizedIntensity" {
-            self.remarks
-                .refuse(format!("the type `{}` is not one that argand can import", self.distribution.kind));
-        }
         let kinematics = &self.distribution.decay_description.kinematics;
         if kinematics.final_state.len() != 3 {
             return Err(format!(
@@ -182,10 +184,16 @@ impl Translation<'_> {
             }
             ("helicity", _, Some(pair)) => Ok((WaveName::Helicities(pair), None)),
             ("parity", _, Some(pair)) => {
-                let is_odd = vertex
-                    .parity_factor
-                    .as_ref()
-                    .is_some_and(|factor| factor == "-" || factor == "-1" || factor.as_f64() == Some(-1.0));
+                let written = vertex.parity_factor.clone().unwrap_or_default();
+                let is_odd = match (written.as_str().map(str::trim), yaml::number(&written)) {
+                    (Some("-" | "−"), _) | (_, Some(-1.0)) => true,
+                    (Some("+"), _) | (_, Some(1.0)) => false,
+                    _ => {
+                        return Err(format!(
+                            "a `parity` vertex has the `parity_factor` {written}; write \"+\" or \"-\""
+                        ));
+                    }
+                };
                 let factor = if is_odd && pair != [HalfInteger(0); 2] { -1 } else { 1 };
                 Ok((WaveName::Helicities(pair), Some(factor * parity_of((mother - first - second) / 2))))
             }
@@ -299,14 +307,18 @@ impl Translation<'_> {
     }
 
     /// Returns the sign between two chains if they are one term with two identical particles exchanged.
-    fn exchange_sign(&self, first: &Chain, second: &Chain) -> Option<f64> {
+    fn exchange_sign(&self, first: &'a Chain, second: &'a Chain) -> Option<f64> {
         let bachelor = |chain: &Chain| {
             let mut finals = self.distribution.decay_description.kinematics.final_state.iter();
             finals.find(|state| chain.topology[1] == state.index).map(|state| &state.name)
         };
+        // Each pair's function may have a name of its own.
+        let resonances = |chain: &'a Chain| {
+            let propagators = chain.propagators.iter();
+            Vec::from_iter(propagators.map(|one| (one.spin, self.functions.lineshape(&one.parametrization))))
+        };
         let is_exchange = first.name == second.name
-            && first.propagators == second.propagators
-            && first.topology != second.topology
+            && resonances(first) == resonances(second)
             && bachelor(first) == bachelor(second);
         [1.0, -1.0].into_iter().find(|sign| is_exchange && first.weight.0 == second.weight.0 * sign)
     }
@@ -318,17 +330,24 @@ impl Translation<'_> {
                 .remarks
                 .refuse(format!("the model has more than {MAX_CHAINS} chains, which is the limit"));
         }
-        let mut terms = Vec::<(&Chain, Vec<WeightedChain>)>::new();
+        // Each term has the chains that are exchanges of each other, as the file and as the model write them.
+        let mut terms = Vec::<(Vec<&Chain>, Vec<WeightedChain>)>::new();
         for chain in chains {
             let written = self.chain(chain);
             let Some(written) = self.remarks.kept(written) else { continue };
-            match terms.iter_mut().find_map(|(first, all)| {
-                Some((self.exchange_sign(first, chain).filter(|_| all.len() == 1)?, all))
-            }) {
-                Some((sign, all)) => all.push(WeightedChain { weight: sign * written.weight, ..written }),
-                None => terms.push((chain, vec![written])),
+            let with_sign = terms.iter_mut().find_map(|term| {
+                let is_new = term.0.iter().all(|other| other.topology != chain.topology);
+                Some((self.exchange_sign(term.0[0], chain).filter(|_| is_new)?, term))
+            });
+            match with_sign {
+                Some((sign, (members, all))) => {
+                    members.push(chain);
+                    all.push(WeightedChain { weight: sign * written.weight, ..written });
+                }
+                None => terms.push((vec![chain], vec![written])),
             }
         }
+        let terms = Vec::from_iter(terms.into_iter().map(|(members, written)| (members[0], written)));
         let mut groups = IndexMap::<&str, Vec<String>>::new();
         for (chain, written) in &terms {
             let members = groups.entry(&chain.name).or_default();

@@ -106,8 +106,6 @@ pub(super) struct Momentum {
 #[derive(Debug, Deserialize)]
 pub(super) struct Distribution {
     pub(super) name: String,
-    #[serde(rename = "type")]
-    pub(super) kind: String,
     pub(super) decay_description: DecayDescription,
     #[serde(default)]
     pub(super) variables: Vec<NodeVariables>,
@@ -148,7 +146,7 @@ pub(super) struct Chain {
     pub(super) vertices: Vec<Vertex>,
 }
 
-#[derive(Debug, PartialEq, Deserialize)]
+#[derive(Debug, Deserialize)]
 pub(super) struct Propagator {
     pub(super) spin: Spin,
     pub(super) parametrization: String,

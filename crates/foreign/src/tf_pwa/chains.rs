@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use argand_chains::{OrbitalWave, combinations};
 use argand_core::HalfInteger;
 use argand_propagators::HIGHEST_L;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::states::States;
 use super::variables::in_variable_name;
@@ -38,6 +38,13 @@ impl Mode {
 
     pub(super) fn is_weak(&self) -> bool {
         yaml::is_set(&self.options["p_break"])
+    }
+
+    /// Whether the masses that the configuration gives leave no room for it.
+    fn is_below_threshold(&self, states: &States) -> bool {
+        let [mother, first, second] = [&self.mother, &self.daughters[0], &self.daughters[1]]
+            .map(|name| states.get(name).mass().unwrap_or(f64::NAN));
+        mother < first + second
     }
 
     fn listed_wave(&self, pair: &Value) -> Result<OrbitalWave, String> {
@@ -153,9 +160,6 @@ struct OpenChain<'a> {
 impl Decays {
     fn add(&mut self, slot: &str, written: &Value, states: &States) -> Result<(), String> {
         let items = yaml::items(written);
-        let options = Map::from_iter(
-            items.iter().flat_map(yaml::entries).map(|(key, value)| (key.clone(), value.clone())),
-        );
         let names = Vec::from_iter(items.iter().filter_map(Value::as_str));
         let [first, second] = names[..] else {
             return Err(format!(
@@ -174,7 +178,10 @@ impl Decays {
         {
             let daughters = [first, second];
             if !self.0.iter().any(|known| known.mother == mother && known.daughters == daughters) {
-                self.0.push(Mode { mother, daughters, options: options.clone().into() });
+                let of_daughters = daughters.iter().map(|name| &states.get(name).keys["production_params"]);
+                let of_mother = &states.get(&mother).keys["decay_params"];
+                let options = yaml::merged(of_daughters.chain([of_mother]).chain(items));
+                self.0.push(Mode { mother, daughters, options });
             }
         }
         Ok(())
@@ -227,8 +234,14 @@ impl Decays {
         Err(format!("the modes of `decay` can be combined in more than {MAX_STEPS} ways, which is the limit"))
     }
 
-    /// Lists the model's chains. As in TF-PWA, one is dropped if it has a vertex without any wave.
-    pub(super) fn chains<'a>(&'a self, states: &'a States, remarks: &mut Remarks) -> Vec<Chain<'a>> {
+    /// Lists the model's chains. As in TF-PWA, one is dropped if it has a vertex without any wave, or one
+    /// below its threshold if `cuts` say so.
+    pub(super) fn chains<'a>(
+        &'a self,
+        states: &'a States,
+        cuts: &Value,
+        remarks: &mut Remarks,
+    ) -> Vec<Chain<'a>> {
         let mut chains = remarks.kept(self.complete_chains(states)).unwrap_or_default();
         if chains.len() > MAX_CHAINS {
             remarks.refuse(format!("the model has more than {MAX_CHAINS} chains, which is the limit"));
@@ -240,6 +253,16 @@ impl Decays {
             remarks.warn(format!("`{}` has no allowed wave, so `{}` is left out, as it is in TF-PWA; check the spins, parities and `p_break`", closed.title(), chain.title()));
             false
         });
+        for cut in yaml::items(cuts).iter().filter(|cut| *cut != "ls_cut") {
+            if cut != "mass_cut" {
+                remarks.refuse(format!("`data.decay_chain_cut` has {cut}, which is not one of TF-PWA's own"));
+            }
+            for chain in
+                chains.extract_if(.., |chain| chain.modes.iter().any(|mode| mode.is_below_threshold(states)))
+            {
+                remarks.note(format!("`mass_cut` leaves out `{}`", chain.title()));
+            }
+        }
         if chains.is_empty() {
             remarks.refuse("no chain leads from `$top` to `$finals`; check the names in `decay`");
         }

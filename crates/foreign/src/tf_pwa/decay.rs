@@ -143,19 +143,37 @@ impl Translation<'_> {
     /// Refuses the settings under which TF-PWA does not turn the final particles' spins into a common frame.
     fn check_alignment(&mut self) {
         let data = &self.config["data"];
-        let has_spin = |name: &str| {
+        let has_spin = |name: &&String| {
             self.states.get(name).spin_parity().is_ok_and(|spin_parity| spin_parity.twice_spin > 0)
         };
-        let Some(spinning) = self.states.finals.iter().find(|name| has_spin(name)) else { return };
-        let is_from_centre = data["align_ref"] == "center_mass";
+        let spinning = Vec::from_iter(self.states.finals.iter().filter(has_spin));
+        let Some(first) = spinning.first() else { return };
         if data["r_boost"] == false {
-            self.remarks.refuse(format!("`r_boost: False` aligns the spin of `{spinning}` only roughly, which argand cannot imitate; set it to True, and fit again"));
+            self.remarks.refuse(format!("`r_boost: False` aligns the spin of `{first}` only roughly, which argand cannot imitate; set it to True, and fit again"));
         }
-        if yaml::is_set(&data["identical_particles"]) && !is_from_centre {
-            self.remarks.refuse("`identical_particles` beside particles with spin is right only with `align_ref: center_mass`; set that, and fit again");
+        let has_photon = self.draft.decay.finals.iter().any(|particle| particle.particle == "gamma");
+        if data["align_ref"] == "center_mass" {
+            if has_photon {
+                self.remarks.refuse("`align_ref: center_mass` is wrong for a photon, which argand cannot imitate; remove it, and fit again");
+            } else if !yaml::is_set(&data["center_mass"]) {
+                self.remarks.warn("without `center_mass: True`, TF-PWA's `align_ref: center_mass` is right only for a parent at rest; the model has that amplitude in every frame");
+            }
+            return;
         }
-        if is_from_centre && self.draft.decay.finals.iter().any(|particle| particle.particle == "gamma") {
-            self.remarks.refuse("`align_ref: center_mass` is wrong for a photon, which argand cannot imitate; remove it, and fit again");
+        // By default a spin refers to the first chain in which the parent itself emits the particle, if there is one.
+        // That frame is the same after an exchange of other particles.
+        let identical = Vec::from_iter(yaml::children(&data["identical_particles"]).flat_map(yaml::items));
+        let has_steady_frame = |name: &&&String| {
+            identical.iter().all(|listed| listed.as_str() != Some(name))
+                && self.decays.modes_of(&self.states.top).any(|mode| mode.daughters.contains(name))
+        };
+        if let Some(name) = spinning.iter().find(|name| !identical.is_empty() && !has_steady_frame(name)) {
+            let remedy = if has_photon {
+                "no setting mends that beside a photon, so write the model anew"
+            } else {
+                "set `align_ref: center_mass` and `center_mass: True`, and fit again"
+            };
+            self.remarks.refuse(format!("TF-PWA does not align the spin of `{name}` when it exchanges the `identical_particles`; {remedy}"));
         }
     }
 

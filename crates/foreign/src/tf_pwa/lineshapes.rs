@@ -23,7 +23,7 @@ const OF_VERTEX: [&str; 3] = ["q0", "l", "d"];
 pub(super) fn keeps_mass(state: State<'_>) -> bool {
     match state.model() {
         "one" | "exp" | "exp_com" | "spline_c" | "spline_c_idx" => false,
-        "BWR" => !state.keys["width"].is_null(),
+        "BWR" | "BWR2" | "GS_rho" => !state.keys["width"].is_null(),
         _ => true,
     }
 }
@@ -92,6 +92,10 @@ impl Translation<'_> {
         ))
     }
 
+    fn constant_width(&mut self, state: State<'_>) -> Result<Value, String> {
+        Ok(json!({"constant_width": self.pole(state)?}))
+    }
+
     /// Makes the Breit-Wigner with a running width, or with this `sign` in front of its imaginary part.
     fn running_breit_wigner(&mut self, site: Site<'_>, sign: char) -> Result<Value, String> {
         let Site { state, mode, l, .. } = site;
@@ -115,7 +119,7 @@ impl Translation<'_> {
         )
     }
 
-    fn flatte(&mut self, state: State<'_>, sign: char) -> Result<Value, String> {
+    fn flatte(&mut self, state: State<'_>, usual_sign: f64) -> Result<Value, String> {
         let mut formula =
             json!({"expression": "", "where": {}, "mass": self.pole_variable(state, PoleKey::Mass)?});
         let mut terms = Vec::new();
@@ -124,14 +128,16 @@ impl Translation<'_> {
                 return Err(format!("`mass_list` of `{}` must hold pairs of masses", state.name));
             };
             let key = format!("g_{index}");
-            formula[&key] = json!(match state.number(&key)? {
-                Some(given) => self.variable(&format!("{}_{key}", state.name), Real::fixed(given)),
-                None => self.shape_variable(state, &key, 0.5),
-            });
+            formula[&key] = json!(self.given_or_floating(state, &key, 0.5)?);
             formula["where"][format!("q_{index}")] =
                 format!("sqrt{}", breakup_squared_text("s", [first, second])).into();
             terms.push(format!("{key}*q_{index}"));
         }
+        let sign = match state.number("im_sign")?.unwrap_or(usual_sign) {
+            1.0 => '+',
+            -1.0 => '-',
+            _ => return Err(format!("`im_sign` of `{}` must be 1 or -1", state.name)),
+        };
         formula["expression"] = format!("1/(mass^2 - s {sign} i*mass*({})/m)", terms.join(" + ")).into();
         Ok(json!({ "formula": formula }))
     }
@@ -174,12 +180,11 @@ impl Translation<'_> {
         }
         let has_free_ends = yaml::is_set(&state.keys["with_bound"]);
         let count = if has_free_ends { knots.len() } else { knots.len() - 2 };
-        let fixed = state
-            .number("fix_idx")?
-            .filter(|index| *index >= 0.0)
-            .map_or(knots.len() / 2 - 1, |index| index as usize);
+        let given = state.number("fix_idx")?.filter(|index| *index >= 0.0);
+        let fixed = given.map_or(knots.len() / 2 - 1, |index| index as usize);
+        let has_fixed = state.keys.get("fix_idx") != Some(&Value::Null);
         let mut values = Vec::from_iter((0..count).map(|index| {
-            let start = [1.0, 0.0].map(if index == fixed { Real::fixed } else { Real::free });
+            let start = [1.0, 0.0].map(if has_fixed && index == fixed { Real::fixed } else { Real::free });
             let is_cartesian = state.keys["polar"] == false;
             json!(self.coupling(&format!("{}_point_{index}", state.name), start, is_cartesian))
         }));
@@ -187,9 +192,9 @@ impl Translation<'_> {
             let zero = json!({"re": 0, "im": 0, "fixed": true});
             values = [vec![zero.clone()], values, vec![zero]].concat();
         }
-        let is_zero_outside = state.model() == "spline_c";
+        let outside = if state.model() == "spline_c" { "zero_outside" } else { "extrapolate" };
         Ok(
-            json!({"spline": {"knots": knots, "values": values, "coordinates": "cartesian", "ends": "not_a_knot", "zero_outside": is_zero_outside}}),
+            json!({"spline": {"knots": knots, "values": values, "coordinates": "cartesian", "ends": "not_a_knot", outside: true}}),
         )
     }
 
@@ -248,10 +253,7 @@ impl Translation<'_> {
             if ["expression", "where"].contains(&name.as_str()) || formula.get(name).is_some() {
                 continue;
             }
-            formula[name] = json!(match state.number(name)? {
-                Some(given) => self.variable(&format!("{}_{name}", state.name), Real::fixed(given)),
-                None => self.shape_variable(state, name, 1.0),
-            });
+            formula[name] = json!(self.given_or_floating(state, name, 1.0)?);
         }
         Ok(json!({ "formula": formula }))
     }
@@ -265,9 +267,10 @@ impl Translation<'_> {
         }
         match state.model() {
             "one" => Ok("flat".into()),
-            "BWR" if state.keys["width"].is_null() => Ok("flat".into()),
-            "BWR" if state.keys["running_width"] != false => self.running_breit_wigner(site, '-'),
-            "BWR" | "BW" => Ok(json!({"constant_width": self.pole(state)?})),
+            "BWR" | "BWR2" | "GS_rho" if state.keys["width"].is_null() => Ok("flat".into()),
+            "BWR" | "BWR2" | "GS_rho" if state.keys["running_width"] == false => self.constant_width(state),
+            "BW" => self.constant_width(state),
+            "BWR" => self.running_breit_wigner(site, '-'),
             "BWR2" => {
                 self.require_open(site)?;
                 self.remarks.warn(format!("`BWR2` of `{}` is the complex conjugate of a Breit-Wigner in TF-PWA 0.2.2, and is carried over as that", state.name));
@@ -275,6 +278,13 @@ impl Translation<'_> {
             }
             "BWR_LS" => self.summed_over_waves(site),
             "GS_rho" => {
+                self.require_open(site)?;
+                if let Some(daughter) = site.mode.daughters.iter().find(|name| !self.has_nominal_mass(name)) {
+                    return Err(format!(
+                        "`GS_rho` of `{}` cannot be carried over, since `{daughter}` has no pole",
+                        state.name
+                    ));
+                }
                 let mut keys = self.pole(state)?;
                 let [first, second] = RHO_DAUGHTERS;
                 keys["dispersive_masses"] = json!([
@@ -289,8 +299,8 @@ impl Translation<'_> {
             "exp_com" => Ok(json!({"formula": {
                 "expression": "exp(-(a + i*b)*s)", "a": self.shape_variable(state, "a", 0.1), "b": self.shape_variable(state, "b", 0.0),
             }})),
-            "FlatteC" => self.flatte(state, '-'),
-            "Flatte" => self.flatte(state, '+'),
+            "FlatteC" => self.flatte(state, -1.0),
+            "Flatte" => self.flatte(state, 1.0),
             "LASS" => self.require_open(site).and_then(|()| self.lass(state)),
             "spline_c" | "spline_c_idx" => self.spline(state),
             model => Err(format!(
@@ -302,6 +312,9 @@ impl Translation<'_> {
 
     /// Returns the orbital momentum in a state's width. Unless that is given, it is the lowest of the state's first mode.
     fn width_l(&self, state: State<'_>) -> Result<usize, String> {
+        if state.model() == "LASS" {
+            return Ok(0);
+        }
         if let Some(l) = state.number("bw_l")? {
             return Ok((l as usize).min(argand_propagators::HIGHEST_L));
         }
@@ -312,10 +325,10 @@ impl Translation<'_> {
     fn written_resonance(&mut self, chain: &Chain<'_>, position: usize) -> Result<String, String> {
         let mode = chain.modes[position];
         let state = self.states.get(&mode.mother);
-        let site = Site { state, mode, l: self.width_l(state)?, radius: self.radius(chain, position) };
+        let site = Site { state, mode, l: self.width_l(state)?, radius: self.radii.of_width(state.name) };
         let lineshape = self.lineshape(site)?;
         require_all_helicities(state)?;
-        let has_own_radius = site.radius != self.usual_radius();
+        let has_own_radius = site.radius != self.radii.usual;
         let resonance = Resonance {
             jp: state.spin_parity()?.to_string(),
             width_l: ["breit_wigner", "gounaris_sakurai", "lass"]

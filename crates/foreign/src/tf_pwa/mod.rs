@@ -3,6 +3,7 @@
 mod chains;
 mod decay;
 mod lineshapes;
+mod radii;
 mod samples;
 mod states;
 mod variables;
@@ -13,15 +14,13 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use self::chains::{Chain, Decays};
+use self::radii::Radii;
 use self::states::States;
 use self::variables::Variables;
 use crate::draft::{Component, Draft, WeightedChain};
 use crate::parameters::Real;
 use crate::remarks::{Refusal, Remarks};
 use crate::{Format, Imported, Source, yaml};
-
-/// The radius of every barrier unless the file gives another, in GeV⁻¹.
-const RADIUS: f64 = 3.0;
 
 /// Keys that change the amplitude in ways that argand does not follow, each under its way from the top of the file.
 const REFUSED: [&[&str]; 4] = [
@@ -31,12 +30,17 @@ const REFUSED: [&[&str]; 4] = [
     &["constrains", "from_trans"],
 ];
 
+/// These ways of computing the amplitude only cache it.
+const CACHING: [&str; 6] =
+    ["default", "cached_amp", "cached_shape", "cached_angle", "base_factor", "p4_directly"];
+
 /// One import on its way.
 struct Translation<'a> {
     source: &'a Source<'a>,
     config: &'a Value,
     states: &'a States,
     decays: &'a Decays,
+    radii: Radii,
     variables: Variables,
     /// The label of each final and narrow particle, by its name.
     labels: IndexMap<String, String>,
@@ -44,28 +48,59 @@ struct Translation<'a> {
     remarks: Remarks,
 }
 
-pub(crate) fn import(source: &Source<'_>) -> Result<Imported, Refusal> {
-    let config = yaml::read(source.text)?;
-    let mut remarks = Remarks::default();
+/// Refuses the settings outside `decay` and `particle` that change the amplitude.
+fn check_settings(config: &Value, remarks: &mut Remarks) {
     for keys in
-        REFUSED.into_iter().filter(|keys| yaml::is_set(keys.iter().fold(&config, |value, key| &value[key])))
+        REFUSED.into_iter().filter(|keys| yaml::is_set(keys.iter().fold(config, |value, key| &value[key])))
     {
         remarks
             .refuse(format!("`{}` changes the amplitude in a way that argand does not have", keys.join(".")));
     }
-    if config["data"]["cp_trans"] == false && yaml::is_set(&config["data"]["data_charge"]) {
+    let data = &config["data"];
+    if data["cp_trans"] == false && yaml::is_set(&data["data_charge"]) {
         remarks.refuse("`data.cp_trans: False` treats conjugate events otherwise than argand, which reverses their momenta");
     }
-    let states = States::read(&config["particle"], source).map_err(|reason| remarks.ending_with(reason))?;
+    for key in ["amp_model", "preprocessor"] {
+        for name in yaml::items(&data[key]).iter().filter(|name| CACHING.iter().all(|known| name != known)) {
+            remarks.refuse(format!("`data.{key}` is {name}, which a script defines"));
+        }
+    }
+}
+
+/// Finds the chain that `fix_chain_idx` means: by its position from either end, or as the first with some states.
+fn reference_chain(given: &Value, chains: &[Chain<'_>]) -> Result<usize, String> {
+    let count = chains.len() as f64;
+    let position = match given {
+        Value::Null => Some(0),
+        Value::Number(index) => index
+            .as_f64()
+            .filter(|index| (-count..count).contains(index))
+            .map(|index| index.rem_euclid(count) as usize),
+        names => {
+            let names = || yaml::items(names).iter().flat_map(|name| name.as_str().unwrap_or("").split('/'));
+            chains.iter().position(|chain| names().all(|name| chain.mode_of(name).is_some()))
+        }
+    };
+    position.ok_or_else(|| {
+        format!("`fix_chain_idx` is {given}, which is none of the {count} chains; count from 0, or name a resonance")
+    })
+}
+
+pub(crate) fn import(source: &Source<'_>) -> Result<Imported, Refusal> {
+    let config = yaml::read(source.text)?;
+    let mut remarks = Remarks::default();
+    check_settings(&config, &mut remarks);
+    let states = States::read(&config, source).map_err(|reason| remarks.ending_with(reason))?;
     let decays = Decays::read(&config["decay"], &states).map_err(|reason| remarks.ending_with(reason))?;
     let variables =
         Variables::read(&config["constrains"], source).map_err(|reason| remarks.ending_with(reason))?;
-    let chains = decays.chains(&states, &mut remarks);
+    let chains = decays.chains(&states, &config["data"]["decay_chain_cut"], &mut remarks);
     let mut translation = Translation {
         source,
         config: &config,
         states: &states,
         decays: &decays,
+        radii: Radii::read(&config["constrains"]["decay"]["decay_d"], &chains),
         variables,
         labels: IndexMap::new(),
         draft: Draft::default(),
@@ -74,7 +109,7 @@ pub(crate) fn import(source: &Source<'_>) -> Result<Imported, Refusal> {
     translation.add_decay(&chains);
     translation.add_components(&chains);
 
-    let barrier = json!({"form": "pole", "radius": translation.usual_radius()});
+    let barrier = json!({"form": "pole", "radius": translation.radii.usual});
     let Translation { variables, mut draft, mut remarks, .. } = translation;
     remarks.require_no_refusal()?;
     variables.report(&mut remarks);
@@ -108,13 +143,11 @@ impl Translation<'_> {
 
     fn add_components(&mut self, chains: &[Chain<'_>]) {
         let reference = &self.config["constrains"]["decay"];
-        let fixed_chain = reference["fix_chain_idx"].as_f64().unwrap_or(0.0) as usize;
-        if !chains.is_empty() && fixed_chain >= chains.len() {
-            self.remarks.refuse(format!(
-                "`fix_chain_idx` is {fixed_chain}, but there are {} chains; count from 0",
-                chains.len()
-            ));
+        if chains.is_empty() {
+            return;
         }
+        let fixed_chain =
+            self.remarks.kept(reference_chain(&reference["fix_chain_idx"], chains)).unwrap_or(0);
         let turns = chains::quarter_turns(chains, self.states);
         for (index, chain) in chains.iter().enumerate() {
             // A phase that all chains have is left out.

@@ -8,14 +8,19 @@ use crate::remarks::Refusal;
 use crate::{DataSetRows, SampleRows, Samples, SideValues, Source, yaml};
 
 /// These change the likelihood or the files in ways that argand does not follow.
-const REFUSED: [&str; 7] = [
+const REFUSED: [&str; 12] = [
     "resolution_size",
     "inmc",
     "extra_var",
     "data_eff_value",
     "phsp_eff_value",
     "weight_scale",
-    "weight_smear",
+    "data_weight_smear",
+    "phsp_weight_smear",
+    "bg_weight_smear",
+    "bg_function",
+    "eff_function",
+    "negtive_idx",
 ];
 
 struct DataSection<'a> {

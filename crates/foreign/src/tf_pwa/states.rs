@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use argand_core::SpinParity;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value};
 
 use crate::remarks::Remarks;
@@ -16,7 +16,10 @@ const HIGHEST_SPIN: f64 = 6.0;
 const SPELLINGS: [(&str, &str); 4] = [("Par", "P"), ("m0", "mass"), ("g0", "width"), ("bw", "model")];
 /// The name of a parameter with one of these endings says more about it.
 const ENDINGS: [&str; 6] = ["_min", "_max", "_range", "_free", "_sigma", "_constr"];
-const KNOWN_KEYS: [&str; 25] = [
+const KNOWN_KEYS: [&str; 28] = [
+    "decay_params",
+    "production_params",
+    "im_sign",
     "J",
     "P",
     "C",
@@ -44,7 +47,7 @@ const KNOWN_KEYS: [&str; 25] = [
     "fix_bug1",
 ];
 /// These change the amplitude in ways that argand does not follow.
-pub(super) const REFUSED_KEYS: [&str; 10] = [
+pub(super) const REFUSED_KEYS: [&str; 8] = [
     "below_threshold",
     "barrier_factor_mass",
     "force_min_l",
@@ -53,8 +56,6 @@ pub(super) const REFUSED_KEYS: [&str; 10] = [
     "coef_head",
     "width_norm",
     "polarization",
-    "decay_params",
-    "production_params",
 ];
 
 fn usual_spelling(key: &str) -> String {
@@ -65,6 +66,34 @@ fn usual_spelling(key: &str) -> String {
     };
     let listed = SPELLINGS.iter().find(|(other, _)| *other == key).map_or(key, |(_, usual)| usual);
     [("m", "mass"), ("g", "width")].into_iter().find_map(of_pole).unwrap_or(listed.into())
+}
+
+/// Returns the entries of the section and of the files that it includes. The section's keys override a file's, and
+/// an earlier file's override a later one's.
+fn with_includes(section: &Value, source: &Source<'_>) -> Result<Map<String, Value>, String> {
+    let includes = yaml::items(&section["$include"]);
+    if includes.len() > MAX_INCLUDES {
+        return Err(format!("`$include` names more than {MAX_INCLUDES} files, which is the limit"));
+    }
+    let mut entries = section.as_object().cloned().unwrap_or_default();
+    for include in includes {
+        let path = source.locate(Path::new(include.as_str().ok_or("`$include` must name files")?));
+        let included =
+            yaml::read(&(source.read)(&path)?).map_err(|fault| format!("{}, {fault}", path.display()))?;
+        if !included["$include"].is_null() {
+            return Err(format!(
+                "{} has an `$include` of its own, which TF-PWA does not follow; list all files in the first",
+                path.display()
+            ));
+        }
+        for (name, entry) in yaml::entries(&included) {
+            let known = entries.entry(name).or_insert_with(|| entry.clone());
+            if known.is_object() {
+                *known = yaml::merged([entry, known]);
+            }
+        }
+    }
+    Ok(entries)
 }
 
 /// The keys of one state.
@@ -85,9 +114,24 @@ impl State<'_> {
         Ok(number)
     }
 
-    /// Returns what the state, or else its `params`, say of a parameter.
+    /// Returns what the state's `params` say of a parameter. For a mass or a width the state's own keys come first.
     pub(super) fn setting(&self, key: &str) -> &Value {
-        if self.keys[key].is_null() { &self.keys["params"][key] } else { &self.keys[key] }
+        let is_of_pole = key.starts_with("mass") || key.starts_with("width");
+        if is_of_pole && !self.keys[key].is_null() { &self.keys[key] } else { &self.keys["params"][key] }
+    }
+
+    /// Whether `float` has this name, as an item of a list or as a part of a text.
+    pub(super) fn floats(&self, name: &str) -> bool {
+        let float = &self.keys["float"];
+        float
+            .as_str()
+            .map_or_else(|| yaml::items(float).contains(&name.into()), |letters| letters.contains(name))
+    }
+
+    /// Returns the middle of the bounds of a floating mass or width, between which TF-PWA draws one that is not given.
+    fn middle(&self, key: &str, letter: &str) -> Option<f64> {
+        let [min, max] = ["min", "max"].map(|side| yaml::number(&self.keys[format!("{key}_{side}")]));
+        Some((min? + max?) / 2.0).filter(|_| self.floats(letter))
     }
 
     pub(super) fn spin_parity(&self) -> Result<SpinParity, String> {
@@ -106,7 +150,7 @@ impl State<'_> {
         let name = self.name;
         self.number("mass")?.ok_or_else(|| {
             format!(
-                "`{name}` has no mass, so TF-PWA takes the mean of the data; give it as `--mass '{name}=GEV'`"
+                "`{name}` has no mass, so TF-PWA takes one from the data or at random; give it as `--mass '{name}=GEV'`"
             )
         })
     }
@@ -166,22 +210,28 @@ pub(super) struct States {
 }
 
 impl States {
-    /// Lays some keys over those that a state has.
-    fn add_keys(&mut self, name: &str, keys: &Value) {
-        let known = self.keys.entry(name.into()).or_insert_with(|| Map::new().into());
-        for (key, value) in yaml::entries(keys) {
-            known[usual_spelling(key)] = value.clone();
+    /// Gives a state these keys in place of any that it had.
+    fn define(&mut self, name: &str, written: &Value) {
+        let mut keys =
+            Value::from_iter(yaml::entries(written).map(|(key, value)| (usual_spelling(key), value.clone())));
+        for (key, letter) in [("mass", "m"), ("width", "g")] {
+            if let Some(middle) =
+                (State { name, keys: &keys }).middle(key, letter).filter(|_| keys[key].is_null())
+            {
+                keys[key] = middle.into();
+            }
         }
+        self.keys.insert(name.into(), keys);
     }
 
-    /// Reads a name, a list of names, or maps from names to their keys.
+    /// Reads a name, a list of names, or a map from names to their keys.
     fn add_listed(&mut self, listed: &Value, place: &str) -> Result<Vec<String>, String> {
         let mut names = Vec::new();
         for item in yaml::items(listed) {
             match item {
                 Value::String(name) => names.push(name.clone()),
                 Value::Object(states) => {
-                    states.iter().for_each(|(name, keys)| self.add_keys(name, keys));
+                    states.iter().for_each(|(name, keys)| self.define(name, keys));
                     names.extend(states.keys().cloned());
                 }
                 other => return Err(format!("`particle.{place}` holds {other}; write the name of a state")),
@@ -190,43 +240,53 @@ impl States {
         Ok(names)
     }
 
-    fn add_entries(&mut self, section: &Value) -> Result<(), String> {
-        for (name, entry) in yaml::entries(section).filter(|(name, _)| !name.starts_with('$')) {
-            if entry.is_array() {
-                let members = self.add_listed(entry, name)?;
-                self.slots.insert(name.clone(), members);
-            } else {
-                self.slots.shift_remove(name);
-                self.add_keys(name, entry);
+    /// Adds states and slots. A map in a slot's list defines further ones, but does not put them into the slot.
+    fn add_entries(&mut self, entries: &Map<String, Value>) -> Result<(), String> {
+        for (name, entry) in entries.iter().filter(|(name, _)| !name.starts_with('$')) {
+            let Value::Array(items) = entry else {
+                self.define(name, entry);
+                continue;
+            };
+            if items.is_empty() {
+                self.slots.insert(name.clone(), Vec::new());
+            }
+            for item in items {
+                match item {
+                    Value::String(member) => self.slots.entry(name.clone()).or_default().push(member.clone()),
+                    Value::Object(inner) => self.add_entries(inner)?,
+                    other => {
+                        return Err(format!("`particle.{name}` holds {other}; write the name of a state"));
+                    }
+                }
             }
         }
         Ok(())
     }
 
-    pub(super) fn read(section: &Value, source: &Source<'_>) -> Result<Self, String> {
+    /// Finds the states that only decay, and those that are only made, for a file that does not name them.
+    fn ends_of(&self, decays: &Value) -> [Vec<String>; 2] {
+        let mothers =
+            IndexSet::<String>::from_iter(yaml::entries(decays).flat_map(|(slot, _)| self.members(slot)));
+        let written = yaml::children(decays).flat_map(yaml::items).flat_map(yaml::items);
+        let daughters = IndexSet::<String>::from_iter(
+            written.filter_map(Value::as_str).flat_map(|slot| self.members(slot)),
+        );
+        [mothers.difference(&daughters), daughters.difference(&mothers)].map(|names| names.cloned().collect())
+    }
+
+    pub(super) fn read(config: &Value, source: &Source<'_>) -> Result<Self, String> {
+        let section = &config["particle"];
         let mut states = Self::default();
-        let includes = yaml::items(&section["$include"]);
-        if includes.len() > MAX_INCLUDES {
-            return Err(format!("`$include` names more than {MAX_INCLUDES} files, which is the limit"));
-        }
-        // An earlier file overrides a later one, and the section itself overrides them all.
-        for include in includes.iter().rev() {
-            let path = source.locate(Path::new(include.as_str().ok_or("`$include` must name files")?));
-            let included =
-                yaml::read(&(source.read)(&path)?).map_err(|fault| format!("{}, {fault}", path.display()))?;
-            if !included["$include"].is_null() {
-                return Err(format!(
-                    "{} has an `$include` of its own, which TF-PWA does not follow; list all files in the first",
-                    path.display()
-                ));
+        states.add_entries(&with_includes(section, source)?)?;
+        let [mut tops, mut finals] = states.ends_of(&config["decay"]);
+        for (key, names) in [("$top", &mut tops), ("$finals", &mut finals)] {
+            if !section[key].is_null() {
+                *names = states.add_listed(&section[key], key)?;
             }
-            states.add_entries(&included)?;
         }
-        states.add_entries(section)?;
-        let [top] = <[String; 1]>::try_from(states.add_listed(&section["$top"], "$top")?)
-            .map_err(|_| "`particle.$top` must name the one parent")?;
+        let [top] = <[String; 1]>::try_from(tops).map_err(|_| "`particle.$top` must name the one parent")?;
         states.top = top;
-        states.finals = states.add_listed(&section["$finals"], "$finals")?;
+        states.finals = finals;
         if !(3..=6).contains(&states.finals.len()) {
             return Err(format!(
                 "`particle.$finals` has {} particles, and argand takes 3 to 6",
@@ -247,7 +307,7 @@ impl States {
                     argand_core::hint(&name, &known)
                 ));
             }
-            self.add_keys(&name, &serde_json::json!({ "mass": mass }));
+            self.keys.entry(name).or_default()["mass"] = (*mass).into();
         }
         Ok(())
     }
@@ -261,9 +321,10 @@ impl States {
         self.slots.get(name).cloned().unwrap_or_else(|| vec![name.into()])
     }
 
-    /// Lists the final particles in the order that the samples have them.
+    /// Lists the final particles in the order that the samples have them, which without `dat_order` is that of their names.
     pub(super) fn final_order(&self, data: &Value) -> Vec<String> {
         let mut finals = self.finals.clone();
+        finals.sort();
         finals.sort_by_key(|name| yaml::items(&data["dat_order"]).iter().position(|listed| listed == name));
         finals
     }

@@ -37,7 +37,8 @@ impl PoleKey {
 pub(super) struct Variables {
     /// The file of parameters, if there is one.
     values: Option<IndexMap<String, f64>>,
-    fixed: IndexMap<String, f64>,
+    /// One without a value stays where it is.
+    fixed: IndexMap<String, Option<f64>>,
     freed: Vec<String>,
     ranges: IndexMap<String, [Option<f64>; 2]>,
     constraints: IndexMap<String, ConstraintSpec>,
@@ -75,8 +76,11 @@ impl Variables {
         }
         let pair = |value: &Value| [0, 1].map(|index| yaml::number(&value[index]));
         for (name, value) in yaml::entries(&constrains["fix_var"]) {
-            let value = yaml::number(value).ok_or(format!("`constrains.fix_var.{name}` must be a number"))?;
-            variables.fixed.insert(name.clone(), value);
+            let number = yaml::number(value);
+            if number.is_none() && !value.is_null() {
+                return Err(format!("`constrains.fix_var.{name}` must be a number"));
+            }
+            variables.fixed.insert(name.clone(), number);
         }
         variables.ranges = yaml::entries(&constrains["var_range"])
             .map(|(name, range)| (name.clone(), pair(range)))
@@ -120,12 +124,18 @@ impl Variables {
         self.constrained_names().any(|name| parts.contains(name)) || self.stored(&parts[0]).is_some()
     }
 
-    /// Applies `constrains` to a variable.
+    fn group_of(&self, name: &str) -> Option<&[String]> {
+        self.equal.iter().map(Vec::as_slice).find(|group| group.iter().any(|member| member == name))
+    }
+
+    /// Applies `constrains` to a variable. What fixes or frees one of a group does so to all.
     fn constrained(&self, name: &str, mut real: Real) -> Real {
-        if let Some(value) = self.fixed.get(name) {
-            real = Real::fixed(*value);
+        let alone = [name.to_owned()];
+        let group = self.group_of(name).unwrap_or(&alone);
+        if let Some(value) = group.iter().find_map(|member| self.fixed.get(member)) {
+            real = Real::fixed(value.unwrap_or(real.value));
         }
-        real.is_free |= self.freed.iter().any(|freed| freed == name);
+        real.is_free |= group.iter().any(|member| self.freed.contains(member));
         [real.min, real.max] = self.ranges.get(name).copied().unwrap_or([real.min, real.max]);
         real.constraint = self.constraints.get(name).copied().or(real.constraint);
         real
@@ -183,16 +193,25 @@ fn configured(state: State<'_>, key: &str, short: &str, otherwise: Real) -> Real
 impl Translation<'_> {
     /// Enters a variable whose value is settled. One that equals others is fixed if any of them is.
     fn enter(&mut self, name: &str, real: Real) -> ParameterRef {
-        self.variables.taken.insert(name.into());
-        let group = self.variables.equal.iter().find(|group| group.iter().any(|member| member == name));
-        let parameter = self.draft.parameters.add(group.map_or(name, |group| &group[0]), real.clone());
+        let head = self.variables.group_of(name).map_or(name, |group| &group[0]).to_owned();
+        let parameter = self.draft.parameters.add(&head, real.clone());
+        if !self.variables.taken.insert(name.into()) {
+            return parameter;
+        }
         let shared = &mut self.draft.parameters[parameter];
-        if shared.is_free && !real.is_free {
-            *shared = real;
-        } else {
-            shared.min = shared.min.or(real.min);
-            shared.max = shared.max.or(real.max);
-            shared.constraint = shared.constraint.or(real.constraint);
+        shared.is_free &= real.is_free;
+        shared.min = shared.min.or(real.min);
+        shared.max = shared.max.or(real.max);
+        shared.constraint = shared.constraint.or(real.constraint);
+        if shared.value != real.value {
+            match self.variables.stored(name) {
+                Some(stored) => shared.value = stored,
+                None if shared.is_free => {}
+                None => self.remarks.refuse(format!(
+                    "`{head}` and the variables that equal it are fixed, but start at {} and at {}; give them one value, or add `--parameters`",
+                    shared.value, real.value
+                )),
+            }
         }
         parameter
     }
@@ -226,7 +245,20 @@ impl Translation<'_> {
         self.variable(&format!("{}_{key}", state.name), configured(state, key, key, Real::free(start)))
     }
 
-    /// Returns a state's mass or width. Only one that floats takes its value from the file of parameters.
+    /// Returns a parameter that is fixed if the state gives it and `float` does not list it, and else floats from `start`.
+    pub(super) fn given_or_floating(
+        &mut self,
+        state: State<'_>,
+        key: &str,
+        start: f64,
+    ) -> Result<ParameterRef, String> {
+        let is_free = yaml::items(&state.keys["float"]).contains(&key.into());
+        let real =
+            state.number(key)?.map_or(Real::free(start), |given| Real { is_free, ..Real::fixed(given) });
+        Ok(self.variable(&format!("{}_{key}", state.name), configured(state, key, key, real)))
+    }
+
+    /// Returns a state's mass or width. Only one that floats, or is in `float`, takes its value from the file of parameters.
     pub(super) fn pole_variable(&mut self, state: State<'_>, pole: PoleKey) -> Result<ParameterRef, String> {
         let key = pole.key();
         let letter = pole.letter();
@@ -237,11 +269,12 @@ impl Translation<'_> {
                 state.number(key)?.ok_or_else(|| format!("`{}` needs a `width`", state.name))?
             }
         };
-        let is_free = names(&state.keys["float"]).iter().any(|letters| letters.contains(letter));
-        let configured = configured(state, key, letter, Real { is_free, ..Real::fixed(value) });
+        let mut configured = configured(state, key, letter, Real::fixed(value));
+        configured.is_free |= state.floats(letter);
         let mut real = self.variables.constrained(&name, configured);
         match self.variables.stored(&name) {
-            Some(stored) if real.is_free => real.value = stored,
+            Some(stored) if real.is_free || state.floats(letter) => real.value = stored,
+            Some(_) if self.variables.group_of(&name).is_some() => {}
             Some(stored) if (stored - real.value).abs() > 1e-9 => self.remarks.warn(format!(
                 "`{name}` is {stored} in the file of parameters, but is fixed, so it has the configuration's {}, as in TF-PWA",
                 real.value

@@ -3,12 +3,11 @@
 use argand_chains::{OrbitalWave, VertexText, WaveName};
 use argand_core::kinematics::breakup_squared;
 use argand_propagators::{BarrierForm, barrier_polynomial};
-use serde_json::Value;
 
+use super::Translation;
 use super::chains::{Chain, Mode};
 use super::states::{REFUSED_KEYS, State};
 use super::variables::PoleKey;
-use super::{RADIUS, Translation};
 use crate::draft::{NamedVertex, VertexBarrier, Wave};
 use crate::parameters::Real;
 use crate::yaml;
@@ -71,20 +70,6 @@ impl BarrierRule {
 }
 
 impl Translation<'_> {
-    /// Returns the radius of the vertex at this `position` of a chain.
-    pub(super) fn radius(&self, chain: &Chain<'_>, position: usize) -> f64 {
-        let given = match &self.config["constrains"]["decay"]["decay_d"] {
-            Value::Array(by_position) => by_position.get(position),
-            Value::Object(by_mother) => by_mother.get(&chain.modes[position].mother),
-            number => Some(number),
-        };
-        given.and_then(yaml::number).unwrap_or(RADIUS)
-    }
-
-    pub(super) fn usual_radius(&self) -> f64 {
-        self.config["constrains"]["decay"]["decay_d"].as_f64().unwrap_or(RADIUS)
-    }
-
     /// Returns the nominal mass of a state, which may float.
     pub(super) fn nominal_mass(&mut self, state: State<'_>) -> Result<Real, String> {
         if state.name == self.states.top || self.label_of(state.name).is_some() {
@@ -136,8 +121,7 @@ impl Translation<'_> {
         }
     }
 
-    fn barrier_rule(&mut self, chain: &Chain<'_>, position: usize) -> Result<BarrierRule, String> {
-        let mode = chain.modes[position];
+    fn barrier_rule(&mut self, mode: &Mode) -> Result<BarrierRule, String> {
         let has_own_waves = self.states.get(&mode.mother).model() == "BWR_LS";
         let has_unit_q0 = yaml::is_set(&mode.options["no_q0"]) && !has_own_waves;
         let q0_squared = if has_unit_q0 { 1.0 } else { self.nominal_q_squared(mode)? };
@@ -149,12 +133,13 @@ impl Translation<'_> {
                 self.remarks.note_rescaling(name);
             }
         }
+        let has_root = has_own_waves || mode.options["has_bprime"] != false;
         Ok(BarrierRule {
-            has_root: has_own_waves || mode.options["has_bprime"] != false,
-            is_divided_by_q0: has_own_waves || yaml::is_set(&mode.options["barrier_factor_norm"]),
+            has_root,
+            is_divided_by_q0: has_own_waves || has_root && yaml::is_set(&mode.options["barrier_factor_norm"]),
             q0_squared,
             has_usual_q0,
-            radius: self.radius(chain, position),
+            radius: self.radii.of_barrier(mode),
         })
     }
 
@@ -199,8 +184,9 @@ impl Translation<'_> {
         let has_barrier =
             mode.options["has_barrier_factor"] != false || self.states.get(&mode.mother).model() == "BWR_LS";
         let needs_barrier = waves.iter().any(|wave| wave.l > 0);
-        let rule = (has_barrier && needs_barrier).then(|| self.barrier_rule(chain, position)).transpose()?;
-        let radius = Some(self.radius(chain, position)).filter(|radius| *radius != self.usual_radius());
+        let rule = (has_barrier && needs_barrier).then(|| self.barrier_rule(mode)).transpose()?;
+        let radius = Some(self.radii.of_barrier(mode))
+            .filter(|radius| *radius != self.radii.usual || *radius != self.radii.of_width(&mode.mother));
         let mut vertex = NamedVertex {
             weak: Some(mode.is_weak()),
             barrier_l: (needs_barrier && !has_barrier).then_some(0),

@@ -54,12 +54,6 @@ impl GounarisSakurai {
         Self { mass, width, pion_mass, width_mass, own_width: OwnWidth::default(), dispersive_masses: None }
     }
 
-    /// Returns 1 + dΓ₀/m₀ for daughters of one mass.
-    pub fn numerator(mass: f64, width: f64, daughter_mass: f64) -> f64 {
-        let q02 = mass * mass / 4.0 - daughter_mass * daughter_mass;
-        PoleTerms::new(&mass.into(), &width.into(), &q02.into(), daughter_mass).numerator.number()
-    }
-
     fn dispersive_vertex(&self, vertex: &Vertex) -> Vertex {
         OwnWidth { masses: self.dispersive_masses, ..OwnWidth::default() }.over(vertex)
     }
@@ -130,6 +124,10 @@ impl Lineshape for GounarisSakurai {
         Some(self.mass)
     }
 
+    fn has_running_width(&self) -> bool {
+        true
+    }
+
     fn written_out(&self, vertex: &Vertex, point: &Point) -> Option<WrittenOut> {
         let mass = &point[self.mass];
         let terms = self.pole_terms(vertex, point);
@@ -154,8 +152,12 @@ impl Lineshape for GounarisSakurai {
     }
 
     fn admit(&self, site: &Site) -> Result<Vec<Limit>, LineshapeError> {
-        site.require_two_body_wave(1)?;
-        Ok(vec![site.above_threshold(self.mass)])
+        let Some([first, second]) = self.dispersive_masses else {
+            site.require_two_body_wave(1)?;
+            return Ok(vec![site.above_threshold(self.mass)]);
+        };
+        // With masses of its own, f(s) is the same function whatever the decay is.
+        Ok(vec![Limit::above(self.mass, first + second)])
     }
 }
 

@@ -27,12 +27,20 @@ enum KnotValues {
     Cartesian(Vec<CouplingId>),
 }
 
+/// What a spline is beyond its knots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Outside {
+    Undefined,
+    Zero,
+    Continued,
+}
+
 /// A cubic spline in m = √s.
 #[derive(Clone, Debug)]
 pub struct Spline {
     cardinals: Cardinals,
     values: KnotValues,
-    is_zero_outside: bool,
+    outside: Outside,
 }
 
 impl Spline {
@@ -43,7 +51,7 @@ impl Spline {
         Ok(Self {
             cardinals: Self::cardinals(knots, values.len(), ends)?,
             values: KnotValues::Polar(values),
-            is_zero_outside: false,
+            outside: Outside::Undefined,
         })
     }
 
@@ -52,7 +60,7 @@ impl Spline {
         Ok(Self {
             cardinals: Self::cardinals(knots, values.len(), ends)?,
             values: KnotValues::Cartesian(values),
-            is_zero_outside: false,
+            outside: Outside::Undefined,
         })
     }
 
@@ -84,7 +92,11 @@ impl Lineshape for Spline {
     }
 
     fn parts(&self, vertex: &Vertex, _: &[Jet], point: &Point) -> Vec<ComplexJet> {
-        let outside = if self.is_zero_outside { 0.0 } else { f64::NAN };
+        let outside = match self.outside {
+            Outside::Undefined => Some(f64::NAN),
+            Outside::Zero => Some(0.0),
+            Outside::Continued => None,
+        };
         let cardinals = self.cardinals.at(vertex.s.sqrt().value(), outside);
         let KnotValues::Polar(values) = &self.values else {
             return cardinals.into_iter().map(ComplexJet::from).collect();
@@ -120,7 +132,9 @@ impl Lineshape for Spline {
 
     fn admit(&self, site: &Site) -> Result<Vec<Limit>, LineshapeError> {
         let knots = [self.knots()[0], self.knots()[self.knots().len() - 1]];
-        if !self.is_zero_outside && (knots[0] > site.range[0] + SLACK || knots[1] < site.range[1] - SLACK) {
+        if self.outside == Outside::Undefined
+            && (knots[0] > site.range[0] + SLACK || knots[1] < site.range[1] - SLACK)
+        {
             return Err(LineshapeError::KnotsTooNarrow { knots, range: site.range });
         }
         Ok(Vec::new())
@@ -142,6 +156,9 @@ pub struct SplineSpec {
     /// Whether the wave is zero beyond its knots, which then need not span the kinematic range.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     zero_outside: bool,
+    /// Whether the first and the last piece go on beyond the knots, which then need not span the kinematic range.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    extrapolate: bool,
 }
 
 impl LineshapeKeys for SplineSpec {
@@ -171,6 +188,14 @@ impl LineshapeKeys for SplineSpec {
             Spline::polar(&self.knots, parts, self.ends)
         };
         let spline = spline.map_err(|error| builder.slot.place.fault(error))?;
-        Ok(Spline { is_zero_outside: self.zero_outside, ..spline })
+        let outside = match (self.zero_outside, self.extrapolate) {
+            (false, false) => Outside::Undefined,
+            (true, false) => Outside::Zero,
+            (false, true) => Outside::Continued,
+            (true, true) => {
+                return Err(builder.place("extrapolate").fault("give either this or `zero_outside`"));
+            }
+        };
+        Ok(Spline { outside, ..spline })
     }
 }

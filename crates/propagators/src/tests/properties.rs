@@ -79,7 +79,7 @@ proptest! {
     fn a_not_a_knot_spline_reproduces_a_cubic(x in 0.3..1.8f64, c in prop::array::uniform4(-2.0..2.0f64)) {
         let knots = [0.3, 0.5, 0.6, 1.0, 1.5, 1.8];
         let cubic = |x: f64| Jet::from(x).polynomial(&c).number();
-        let cardinals = cubic::Cardinals::new(knots.to_vec(), Ends::NotAKnot).unwrap().at(&Column::Uniform(x), f64::NAN);
+        let cardinals = cubic::Cardinals::new(knots.to_vec(), Ends::NotAKnot).unwrap().at(&Column::Uniform(x), Some(f64::NAN));
         let spline: f64 = cardinals.iter().zip(knots).map(|(cardinal, knot)| cardinal.number() * cubic(knot)).sum();
         prop_assert!((spline - cubic(x)).abs() < 1e-12);
     }
@@ -101,6 +101,6 @@ fn a_tabulated_width_is_linear_between_points_and_constant_beyond() {
 #[test]
 fn a_spline_is_not_extrapolated() {
     let cardinals = cubic::Cardinals::new(vec![0.3, 1.0], Ends::Natural).unwrap();
-    let values = cardinals.at(&Column::from_slice(&[1.0 + 1e-10, 1.0 + 1e-8]), f64::NAN);
+    let values = cardinals.at(&Column::from_slice(&[1.0 + 1e-10, 1.0 + 1e-8]), Some(f64::NAN));
     assert!(values[1].value().get(0).is_finite() && values[1].value().get(1).is_nan());
 }
