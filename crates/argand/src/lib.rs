@@ -63,6 +63,7 @@ pub mod cli;
 pub use analysis::{Analysis, AnalysisSummary, DataSetSummary};
 pub use argand_background::Training;
 pub use argand_core::Progress;
+pub use argand_foreign::ImportOptions;
 pub use argand_fractions::{Distribution, Shape};
 pub use argand_propagators::{CustomLineshape, Masses, register_lineshape};
 pub use argand_report::{Dalitz, Document, Moment, Projection, Series, WavePoint};
@@ -82,6 +83,9 @@ pub use fit::result::{
     GoodnessOfFit, LocalMinimum, NeighbourTest, Provenance, Region, SignalMcResult, Status,
 };
 pub use fit::{BackgroundClosure, Fit, LearnedBackground, Likelihood, Lineshape, fit};
+pub use foreign::{
+    Exported, ImportSummary, ImportedModel, export_evtgen, export_hepdata, export_serialization,
+};
 pub use model::{ComponentSummary, Model, ModelSummary, ParameterSummary, allowed_chains};
 pub use num_complex::Complex64;
 pub use present::Presentable;

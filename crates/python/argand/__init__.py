@@ -14,6 +14,7 @@ from ._analysis import Analysis, Likelihood, fit, inspect
 from ._background import LearnedBackground, learn_background
 from ._chi2 import Chi2Report, fit_spectra, lattice, synthesise_correlators, two_body
 from ._fit import Fit, tables
+from ._foreign import ImportedModel, export, import_model
 from ._histograms import Axis, Dalitz, Histogram, Projection, Projections
 from ._lineshapes import register_lineshape
 from ._messages import DoubtWarning, Error, InputError, UntrustedFitWarning, WriteError
@@ -35,6 +36,7 @@ __all__ = [
     "Fit",
     "Fractions",
     "Histogram",
+    "ImportedModel",
     "InputError",
     "LearnedBackground",
     "Likelihood",
@@ -44,8 +46,10 @@ __all__ = [
     "Result",
     "UntrustedFitWarning",
     "WriteError",
+    "export",
     "fit",
     "fit_spectra",
+    "import_model",
     "inspect",
     "lattice",
     "learn_background",

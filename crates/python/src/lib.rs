@@ -5,6 +5,7 @@
 mod analysis;
 mod exchange;
 mod fit;
+mod foreign;
 mod job;
 mod lineshape;
 mod memory;
@@ -32,6 +33,7 @@ mod _native {
         analysis::{PyAnalysis, PyLikelihood, inspect},
         command,
         fit::{PyFit, PyStudy, check_folder, tables},
+        foreign::{export_evtgen, export_hepdata, export_serialization, import_model},
         job::Job,
         lineshape::register_lineshape,
         memory::PyMemory,

@@ -3,30 +3,38 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use argand_foreign::{EVTGEN_CLASS, evtgen_decay_file, export_serialization};
+use argand_foreign::{EVTGEN_CLASS, evtgen_decay_file};
+use argand_report::Document;
 
 use crate::error::{Error, Result};
 use crate::model::Model;
+use crate::present::Presentable;
 use crate::present::paper::PaperSources;
 use crate::run::json::pretty;
 use crate::run::output::{self, Existing};
 
-/// What a model or a fit can be exported as.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum ExportFormat {
-    Serialization,
-    EvtGen,
-    HepData,
+/// This says what an export has written.
+#[derive(Clone, Debug, serde::Serialize)]
+#[non_exhaustive]
+pub struct Exported {
+    /// The paths of the files.
+    pub files: Vec<PathBuf>,
+    /// What is doubtful about them.
+    pub warnings: Vec<String>,
 }
 
-/// The files that an export has written, and what is doubtful about them.
-#[derive(Debug, serde::Serialize)]
-pub(crate) struct Exported {
-    pub(crate) files: Vec<PathBuf>,
-    pub(crate) warnings: Vec<String>,
+impl Presentable for Exported {
+    fn document(&self) -> Document {
+        let mut document = Document::default();
+        for file in &self.files {
+            document.paragraph(format!("Wrote {}.", file.display()));
+        }
+        document
+    }
 }
 
-fn to_serialization(model: &Model, out: &Path, existing: Existing) -> Result<Vec<PathBuf>> {
+/// Writes a model of three bodies as an amplitude-serialization file, with checksums.
+pub fn export_serialization(model: &Model, out: &Path, existing: Existing) -> Result<Exported> {
     output::admit_extension(out, "json", existing)?;
     output::refuse_input(out, &model.files())?;
     if model.is_blinded() {
@@ -34,13 +42,14 @@ fn to_serialization(model: &Model, out: &Path, existing: Existing) -> Result<Vec
             "it has blinded parameters, whose true values this format would show; unblind them first",
         ));
     }
-    let file = export_serialization(&model.to_value(), &super::intensities)
+    let file = argand_foreign::export_serialization(&model.to_value(), &super::intensities)
         .map_err(|refusal| model.error(refusal))?;
     output::write_text(out, &pretty(&file))?;
-    Ok(vec![out.into()])
+    Ok(Exported { files: vec![out.into()], warnings: model.warnings() })
 }
 
-fn to_evtgen(model: &Model, folder: &Path, existing: Existing) -> Result<Vec<PathBuf>> {
+/// Writes the class, the decay file and the model with which EvtGen generates this model.
+pub fn export_evtgen(model: &Model, folder: &Path, existing: Existing) -> Result<Exported> {
     if !model.cp_terms().is_empty() {
         return Err(model.error("it has `cp` terms, and the C library gives only the decay of charge +1; export each charge as a model of its own"));
     }
@@ -57,10 +66,11 @@ fn to_evtgen(model: &Model, folder: &Path, existing: Existing) -> Result<Vec<Pat
         output::refuse_input(path, &model.files())?;
     }
     files.iter().try_for_each(|(path, text)| output::write_text(path, text))?;
-    Ok(files.into_iter().map(|(path, _)| path).collect())
+    Ok(Exported { files: files.into_iter().map(|(path, _)| path).collect(), warnings: model.warnings() })
 }
 
-fn to_hepdata(folder: &Path, out: &Path, existing: Existing) -> Result<Exported> {
+/// Writes the fit in a `folder`, with its studies, as the archive of a HEPData submission.
+pub fn export_hepdata(folder: &Path, out: &Path, existing: Existing) -> Result<Exported> {
     if !folder.is_dir() {
         return Err(Error::file(
             folder.display(),
@@ -76,21 +86,4 @@ fn to_hepdata(folder: &Path, out: &Path, existing: Existing) -> Result<Exported>
             .map_err(|error| Error::write(out, error))
     })?;
     Ok(Exported { files: vec![out.into()], warnings: sources.warnings })
-}
-
-/// Exports what `path` names. `load` gives it as a model.
-pub(crate) fn export(
-    path: &Path,
-    load: impl FnOnce() -> Result<Model>,
-    format: ExportFormat,
-    out: &Path,
-    existing: Existing,
-) -> Result<Exported> {
-    let write = match format {
-        ExportFormat::HepData => return to_hepdata(path, out, existing),
-        ExportFormat::Serialization => to_serialization,
-        ExportFormat::EvtGen => to_evtgen,
-    };
-    let model = load()?;
-    Ok(Exported { files: write(&model, out, existing)?, warnings: model.warnings() })
 }

@@ -4,8 +4,8 @@ mod export;
 mod import;
 mod samples;
 
-pub(crate) use export::{ExportFormat, export};
-pub(crate) use import::{ImportDestinations, import};
+pub use export::{Exported, export_evtgen, export_hepdata, export_serialization};
+pub use import::{ImportSummary, ImportedModel};
 use serde_json::Value;
 
 use crate::error::Error;

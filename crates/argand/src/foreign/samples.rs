@@ -11,11 +11,10 @@ use argand_samples::{Format, MemoryTable, Output, all_numbers};
 use arrow_array::{ArrayRef, Float64Array, RecordBatch};
 use serde_json::{Value, json};
 
-use super::ImportDestinations;
 use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::run::json::pretty;
-use crate::run::output;
+use crate::run::output::{self, Existing};
 use crate::sample::inspect;
 
 const COMPONENTS: [&str; 4] = ["E", "px", "py", "pz"];
@@ -213,12 +212,11 @@ impl<'a> AnalysisDraft<'a> {
         Ok(())
     }
 
-    /// Writes the analysis file and the joined samples, and lists the latter.
-    pub(super) fn write(self, destinations: &ImportDestinations<'_>) -> Result<Vec<PathBuf>> {
-        let analysis =
-            json!({"format": 1, "model": self.spelled(destinations.model), "datasets": self.data_sets});
+    /// Writes the analysis file of this `model` file and the joined samples, and lists the latter.
+    pub(super) fn write(self, model: &Path, existing: Existing) -> Result<Vec<PathBuf>> {
+        let analysis = json!({"format": 1, "model": self.spelled(model), "datasets": self.data_sets});
         let paths = Vec::from_iter(self.joined.iter().map(|(path, _)| path.clone()));
-        paths.iter().try_for_each(|path| output::admit_extension(path, "parquet", destinations.existing))?;
+        paths.iter().try_for_each(|path| output::admit_extension(path, "parquet", existing))?;
         self.joined.into_iter().try_for_each(|(path, sample)| sample.write(&path))?;
         output::write_text(self.path, &pretty(&analysis))?;
         Ok(paths)

@@ -6,7 +6,8 @@ use clap::Args;
 
 use crate::cli::flags::ModelArgs;
 use crate::cli::{Context, Failure};
-use crate::foreign::{ExportFormat, export};
+use crate::foreign::{export_evtgen, export_hepdata, export_serialization};
+use crate::present::Presentable;
 
 #[derive(Args)]
 pub(in crate::cli) struct ExportArgs {
@@ -21,17 +22,15 @@ pub(in crate::cli) struct ExportArgs {
 }
 
 pub(in crate::cli) fn run(args: &ExportArgs, context: &Context) -> Result<(), Failure> {
-    let format = match args.to.as_str() {
-        "serialization" => ExportFormat::Serialization,
-        "evtgen" => ExportFormat::EvtGen,
-        _ => ExportFormat::HepData,
+    let existing = context.common.existing();
+    let exported = match args.to.as_str() {
+        "serialization" => export_serialization(&args.model.load()?, &args.out, existing)?,
+        "evtgen" => export_evtgen(&args.model.load()?, &args.out, existing)?,
+        _ => {
+            args.model.is_fit()?;
+            export_hepdata(&args.model.path, &args.out, existing)?
+        }
     };
-    if format == ExportFormat::HepData {
-        args.model.is_fit()?;
-    }
-    let exported =
-        export(&args.model.path, || args.model.load(), format, &args.out, context.common.existing())?;
     context.terminal.warn(&exported.warnings);
-    let text = String::from_iter(exported.files.iter().map(|file| format!("Wrote {}.\n", file.display())));
-    Ok(context.terminal.answer(&exported, text)?)
+    Ok(context.terminal.answer(&exported, exported.document())?)
 }

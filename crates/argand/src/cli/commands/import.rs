@@ -7,7 +7,8 @@ use clap::Args;
 
 use crate::cli::flags::assignment;
 use crate::cli::{Context, Failure};
-use crate::foreign::{ImportDestinations, import};
+use crate::foreign::ImportedModel;
+use crate::present::Presentable;
 
 #[derive(Args)]
 pub(in crate::cli) struct ImportArgs {
@@ -46,22 +47,16 @@ fn named_formula(text: &str) -> Result<(String, String), &'static str> {
 }
 
 pub(in crate::cli) fn run(args: &ImportArgs, context: &Context) -> Result<(), Failure> {
-    let given = ImportOptions {
-        parameters: args.parameters.clone(),
-        is_cartesian: args.cartesian,
-        masses: args.mass.clone(),
-        lineshapes: args.lineshape.clone(),
-        event_type: args.event_type.clone(),
-        ampgen_root: std::env::var_os("AMPGENROOT").map(Into::into),
-        distribution: args.distribution.clone(),
-    };
-    let destinations = ImportDestinations {
-        model: &args.out,
-        analysis: args.analysis.as_deref(),
-        existing: context.common.existing(),
-    };
-    let summary = import(&args.file, &given, &destinations)?;
+    let mut options = ImportOptions::default();
+    options.parameters.clone_from(&args.parameters);
+    options.is_cartesian = args.cartesian;
+    options.masses.clone_from(&args.mass);
+    options.lineshapes.clone_from(&args.lineshape);
+    options.event_type.clone_from(&args.event_type);
+    options.distribution.clone_from(&args.distribution);
+    let imported = ImportedModel::read(&args.file, &options)?;
+    let summary = imported.write(&args.out, args.analysis.as_deref(), context.common.existing())?;
     context.terminal.note(&summary.notes);
     context.terminal.warn(&summary.warnings);
-    Ok(context.terminal.answer(&summary, &summary)?)
+    Ok(context.terminal.answer(&summary, summary.document())?)
 }
