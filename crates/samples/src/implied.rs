@@ -1,10 +1,13 @@
 //! The weights and charges that a file holds, which are used without being asked for.
 
+use std::collections::HashSet;
+
 use argand_core::Decay;
 
 use crate::catalogue::Catalogue;
 use crate::columns::TableLeaf;
 use crate::error::{SampleProblem, quoted};
+use crate::stems::{Spellings, stem_of_list};
 use crate::table::EventTable;
 
 /// A number that each event may have.
@@ -12,6 +15,31 @@ use crate::table::EventTable;
 pub(crate) enum EventQuantity {
     Weight,
     Charge,
+}
+
+/// Whether a record is one particle, and not an event that has a vertex or a momentum beside those of its particles.
+fn is_particle(record: &str, catalogue: &Catalogue, decay: &Decay) -> bool {
+    if decay.position(record).is_some() {
+        return true;
+    }
+    let prefix = format!("{record}.");
+    let members = Vec::from_iter(
+        catalogue.leaves.iter().filter_map(|leaf| Some((leaf.name.strip_prefix(&prefix)?, leaf))),
+    );
+    let is_list_of_records = members.iter().all(|(_, leaf)| !leaf.shape.is_empty());
+    let mut momenta = HashSet::new();
+    let mut has_list_of_momenta = false;
+    for (member, leaf) in members {
+        match (stem_of_list(member, Spellings::All), leaf.shape.len()) {
+            (None | Some(""), 0) => {}
+            (Some(stem), 0) => _ = momenta.insert(stem),
+            (None, 1) => _ = momenta.insert(member),
+            _ => has_list_of_momenta = true,
+        }
+    }
+    let holds_particles = !is_list_of_records && (has_list_of_momenta || momenta.len() >= decay.finals.len());
+    let has = |member: &&str| matches!(catalogue.find(&format!("{prefix}{member}")), Ok(Some(_)));
+    ["px", "x", "pt"].iter().any(has) && !holds_particles
 }
 
 impl EventQuantity {
@@ -52,8 +80,7 @@ impl EventQuantity {
             let Some((owner, _)) = leaf.name.rsplit_once('.').filter(|_| self.is_called(&leaf.name)) else {
                 return false;
             };
-            let has = |member: &&str| matches!(catalogue.find(&format!("{owner}.{member}")), Ok(Some(_)));
-            let is_particles = decay.position(owner).is_some() || ["px", "x", "pt"].iter().any(has);
+            let is_particles = is_particle(owner, catalogue, decay);
             match self {
                 Self::Weight => leaf.shape.is_empty() || !is_particles,
                 Self::Charge => leaf.shape.is_empty() && !is_particles,

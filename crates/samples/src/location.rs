@@ -108,11 +108,26 @@ fn expand(path: &Path) -> Result<Vec<PathBuf>, SampleProblem> {
         let found = found.map_err(|error| SampleProblem::Open(error.into()))?;
         if found.is_dir() {
             files.extend(data_set(&found)?.into_iter().flatten());
-        } else {
+        } else if !is_marker(&found) {
             files.push(found);
         }
     }
     if files.is_empty() { Err(SampleProblem::NoMatch) } else { Ok(files) }
+}
+
+/// Whether a file is one of those that Spark and Dask leave beside a data set's events.
+fn is_marker(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    ["_SUCCESS", "_metadata", "_common_metadata", "_started_", "_committed_"]
+        .iter()
+        .any(|start| name.starts_with(start))
+}
+
+/// Whether a file has the name that Spark, Arrow, Dask or DuckDB give to a part of a data set.
+fn is_part(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let number = ["part-", "part.", "data_"].iter().find_map(|start| name.strip_prefix(start));
+    number.is_some_and(|number| number.starts_with(|sign: char| sign.is_ascii_digit()))
 }
 
 /// Returns what a folder holds, by name, without the hidden files and the markers such as `_SUCCESS`.
@@ -128,8 +143,8 @@ fn contents(folder: &Path) -> Result<Vec<PathBuf>, SampleProblem> {
     Ok(paths)
 }
 
-/// Returns the files of a folder that is one data set: a partition such as `charge=1`, a folder of only such, or
-/// one that is called as a Parquet file is.
+/// Returns the files of a folder that is one data set: a partition such as `charge=1`, a folder of only such or of
+/// numbered parts, or one that is called as a Parquet file is.
 fn data_set(path: &Path) -> Result<Option<Vec<PathBuf>>, SampleProblem> {
     if !path.is_dir() {
         return Ok(None);
@@ -138,7 +153,8 @@ fn data_set(path: &Path) -> Result<Option<Vec<PathBuf>>, SampleProblem> {
     let is_partition = |path: &Path| path.is_dir() && assignment(path).is_some();
     let is_one = is_partition(path)
         || path.extension().is_some_and(|extension| extension == "parquet")
-        || contents.iter().all(|inner| is_partition(inner));
+        || contents.iter().all(|inner| is_partition(inner))
+        || contents.iter().all(|inner| is_part(inner));
     if !is_one {
         return Ok(None);
     }

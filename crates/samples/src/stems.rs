@@ -8,7 +8,7 @@ use crate::naming::{FoundMomentum, MomentumFinder};
 /// The name of a component, where `@` is the particle and `*` is x, y or z, with the names of its energy.
 type CartesianPattern = (&'static str, &'static [&'static str]);
 
-const USUAL: [CartesianPattern; 10] = [
+const USUAL: [CartesianPattern; 9] = [
     ("@_p*", &["@_E", "@_PE", "@_energy", "@_En"]),
     ("@.p*", &["@.E", "@.energy", "@.t"]),
     ("p*_@", &["E_@", "En_@", "energy_@"]),
@@ -17,15 +17,15 @@ const USUAL: [CartesianPattern; 10] = [
     ("@ p*", &["@ E", "@ energy"]),
     ("@_p_*", &["@_p_E", "@_E"]),
     ("@P_*", &["@P_E"]),
-    ("@.*", &["@.t", "@.E"]),
     ("p*(@)", &["E(@)"]),
 ];
 /// The members of ROOT's classes, and then names that may as well be a vertex's.
-const GEOMETRIC: [CartesianPattern; 5] = [
+const GEOMETRIC: [CartesianPattern; 6] = [
     ("@.fP*", &["@.E"]),
     ("@.fP.f*", &["@.fE"]),
     ("@.fCoordinates.f*", &["@.fCoordinates.fT"]),
     ("@.f*", &["@.fT", "@.fE"]),
+    ("@.*", &["@.t", "@.E"]),
     ("@_*", &["@_t", "@_E", "@_energy"]),
 ];
 /// Names of a coordinate of (pt, η, φ), where `@` is the particle and `*` is the coordinate.

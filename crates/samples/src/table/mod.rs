@@ -105,20 +105,16 @@ impl EventTable {
         }
         let magic = signature::first_bytes(path)?;
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        guarded(|| match (magic.as_slice(), extension.as_str()) {
+        let table = guarded(|| match (magic.as_slice(), extension.as_str()) {
             ([], _) => Err(SampleProblem::EmptyFile),
             // Some releases of uproot wrote a negative version.
             ([b'r', b'o', b'o', b't', 0 | 0xFF, ..], _) => root::open(location),
             _ if location.tree.is_some() && extension != "root" => Err(SampleProblem::WhichTree(
                 "only a ROOT file holds trees; leave out the colon and what follows it".into(),
             )),
-            ([b'P', b'A', b'R', b'1', ..], _) => with_folder_columns(parquet::open(path)?, path),
-            ([b'A', b'R', b'R', b'O', b'W', b'1', ..], _) => {
-                with_folder_columns(ipc::open(path, ipc::IpcFormat::File)?, path)
-            }
-            ([0xFF, 0xFF, 0xFF, 0xFF, ..], _) => {
-                with_folder_columns(ipc::open(path, ipc::IpcFormat::Stream)?, path)
-            }
+            ([b'P', b'A', b'R', b'1', ..], _) => parquet::open(path),
+            ([b'A', b'R', b'R', b'O', b'W', b'1', ..], _) => ipc::open(path, ipc::IpcFormat::File),
+            ([0xFF, 0xFF, 0xFF, 0xFF, ..], _) => ipc::open(path, ipc::IpcFormat::Stream),
             ([0x93, b'N', b'U', b'M', b'P', b'Y', ..], _) => numpy::open_array(path, particles),
             ([b'P', b'K', 3, 4, ..], _) => numpy::open_archive(path, particles),
             (_, extension) => {
@@ -128,10 +124,11 @@ impl EventTable {
                     "root" => "ROOT",
                     "npy" | "npz" => "NumPy",
                     "arrow" | "feather" => "Feather or Arrow",
-                    _ => return with_folder_columns(text::open(path, particles)?, path),
+                    _ => return text::open(path, particles),
                 }))
             }
-        })
+        });
+        with_folder_columns(table?, path)
     }
 
     fn new(

@@ -46,12 +46,12 @@ struct Partition {
     values: Vec<ArrayRef>,
 }
 
-/// Adds the columns that the folders directly around the file name, unless it holds them itself.
+/// Adds the columns that the folders around the file name, unless it holds them itself.
 pub(super) fn with_folder_columns(table: EventTable, path: &Path) -> Result<EventTable, SampleProblem> {
     let path = std::path::absolute(path).map_err(SampleProblem::Open)?;
     let mut fields = table.fields.to_vec();
     let mut values = Vec::new();
-    for (column, value) in path.ancestors().skip(1).map_while(assignment) {
+    for (column, value) in path.ancestors().skip(1).filter_map(assignment) {
         if fields.iter().all(|field| !field.name().eq_ignore_ascii_case(&column)) {
             let value = typed(&value);
             fields.push(Arc::new(Field::new(column, value.data_type().clone(), true)));

@@ -28,7 +28,7 @@ pub(super) fn open(location: &Location) -> Result<EventTable, SampleProblem> {
     let tree = RootTable::open(&location.path, location.tree.as_deref()).map_err(|error| {
         let Error::WhichTree(trees) = error else { return problem(error) };
         SampleProblem::WhichTree(match (&location.tree, trees.first()) {
-            (_, None) => "the file holds no TTree or RNTuple; check the program that wrote it".into(),
+            (_, None) => "the file holds no TTree or RNTuple; if it holds a TChain, name the files of that, and otherwise check the program that wrote it".into(),
             (Some(name), _) => format!("there is no tree `{name}`; {}", argand_core::hint(name, &trees)),
             (None, Some(first)) => {
                 format!(

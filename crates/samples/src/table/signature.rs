@@ -16,7 +16,7 @@ const START: u64 = 1024;
 const CONVERT: &str = "save the momenta as Parquet, ROOT, NumPy or CSV";
 const UNPACK: &str = "unpack it";
 /// Formats that are not read, each with the place and the bytes of its signature, and what to do.
-const FOREIGN: [(usize, &[u8], &str, &str); 17] = [
+const FOREIGN: [(usize, &[u8], &str, &str); 22] = [
     (0, HDF5, "an HDF5 file", CONVERT),
     (512, HDF5, "an HDF5 file", CONVERT),
     (0, b"\x80\x02", "a Python pickle", CONVERT),
@@ -27,6 +27,11 @@ const FOREIGN: [(usize, &[u8], &str, &str); 17] = [
     (0, b"SQLite format 3\0", "an SQLite database", CONVERT),
     (0, b"MATLAB 5.0 MAT", "a MATLAB file", CONVERT),
     (0, b"Obj\x01", "an Avro file", CONVERT),
+    (0, b"<stata_dta>", "a Stata file", CONVERT),
+    (0, b"\x72\x02\x01\0", "a Stata file", CONVERT),
+    (0, b"ORC\n", "an ORC file", CONVERT),
+    (0, b"ORC\0", "an ORC file", CONVERT),
+    (0, b"SIMPLE  =", "a FITS file", CONVERT),
     (0, b"HIPO", "a HIPO file", CONVERT),
     (0, b"\xd0\xcf\x11\xe0", "an Excel workbook", "save the sheet as CSV"),
     (4, b"1AY&SY", "a file packed with bzip2", UNPACK),

@@ -150,3 +150,16 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_tracks_position_is_not_its_momentum() {
+    let mut table = polar(&Table::sample(), ["@.Mass", "@.PT", "@.Eta", "@.Phi"]);
+    let folder = Folder::new();
+    let expected = events(&open(&folder.save("plain.csv", table.csv()), json!({})));
+    for label in ["Km", "Kp", "pip"] {
+        for axis in ["X", "Y", "Z"] {
+            table = table.with(&format!("{label}.{axis}"), |_| 0.01);
+        }
+    }
+    assert_events(&open(&folder.save("tracks.csv", table.csv()), json!({})), &expected, 0.0);
+}

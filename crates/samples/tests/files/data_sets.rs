@@ -77,3 +77,32 @@ fn repeats_that_count_nothing_double_pass() {
     assert_eq!(kept([part(0..12), part(11..24)].map(invariants), json!({})), Some(25));
     assert_eq!(kept([part(0..12), part(8..24)].map(invariants), json!({})), None);
 }
+
+#[test]
+fn a_folder_of_numbered_parts_is_one_sample_whatever_markers_lie_beside_them() {
+    let folder = Folder::new();
+    std::fs::create_dir_all(folder.path("set")).unwrap();
+    folder.parquet("set/part-00000-c000.snappy.parquet", &part(0..10).batch());
+    folder.parquet("set/part-00001-c000.snappy.parquet", &part(10..24).batch());
+    folder.save("set/_SUCCESS", "");
+    for written in ["set", "set/*"] {
+        assert_events(&open(&folder.path(written), json!({})), &Table::sample().events(), 1e-14);
+    }
+}
+
+#[test]
+fn a_charge_in_a_folders_name_holds_at_any_depth_and_in_any_format() {
+    let folder = Folder::new();
+    std::fs::create_dir_all(folder.path("charge=-1/job1")).unwrap();
+    let path = folder.save("charge=-1/job1/events.npy", std::fs::read(fixture("events.npy")).unwrap());
+    let expected = events(&open(&fixture("events.npy"), json!({"charge": "-1"})));
+    assert!(open(&path, json!({})).has_charge());
+    assert_events(&open(&path, json!({})), &expected, 0.0);
+}
+
+#[test]
+fn an_events_record_has_its_charge_although_it_has_a_vertex_too() {
+    let mut table = Table::sample().only(0..12).with("charge", |_| -1.0).with("x", |_| 0.1);
+    table.names.iter_mut().for_each(|name| *name = format!("event.{name}"));
+    assert!(open(&Folder::new().save("events.csv", table.csv()), json!({})).has_charge());
+}
