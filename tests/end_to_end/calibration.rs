@@ -111,15 +111,15 @@ fn weights_inflate_neither_a_significance_nor_the_goodness_of_fit() {
 #[test]
 fn a_parameter_takes_from_the_goodness_of_fit_what_the_bins_see_of_it() {
     let lost = |model: &str, events: u32| {
-        let result =
-            Workspace::with_samples(model, events, 60_000).fit(&format!("{model} --draws 0 --starts 1"));
+        let result = Workspace::with_samples(model, events, 100 * events)
+            .fit(&format!("{model} --draws 0 --starts 1"));
         let goodness = &result["goodness_of_fit"];
         let parameters = result["parameters"].as_array().unwrap().len() as f64;
         assert!(number(&goodness["p_value"]) > 0.01, "{goodness}");
         (number(&goodness["bins"]) - 1.0 - number(&goodness["ndf"])) / parameters
     };
     // Fine bins of a Dalitz plot see nearly all of ten parameters, and 16 bins in five variables little of 44.
-    assert!(lost(KKPI, 6000) > 0.65);
+    assert!(lost(KKPI, 4000) > 0.65);
     assert!((0.01..0.2).contains(&lost(K3PI, 500)));
 }
 

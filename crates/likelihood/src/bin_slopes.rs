@@ -1,7 +1,7 @@
-//! How far the errors of a fit move what it expects in each bin.
+//! How a fit's variables move what it expects in each bin.
 //!
-//! The slope of the logarithm of a bin's expectation is the mean score μ of the bin's events, so its variance is μᵀCμ.
-//! Each of the two μ is taken from another half of those events, or their scatter would add to it.
+//! The slope of the logarithm of a bin's expectation is the mean score μ of the bin's events. In a product μᵀCμ each of
+//! the two is taken from another half of those events, or their scatter would add to it.
 
 use argand_core::{BLOCK, Batch, PartialSum, Point, StreamError, TransformedStream, sum_batches};
 use ndarray::{Array2, ArrayView1};
@@ -40,6 +40,22 @@ struct HalfSums {
     weights: Vec<f64>,
 }
 
+/// The slopes of the logarithm of each bin's expectation.
+pub struct BinSlopes([HalfSums; 2]);
+
+impl BinSlopes {
+    /// Estimates μᵀCμ of each bin, for this matrix C. A bin with too few events has none.
+    pub fn products(&self, matrix: &Array2<f64>) -> Vec<Option<f64>> {
+        let [first, second] = &self.0;
+        let moved = first.scores.dot(matrix);
+        let product = |bin: usize| {
+            let of_sums = moved.row(bin).dot(&second.scores.row(bin));
+            Some(of_sums / (first.weights[bin] * second.weights[bin])).filter(|product| product.is_finite())
+        };
+        (0..first.weights.len()).map(product).collect()
+    }
+}
+
 impl EventLikelihood<'_> {
     /// Scores the events of evenly spread blocks of the data.
     fn scored_events(
@@ -71,15 +87,13 @@ impl EventLikelihood<'_> {
         })
     }
 
-    /// Estimates the variance that the fit's `covariance` gives the logarithm of each bin's expectation. A bin with
-    /// too few events has none. `data` are this likelihood's own, and `point` has first derivatives.
-    pub fn relative_variances(
+    /// Estimates the slopes in these `bins`. `data` are this likelihood's own, and `point` has first derivatives.
+    pub fn bin_slopes(
         &self,
         data: &TransformedStream<'_>,
         bins: &dyn ComparisonBins,
         point: &Point,
-        covariance: &Array2<f64>,
-    ) -> Result<Vec<Option<f64>>, StreamError> {
+    ) -> Result<BinSlopes, StreamError> {
         let mut halves = [(); 2].map(|()| HalfSums {
             scores: Array2::zeros((bins.bins(), point.variables())),
             weights: vec![0.0; bins.bins()],
@@ -91,12 +105,6 @@ impl EventLikelihood<'_> {
             half.weights[bin] += weight;
             counts[bin] += 1;
         }
-        let [first, second] = halves;
-        let moved = first.scores.dot(covariance);
-        let variance = |bin: usize| {
-            let product = moved.row(bin).dot(&second.scores.row(bin));
-            Some(product / (first.weights[bin] * second.weights[bin])).filter(|variance| variance.is_finite())
-        };
-        Ok((0..bins.bins()).map(variance).collect())
+        Ok(BinSlopes(halves))
     }
 }

@@ -37,6 +37,7 @@ mod survey;
 #[cfg(test)]
 mod tests;
 
+pub use bin_slopes::BinSlopes;
 pub use cache::{CachedBlock, EventBins, WeightTotals};
 pub use covariance::{FitCovariances, SharedSample, SignalMc, errors, share_response, surveys};
 pub use data::Composition;

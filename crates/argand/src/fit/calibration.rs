@@ -77,7 +77,7 @@ impl Analysis {
 pub(crate) struct Calibration {
     pub(crate) errors: FitCovariances,
     pub(crate) total: Array2<f64>,
-    inverse_hessian: Array2<f64>,
+    pub(super) inverse_hessian: Array2<f64>,
 }
 
 /// The departure of some variables, which have these `values`, from zero.

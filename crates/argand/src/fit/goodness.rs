@@ -4,8 +4,8 @@ use argand_core::{EventBlock, Point, StreamError};
 use argand_goodness::{BinCounts, Bins, DecayVariables, chi2_tail, mixed_sample_test, pulls};
 use argand_likelihood::{ComparisonBins, EventBins, EventLikelihood, Expecting, McPass, surveys};
 use argand_report::probability;
-use ndarray::Array2;
 
+use super::calibration::Calibration;
 use super::{Fit, PreparedDataSet, Unfolding, likelihoods};
 use crate::analysis::{Analysis, FitParameters};
 use crate::error::{Error, Result};
@@ -172,23 +172,26 @@ impl<'a> BinnedComparison<'a> {
         }
     }
 
-    /// Estimates how much of one data set's χ² the fit has taken away. It follows the events and not the bins, so
-    /// that is not the number of parameters, but the sum over the bins of the variance of the fit over that of the count.
+    /// Estimates how much of one data set's χ² the fit has taken away. A bin's expectation follows its count by the
+    /// share h = αe μᵀH⁻¹μ, which lowers its term by 2h, and the fit's own variance raises it.
     fn absorbed(
         &self,
         compared: &ComparedSet<'_>,
         minimum: &[f64],
-        covariance: &Array2<f64>,
+        calibration: &Calibration,
     ) -> Result<f64, StreamError> {
         let &ComparedSet { index, bins, ref expected, ref pulls } = compared;
         let likelihood = &self.likelihoods[index];
         let point = self.joint.coordinates.slopes(minimum);
-        let relative = likelihood.relative_variances(&self.staged[index].data, bins, &point, covariance)?;
+        let slopes = likelihood.bin_slopes(&self.staged[index].data, bins, &point)?;
+        let responses = slopes.products(&calibration.inverse_hessian);
+        let variances = slopes.products(&calibration.total);
         let share = |bin: usize| {
             let [whole, mc_variance] = expected[bin];
             let signal = likelihood.totals().weight * self.surveys[index].expected[bin][0];
             let fitted = if self.analysis.datasets[index].subtracts() { signal } else { whole };
-            Some(relative[bin]? * fitted * fitted / (bins.0.counts[bin][1] + mc_variance))
+            let followed = likelihood.alpha() * fitted * responses[bin]?;
+            Some(2.0 * followed - variances[bin]? * fitted * fitted / (bins.0.counts[bin][1] + mc_variance))
         };
         let counted = Vec::from_iter((0..pulls.len()).filter(|bin| pulls[*bin].is_some()));
         let shares = Vec::from_iter(counted.iter().copied().filter_map(share));
@@ -200,7 +203,7 @@ impl<'a> BinnedComparison<'a> {
     pub(super) fn goodness(
         &self,
         [minimum, corrected]: [&[f64]; 2],
-        covariance: &Array2<f64>,
+        calibration: &Calibration,
         results: &[DataSetResult],
         seed: Option<u64>,
     ) -> Result<(Option<GoodnessOfFit>, Vec<PullMap>), StreamError> {
@@ -208,7 +211,7 @@ impl<'a> BinnedComparison<'a> {
         let mut absorbed = 0.0;
         let mut neighbours = Vec::new();
         for compared in &sets {
-            absorbed += self.absorbed(compared, minimum, covariance)?;
+            absorbed += self.absorbed(compared, minimum, calibration)?;
             let DataBins(bins) = compared.bins;
             let set = &self.analysis.datasets[compared.index];
             if let Some(seed) =
@@ -221,7 +224,7 @@ impl<'a> BinnedComparison<'a> {
         let all = || sets.iter().flat_map(|set| set.pulls.iter().flatten());
         let chi2 = all().map(|pull| pull * pull).sum();
         let bins = all().count();
-        let ndf = (bins as f64 - sets.len() as f64 - absorbed.clamp(0.0, minimum.len() as f64)).round();
+        let ndf = (bins as f64 - sets.len() as f64 - absorbed.min(minimum.len() as f64)).round();
         Ok((
             (ndf > 0.0).then(|| GoodnessOfFit { chi2, ndf, p_value: chi2_tail(chi2, ndf), bins, neighbours }),
             sets.iter().map(|set| self.pull_map(set)).collect(),

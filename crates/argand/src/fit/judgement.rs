@@ -38,15 +38,16 @@ impl Analysis {
         let likelihoods = prepared.likelihoods();
         let surveys = &estimate.errors.surveys;
 
-        let (goodness_of_fit, pull_maps) = if best.converged && !surveys.is_empty() {
-            let comparison = BinnedComparison { analysis: self, joint, staged, likelihoods, surveys };
-            let neighbour_seed = self.wants_report().then_some(options.seed);
-            comparison
-                .goodness([&best.x, &estimate.x], &estimate.errors.total(), datasets, neighbour_seed)
-                .map_err(Error::from_stream)?
-        } else {
-            (None, Vec::new())
-        };
+        let (goodness_of_fit, pull_maps) =
+            if let Some(calibration) = estimate.calibration.as_ref().filter(|_| best.converged) {
+                let comparison = BinnedComparison { analysis: self, joint, staged, likelihoods, surveys };
+                let neighbour_seed = self.wants_report().then_some(options.seed);
+                comparison
+                    .goodness([&best.x, &estimate.x], calibration, datasets, neighbour_seed)
+                    .map_err(Error::from_stream)?
+            } else {
+                (None, Vec::new())
+            };
 
         let holes = scope
             .checks_samples()
