@@ -170,14 +170,16 @@ fn a_parameter_that_is_fixed_along_a_flat_direction_does_not_cap_an_asymmetry() 
     work.generate("alpha.json", 3000, 20_000);
     let by_alpha = work.fit("alpha.json --draws 0");
     // α = 2x cos δ/(1 + x²) is all that can be measured, and each start is far below the true 0.75.
-    for (x, delta) in [(0.1, 0.1), (0.1, 1.3), (0.05, 0.0), (1.0, 1.4)] {
+    let polar = [(0.1, 0.1), (0.1, 1.3), (0.05, 0.0), (1.0, 1.4)]
+        .map(|(x, delta)| json!({"magnitude": x, "phase": delta}));
+    for start in polar.into_iter().chain([json!({"re": 0.1, "im": 3.0}), json!({"re": 0.1, "im": 0.1})]) {
         let mut model = hyperon_pair();
         model["helicity"]["vertices"]["L"] = json!({"waves": {
-            "S": {"magnitude": 1, "phase": 0, "fixed": true}, "P": {"magnitude": x, "phase": delta},
+            "S": {"magnitude": 1, "phase": 0, "fixed": true}, "P": start,
         }});
         work.write("waves.json", model);
         let gap = number(&work.fit("waves.json --draws 0")["nll"]) - number(&by_alpha["nll"]);
-        assert!(gap.abs() < 1e-3, "{gap} from {x} and {delta}");
+        assert!(gap.abs() < 1e-3, "{gap} from {start}");
     }
 }
 

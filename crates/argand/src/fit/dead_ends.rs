@@ -1,4 +1,7 @@
-//! Fitting again, where a parameter that was fixed along a flat direction has stopped a fit.
+//! Looking beyond the parameters that were fixed along flat directions.
+//!
+//! Near any point the other parameters can make up for a fixed one, but not everywhere. So the search is made again with
+//! those free. If that finds a lower minimum, they are fixed there and the fit is repeated.
 
 use super::Fit;
 use super::stages::FitScope;
@@ -7,44 +10,57 @@ use crate::error::Result;
 use crate::run::shards::Division;
 use crate::sample::options::Options;
 
-/// A fit is repeated at most so many times.
-const MAX_REPEATS: usize = 3;
-/// A repeated fit counts if its NLL is lower by this.
+/// A minimum counts as lower if it is so by this in NLL.
 const LEAST_GAIN: f64 = 1e-3;
 
 impl Analysis {
-    /// Returns the analysis with a better choice of fixed parameters, and a remark on each change, if there is one.
-    fn past_dead_ends(&self) -> Result<Option<(Self, Vec<String>)>> {
-        let mut changed = self.clone();
-        let mut remarks = Vec::new();
-        for channel in &mut changed.channels {
-            if let Some((model, about_model)) = channel.model.past_dead_ends(self.channels.len() > 1)? {
-                channel.model = model;
-                remarks.extend(about_model);
-            }
+    /// Returns the analysis at a minimum below `nll`, if there is one, and the names of what is then fixed.
+    fn past_dead_ends(
+        &self,
+        nll: f64,
+        scope: FitScope<'_>,
+        options: &Options,
+    ) -> Result<Option<(Self, Vec<String>)>> {
+        let mut released = self.clone();
+        for channel in &mut released.channels {
+            channel.model = channel.model.released()?;
         }
-        Ok((!remarks.is_empty()).then_some((changed, remarks)))
+        released.prepare_backgrounds(options)?;
+        let (prepared, found) =
+            released.minimise(released.prepare_fit(scope, options)?, None, scope, options)?;
+        if found.pole.is_some() || found.best.value > nll - LEAST_GAIN {
+            return Ok(None);
+        }
+        let mut moved = released.with_values(prepared.joint.values_at(&found.best.x))?;
+        let mut names = Vec::new();
+        for channel in &mut moved.channels {
+            let (model, fixed) = channel.model.fixed_again(self.channels.len() > 1)?;
+            channel.model = model;
+            names.extend(fixed);
+        }
+        Ok(Some((moved, names)))
     }
 }
 
 impl Fit {
-    /// Returns this fit, or a lower one that has other parameters fixed.
-    pub(super) fn past_dead_ends(mut self, scope: FitScope<'_>, options: &Options) -> Result<Self> {
-        let options = Options { division: Division::Whole, ..options.clone() };
-        let mut remarks = Vec::new();
-        for _ in 0..MAX_REPEATS {
-            let changed = self.analysis.as_ref().map(Analysis::past_dead_ends).transpose()?;
-            let Some((analysis, about_change)) = changed.flatten() else { break };
-            let repeated = analysis.run_stages(scope, &options)?.fit;
-            if !(repeated.result.status.has_covariance()
-                && repeated.result.nll < self.result.nll - LEAST_GAIN)
-            {
-                break;
-            }
-            self = repeated;
-            remarks.extend(about_change);
+    /// Returns this fit, or a lower one that is fixed elsewhere along its flat directions.
+    pub(super) fn past_dead_ends(self, scope: FitScope<'_>, options: &Options) -> Result<Self> {
+        let has_flat_directions = self.channels.iter().any(|channel| channel.model.has_flat_directions());
+        let Some(analysis) = self.analysis.as_ref().filter(|_| has_flat_directions) else { return Ok(self) };
+        // A search that needed shards is not made again in one process.
+        let starts = if options.division == Division::Merge { 1 } else { options.starts };
+        let options = Options { division: Division::Whole, starts, ..options.clone() };
+        let Some((moved, names)) = analysis.past_dead_ends(self.result.nll, scope, &options)? else {
+            return Ok(self);
+        };
+        let mut repeated = moved.run_stages(scope, &options)?.fit;
+        if !repeated.result.status.has_covariance() || repeated.result.nll > self.result.nll - LEAST_GAIN {
+            return Ok(self);
         }
-        self.result.warnings.extend(remarks);
-        Ok(self)
+        repeated.result.warnings.push(format!(
+            "what was first fixed along the flat directions kept the fit from its minimum; now these are fixed, at values that reach it: `{}`",
+            names.join("`, `")
+        ));
+        Ok(repeated)
     }
 }

@@ -17,6 +17,14 @@ pub(super) struct ModelRemarks {
     pub(super) warnings: Vec<String>,
 }
 
+/// This says what was fixed in a model because no events could determine it.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Redundancies {
+    pub(super) remarks: ModelRemarks,
+    /// These parameters lie along flat directions that are more than a common factor.
+    pub(super) flat: Vec<ParameterId>,
+}
+
 /// Checks all of a document but its section.
 fn without_section(document: &Value) -> Result<ModelSpec, Fault> {
     let is_section = |key: &String| SOURCES.iter().any(|source| source.key == key);
@@ -87,11 +95,12 @@ pub(super) fn complete(mut document: Value) -> Result<(BuiltModel, ModelRemarks)
 pub(super) fn without_redundancy(
     built: &BuiltModel,
     is_determined: &dyn Fn(&str) -> bool,
-) -> Result<(Option<BuiltModel>, ModelRemarks), Fault> {
+) -> Result<(Option<BuiltModel>, Redundancies), Fault> {
     let parameters = built.registered.parameters();
     let mut edits = Vec::new();
     let mut remarks = ModelRemarks::default();
     let mut first_waves = Vec::new();
+    let mut flat = Vec::new();
     for redundancy in built.source_model.redundant(&built.registered, is_determined) {
         let (Redundancy::Scale(edit)
         | Redundancy::Undone(edit)
@@ -110,6 +119,11 @@ pub(super) fn without_redundancy(
                 "`{name}` is now fixed: the other free couplings can undo any change in it, so no fit could determine it"
             )),
         }
+        match redundancy {
+            Redundancy::Flat(Edit::Fix(id)) => flat.push(id),
+            Redundancy::Flat(Edit::FixCoupling(id)) => flat.extend(parameters[id].parts),
+            _ => {}
+        }
         edits.push(edit);
     }
     if !first_waves.is_empty() {
@@ -118,5 +132,5 @@ pub(super) fn without_redundancy(
             first_waves.join(", ")
         ));
     }
-    Ok(((!edits.is_empty()).then(|| built.edited(&edits)).transpose()?, remarks))
+    Ok(((!edits.is_empty()).then(|| built.edited(&edits)).transpose()?, Redundancies { remarks, flat }))
 }

@@ -31,7 +31,7 @@ use argand_spec::{CandidateFilter, CpTerm, Edit, Fault, JsonPath, SourceModel, h
 use ndarray::Array2;
 
 use self::build::BuiltModel;
-use self::complete::ModelRemarks;
+use self::complete::{ModelRemarks, Redundancies};
 pub(crate) use self::intensity::Intensity;
 use self::layers::ModelLayers;
 pub(crate) use self::layers::{is_analysis, open};
@@ -63,7 +63,7 @@ pub struct Model {
     built: Arc<BuiltModel>,
     /// These arose on loading. Warnings about values are worked out when they are asked for.
     remarks: ModelRemarks,
-    about_redundancy: ModelRemarks,
+    redundancies: Redundancies,
     /// This is the model before the parameters were fixed that no events could determine.
     with_redundancy: Option<Arc<BuiltModel>>,
     /// These are its tag and its second model, which are no part of its file.
@@ -131,14 +131,14 @@ impl Model {
     fn of_layers((layers, document): (ModelLayers, serde_json::Value)) -> Result<Self> {
         let (whole, remarks) = complete::complete(document).map_err(|fault| layers.error(fault))?;
         let whole = Arc::new(whole);
-        let (built, about_redundancy) =
+        let (built, redundancies) =
             complete::without_redundancy(&whole, &|_| false).map_err(|fault| layers.error(fault))?;
         Ok(Self {
             layers: Arc::new(layers),
             with_redundancy: built.is_some().then(|| whole.clone()),
             built: built.map_or(whole, Arc::new),
             remarks,
-            about_redundancy,
+            redundancies,
             paired: None,
         })
     }
@@ -221,12 +221,12 @@ impl Model {
 
     /// Lists the choices that were made for the user, such as which coupling is the reference.
     pub fn notes(&self) -> Vec<String> {
-        [&self.remarks.notes[..], &self.about_redundancy.notes].concat()
+        [&self.remarks.notes[..], &self.redundancies.remarks.notes].concat()
     }
 
     /// Says what is legal but doubtful, such as a pole below its threshold or a coupling that had to be fixed.
     pub fn warnings(&self) -> Vec<String> {
-        let mut warnings = [&self.remarks.warnings[..], &self.about_redundancy.warnings].concat();
+        let mut warnings = [&self.remarks.warnings[..], &self.redundancies.remarks.warnings].concat();
         warnings.extend(self.source_model().warnings(&self.point(), self.blinding_of_shapes()));
         for (_, angle) in self.coordinates().parameters().iter() {
             if angle.periodic && angle.value.abs() > LARGEST_ANGLE {

@@ -42,8 +42,8 @@ impl Model {
     /// parameters.
     pub(crate) fn determined_elsewhere(&self, is_determined: &dyn Fn(&str) -> bool) -> Result<Self> {
         let Some(whole) = &self.with_redundancy else { return Ok(self.clone()) };
-        let (built, about_redundancy) =
+        let (built, redundancies) =
             without_redundancy(whole, is_determined).map_err(|fault| self.layers.error(fault))?;
-        Ok(Self { built: built.map_or_else(|| whole.clone(), Arc::new), about_redundancy, ..self.clone() })
+        Ok(Self { built: built.map_or_else(|| whole.clone(), Arc::new), redundancies, ..self.clone() })
     }
 }
