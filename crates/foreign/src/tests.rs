@@ -172,3 +172,21 @@ fn the_fixed_chain_is_found_by_its_name_and_from_the_end() {
         [with_fixed("1"), with_fixed("1"), None]
     );
 }
+
+#[test]
+fn what_tf_pwa_gets_wrong_or_argand_lacks_is_refused_by_name() {
+    let text = include_str!("../../../tests/foreign/tf-pwa/options/radii_by_position/config.yml");
+    let changes = [
+        ("rho2: {J: 1, P: -1, mass: 0.775, width: 0.149}", "rho2: [rho]", "`rho` comes twice"),
+        ("width: 0.4}", "width: 0.4, model: BWR_LS, same_ratio: 0}", "same_ratio"),
+        ("width: 0.4}", "width: 0.4, default_params: {a: 1}}", "default_params"),
+        ("dat_order:", "amp_model: mine\n  dat_order:", "amp_model"),
+    ];
+    for (written, changed, words) in changes {
+        assert!(refusal(&text.replace(written, changed)).contains(words), "{changed}");
+    }
+    let narrow = "data: {identical_particles: [[a, b]]}\ndecay: {D: [[R, KS, p_break: True]], R: [a, c], KS: [b, d, p_break: True]}\n\
+        particle:\n  $top: {D: {mass: 1.865}}\n  $finals: {a: &pi {mass: 0.14}, b: *pi, c: *pi, d: *pi}\n  \
+        R: {J: 1, mass: 0.775, width: 0.149}\n  KS: {mass: 0.4976, model: one}";
+    assert!(refusal(narrow).contains("the same narrow particle"));
+}

@@ -171,6 +171,11 @@ pub(crate) fn is_set(value: &Value) -> bool {
     }
 }
 
+/// Whether a value is given, and Python takes it as false.
+pub(crate) fn is_off(value: &Value) -> bool {
+    !value.is_null() && !is_set(value)
+}
+
 /// Reads a number, which may be a fraction in text or have a typographic minus.
 pub(crate) fn number(value: &Value) -> Option<f64> {
     let Some(text) = value.as_str() else { return value.as_f64() };

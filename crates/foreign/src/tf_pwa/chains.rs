@@ -1,21 +1,16 @@
-//! The `decay` section: each state's modes, their waves, and the chains that they make.
+//! A state's mode with its waves, and a chain of modes.
 
 use std::collections::BTreeSet;
 
-use argand_chains::{OrbitalWave, combinations};
+use argand_chains::OrbitalWave;
 use argand_core::HalfInteger;
 use argand_propagators::HIGHEST_L;
 use serde_json::Value;
 
 use super::states::States;
 use super::variables::in_variable_name;
-use crate::draft::MAX_CHAINS;
 use crate::particles::parity_of;
-use crate::remarks::Remarks;
 use crate::yaml;
-
-/// The search for chains stops after trying so many modes, which ends any circle of decays.
-const MAX_STEPS: usize = 200_000;
 
 /// One decay of a state.
 #[derive(Debug)]
@@ -41,7 +36,7 @@ impl Mode {
     }
 
     /// Whether the masses that the configuration gives leave no room for it.
-    fn is_below_threshold(&self, states: &States) -> bool {
+    pub(super) fn is_below_threshold(&self, states: &States) -> bool {
         let [mother, first, second] = [&self.mother, &self.daughters[0], &self.daughters[1]]
             .map(|name| states.get(name).mass().unwrap_or(f64::NAN));
         mother < first + second
@@ -65,7 +60,8 @@ impl Mode {
         let mother = states.get(&self.mother).spin_parity()?;
         let first = states.get(&self.daughters[0]).spin_parity()?;
         let second = states.get(&self.daughters[1]).spin_parity()?;
-        let c_parity = states.get(&self.mother).number("C")?.filter(|_| self.options["c_break"] == false);
+        let c_parity =
+            states.get(&self.mother).number("C")?.filter(|_| yaml::is_off(&self.options["c_break"]));
         let listed = &self.options["l_list"];
         let mut waves = Vec::new();
         for twice_total in
@@ -116,6 +112,11 @@ impl Chain<'_> {
         self.modes.iter().find(|mode| mode.mother == state).copied()
     }
 
+    pub(super) fn repeated_state(&self) -> Option<String> {
+        let mut seen = BTreeSet::new();
+        self.modes.iter().map(|mode| &mode.mother).find(|state| !seen.insert(*state)).cloned()
+    }
+
     /// Lists the particles that a state ends in.
     fn ends<'a>(&'a self, state: &'a str) -> BTreeSet<&'a str> {
         let of_daughters =
@@ -143,129 +144,4 @@ pub(super) fn quarter_turns(chains: &[Chain<'_>], states: &States) -> Vec<i32> {
         chain.modes.iter().zip(&splits[index]).map(turn).sum::<i32>().rem_euclid(4)
     };
     chains.iter().enumerate().map(turns).collect()
-}
-
-/// Every mode of every state, in the order of the file.
-#[derive(Debug, Default)]
-pub(super) struct Decays(Vec<Mode>);
-
-/// A chain on its way down, with the states that are still to be looked at, the next one last.
-#[derive(Clone)]
-struct OpenChain<'a> {
-    chain: Chain<'a>,
-    pending: Vec<&'a str>,
-    seen: Vec<&'a str>,
-}
-
-impl Decays {
-    fn add(&mut self, slot: &str, written: &Value, states: &States) -> Result<(), String> {
-        let items = yaml::items(written);
-        let names = Vec::from_iter(items.iter().filter_map(Value::as_str));
-        let [first, second] = names[..] else {
-            return Err(format!(
-                "`decay.{slot}` has a mode with {} daughters, and only two can be carried over",
-                names.len()
-            ));
-        };
-        let choices = [slot, first, second].map(|name| states.members(name));
-        if self.0.len() as f64 + choices.iter().map(|members| members.len() as f64).product::<f64>()
-            > MAX_CHAINS as f64
-        {
-            return Err(format!("`decay` has more than {MAX_CHAINS} modes, which is the limit"));
-        }
-        for [mother, first, second] in
-            combinations(choices).into_iter().filter_map(|names| <[String; 3]>::try_from(names).ok())
-        {
-            let daughters = [first, second];
-            if !self.0.iter().any(|known| known.mother == mother && known.daughters == daughters) {
-                let of_daughters = daughters.iter().map(|name| &states.get(name).keys["production_params"]);
-                let of_mother = &states.get(&mother).keys["decay_params"];
-                let options = yaml::merged(of_daughters.chain([of_mother]).chain(items));
-                self.0.push(Mode { mother, daughters, options });
-            }
-        }
-        Ok(())
-    }
-
-    pub(super) fn read(section: &Value, states: &States) -> Result<Self, String> {
-        let mut decays = Self::default();
-        for (slot, written) in yaml::entries(section) {
-            let listed = yaml::items(written);
-            let modes =
-                if listed.iter().all(Value::is_array) { listed } else { std::slice::from_ref(written) };
-            modes.iter().try_for_each(|mode| decays.add(slot, mode, states))?;
-        }
-        Ok(decays)
-    }
-
-    pub(super) fn modes_of<'a>(&'a self, state: &str) -> impl DoubleEndedIterator<Item = &'a Mode> {
-        self.0.iter().filter(move |mode| mode.mother == state)
-    }
-
-    /// Finds the chains that end in the final particles, whatever their waves.
-    fn complete_chains<'a>(&'a self, states: &'a States) -> Result<Vec<Chain<'a>>, String> {
-        let mut chains = Vec::new();
-        let mut open =
-            vec![OpenChain { chain: Chain::default(), pending: vec![&states.top], seen: Vec::new() }];
-        for _ in 0..MAX_STEPS {
-            let Some(mut next) = open.pop() else { return Ok(chains) };
-            let Some(state) = next.pending.pop() else {
-                chains.extend((next.chain.modes.len() + 1 == states.finals.len()).then_some(next.chain));
-                continue;
-            };
-            if next.seen.contains(&state)
-                || next.chain.modes.len() >= states.finals.len()
-                || chains.len() > MAX_CHAINS
-            {
-                continue;
-            }
-            next.seen.push(state);
-            if states.finals.iter().any(|name| name == state) {
-                open.push(next);
-                continue;
-            }
-            for mode in self.modes_of(state).rev() {
-                let mut longer = next.clone();
-                longer.chain.modes.push(mode);
-                longer.pending.extend(mode.daughters.iter().rev().map(String::as_str));
-                open.push(longer);
-            }
-        }
-        Err(format!("the modes of `decay` can be combined in more than {MAX_STEPS} ways, which is the limit"))
-    }
-
-    /// Lists the model's chains. As in TF-PWA, one is dropped if it has a vertex without any wave, or one
-    /// below its threshold if `cuts` say so.
-    pub(super) fn chains<'a>(
-        &'a self,
-        states: &'a States,
-        cuts: &Value,
-        remarks: &mut Remarks,
-    ) -> Vec<Chain<'a>> {
-        let mut chains = remarks.kept(self.complete_chains(states)).unwrap_or_default();
-        if chains.len() > MAX_CHAINS {
-            remarks.refuse(format!("the model has more than {MAX_CHAINS} chains, which is the limit"));
-            return Vec::new();
-        }
-        chains.retain(|chain| {
-            let is_closed = |mode: &&&Mode| remarks.kept(mode.waves(states)).is_some_and(|waves| waves.is_empty());
-            let Some(closed) = chain.modes.iter().find(is_closed) else { return true };
-            remarks.warn(format!("`{}` has no allowed wave, so `{}` is left out, as it is in TF-PWA; check the spins, parities and `p_break`", closed.title(), chain.title()));
-            false
-        });
-        for cut in yaml::items(cuts).iter().filter(|cut| *cut != "ls_cut") {
-            if cut != "mass_cut" {
-                remarks.refuse(format!("`data.decay_chain_cut` has {cut}, which is not one of TF-PWA's own"));
-            }
-            for chain in
-                chains.extract_if(.., |chain| chain.modes.iter().any(|mode| mode.is_below_threshold(states)))
-            {
-                remarks.note(format!("`mass_cut` leaves out `{}`", chain.title()));
-            }
-        }
-        if chains.is_empty() {
-            remarks.refuse("no chain leads from `$top` to `$finals`; check the names in `decay`");
-        }
-        chains
-    }
 }

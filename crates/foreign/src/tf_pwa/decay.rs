@@ -1,6 +1,6 @@
 //! The parent with its polarisation, the final particles, and the narrow ones among the intermediate states.
 
-use argand_core::particles;
+use argand_core::{SpinParity, particles};
 use serde_json::{Value, json};
 
 use super::Translation;
@@ -8,9 +8,11 @@ use super::chains::Chain;
 use super::states::State;
 use crate::draft::Particle;
 use crate::particles::{distinct_particle, label};
+use crate::remarks::some_of;
 use crate::yaml;
 
-/// A state is taken for a long-lived particle of the table if their masses are this near, in GeV.
+/// A state is taken for a long-lived particle of the table if their masses are this near, in GeV. With another parity,
+/// which a weak decay makes arbitrary, they must be three times as near.
 const SAME_MASS: f64 = 0.003;
 
 fn particle(state: State<'_>, taken: &[String]) -> Result<Particle, String> {
@@ -64,11 +66,45 @@ impl Translation<'_> {
         }
     }
 
+    /// Lists the groups of `identical_particles`.
+    pub(super) fn identical_groups(&self) -> impl Iterator<Item = &[Value]> {
+        yaml::children(&self.config["data"]["identical_particles"]).map(yaml::items)
+    }
+
+    /// Refuses the exchanges in which TF-PWA's amplitude is wrong.
+    fn check_exchanges(&mut self) {
+        let mut reasons = Vec::new();
+        for group in self.identical_groups() {
+            let names = Vec::from_iter(group.iter().filter_map(Value::as_str));
+            let is_fermion =
+                |name: &&str| self.states.get(name).spin_parity().is_ok_and(SpinParity::is_fermion);
+            if names.len() > 2 && names.iter().any(is_fermion) {
+                reasons.push(format!(
+                    "TF-PWA exchanges the fermions {} with wrong signs; write the model anew",
+                    some_of(&names)
+                ));
+            }
+            let narrow_mother =
+                |name: &&str| {
+                    let label = self.label_of(name)?;
+                    self.draft.decay.narrow.iter().position(|narrow| {
+                        narrow.daughters.iter().flatten().any(|daughter| *daughter == label)
+                    })
+                };
+            if names.iter().any(|name| narrow_mother(name) != narrow_mother(&names[0])) {
+                reasons.push(format!("TF-PWA exchanges {}, though not all come from the same narrow particle; take those out of `identical_particles`, and fit again", some_of(&names)));
+            }
+        }
+        reasons.into_iter().for_each(|reason| self.remarks.refuse(reason));
+    }
+
     /// Finds an earlier particle that `identical_particles` lists together with this one.
     fn twin_of(&self, name: &str) -> Option<&Particle> {
-        let groups = yaml::items(&self.config["data"]["identical_particles"]).iter().map(yaml::items);
-        let mut twins =
-            groups.filter(|group| group.contains(&name.into())).flatten().filter_map(Value::as_str);
+        let mut twins = self
+            .identical_groups()
+            .filter(|group| group.contains(&name.into()))
+            .flatten()
+            .filter_map(Value::as_str);
         twins.find_map(|twin| {
             self.listed_particles().find(|other| other.label.is_some() && other.label == self.label_of(twin))
         })
@@ -79,14 +115,13 @@ impl Translation<'_> {
         let has_no_lineshape =
             state.model() == "one" || state.model() == "BWR" && state.keys["width"].is_null();
         let is_known = |known: &argand_core::Particle| {
-            state
-                .spin_parity()
-                .is_ok_and(|spin_parity| spin_parity.twice_spin == known.spin_parity.twice_spin)
-                && state
-                    .mass()
-                    .ok()
-                    .zip(known.mass)
-                    .is_some_and(|(mass, known)| (mass - known).abs() < SAME_MASS)
+            let (Ok(spin_parity), Ok(mass), Some(known_mass)) =
+                (state.spin_parity(), state.mass(), known.mass)
+            else {
+                return false;
+            };
+            let near = if spin_parity == known.spin_parity { SAME_MASS } else { SAME_MASS / 3.0 };
+            spin_parity.twice_spin == known.spin_parity.twice_spin && (mass - known_mass).abs() < near
         };
         let is_stored = yaml::items(&self.config["data"]["dat_order"]).contains(&state.name.into());
         has_no_lineshape && (is_stored || particles().iter().any(is_known))
@@ -131,7 +166,7 @@ impl Translation<'_> {
         self.draft.section.polarisation =
             Some(if counts == [1.0, 0.0, 1.0] { "beam".into() } else { json!({ "diagonal": counts }) });
         let data = &self.config["data"];
-        if data["random_z"] != false && !yaml::is_set(&data["center_mass"]) {
+        if !yaml::is_off(&data["random_z"]) && !yaml::is_set(&data["center_mass"]) {
             self.draft.section.frame = Some(json!({"axes": "flight"}));
             self.remarks.warn(
                 "as in TF-PWA, the parent's `spins` refer to its line of flight if it moves; for events in a laboratory whose beams \
@@ -148,7 +183,7 @@ impl Translation<'_> {
         };
         let spinning = Vec::from_iter(self.states.finals.iter().filter(has_spin));
         let Some(first) = spinning.first() else { return };
-        if data["r_boost"] == false {
+        if yaml::is_off(&data["r_boost"]) {
             self.remarks.refuse(format!("`r_boost: False` aligns the spin of `{first}` only roughly, which argand cannot imitate; set it to True, and fit again"));
         }
         let has_photon = self.draft.decay.finals.iter().any(|particle| particle.particle == "gamma");
@@ -160,16 +195,19 @@ impl Translation<'_> {
             }
             return;
         }
-        // By default a spin refers to the first chain in which the parent itself emits the particle, if there is one.
+        // By default a spin refers to the first chain in which the parent itself emits the particle, if there is one,
+        // even if its slot is empty.
         // That frame is the same after an exchange of other particles.
-        let identical = Vec::from_iter(yaml::children(&data["identical_particles"]).flat_map(yaml::items));
+        let identical = Vec::from_iter(self.identical_groups().flatten());
+        let emitted =
+            Vec::from_iter(yaml::children(&self.config["decay"][&self.states.top]).flat_map(yaml::items));
         let has_steady_frame = |name: &&&String| {
             identical.iter().all(|listed| listed.as_str() != Some(name))
-                && self.decays.modes_of(&self.states.top).any(|mode| mode.daughters.contains(name))
+                && emitted.iter().any(|listed| listed.as_str() == Some(name))
         };
         if let Some(name) = spinning.iter().find(|name| !identical.is_empty() && !has_steady_frame(name)) {
             let remedy = if has_photon {
-                "no setting mends that beside a photon, so write the model anew"
+                "add a mode in which the parent emits it, whose slot may be empty, and fit again"
             } else {
                 "set `align_ref: center_mass` and `center_mass: True`, and fit again"
             };
@@ -189,6 +227,7 @@ impl Translation<'_> {
         }
         self.add_narrow(chains);
         self.add_polarisation();
+        self.check_exchanges();
         self.check_alignment();
     }
 }

@@ -178,6 +178,12 @@ impl Translation<'_> {
                 state.name
             ));
         }
+        if self.source.options.is_cartesian && state.keys["polar"].is_null() {
+            return Err(format!(
+                "`--cartesian` cannot tell whether the script changed the spline of `{}` too; give it `polar: False` if the script called `rp2xy_all`, and else `polar: True`",
+                state.name
+            ));
+        }
         let has_free_ends = yaml::is_set(&state.keys["with_bound"]);
         let count = if has_free_ends { knots.len() } else { knots.len() - 2 };
         let given = state.number("fix_idx")?.filter(|index| *index >= 0.0);
@@ -185,7 +191,7 @@ impl Translation<'_> {
         let has_fixed = state.keys.get("fix_idx") != Some(&Value::Null);
         let mut values = Vec::from_iter((0..count).map(|index| {
             let start = [1.0, 0.0].map(if has_fixed && index == fixed { Real::fixed } else { Real::free });
-            let is_cartesian = state.keys["polar"] == false;
+            let is_cartesian = yaml::is_off(&state.keys["polar"]);
             json!(self.coupling(&format!("{}_point_{index}", state.name), start, is_cartesian))
         }));
         if !has_free_ends {
@@ -268,7 +274,9 @@ impl Translation<'_> {
         match state.model() {
             "one" => Ok("flat".into()),
             "BWR" | "BWR2" | "GS_rho" if state.keys["width"].is_null() => Ok("flat".into()),
-            "BWR" | "BWR2" | "GS_rho" if state.keys["running_width"] == false => self.constant_width(state),
+            "BWR" | "BWR2" | "GS_rho" if yaml::is_off(&state.keys["running_width"]) => {
+                self.constant_width(state)
+            }
             "BW" => self.constant_width(state),
             "BWR" => self.running_breit_wigner(site, '-'),
             "BWR2" => {

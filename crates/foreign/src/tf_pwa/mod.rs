@@ -2,6 +2,7 @@
 
 mod chains;
 mod decay;
+mod decays;
 mod lineshapes;
 mod radii;
 mod samples;
@@ -13,7 +14,8 @@ use argand_chains::{ChainText, SectionKind};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use self::chains::{Chain, Decays};
+use self::chains::Chain;
+use self::decays::Decays;
 use self::radii::Radii;
 use self::states::States;
 use self::variables::Variables;
@@ -57,7 +59,7 @@ fn check_settings(config: &Value, remarks: &mut Remarks) {
             .refuse(format!("`{}` changes the amplitude in a way that argand does not have", keys.join(".")));
     }
     let data = &config["data"];
-    if data["cp_trans"] == false && yaml::is_set(&data["data_charge"]) {
+    if yaml::is_off(&data["cp_trans"]) && yaml::is_set(&data["data_charge"]) {
         remarks.refuse("`data.cp_trans: False` treats conjugate events otherwise than argand, which reverses their momenta");
     }
     for key in ["amp_model", "preprocessor"] {

@@ -47,7 +47,10 @@ const KNOWN_KEYS: [&str; 28] = [
     "fix_bug1",
 ];
 /// These change the amplitude in ways that argand does not follow.
-pub(super) const REFUSED_KEYS: [&str; 8] = [
+pub(super) const REFUSED_KEYS: [&str; 11] = [
+    "decay_chain_params",
+    "default_params",
+    "same_phase",
     "below_threshold",
     "barrier_factor_mass",
     "force_min_l",
@@ -65,7 +68,10 @@ fn usual_spelling(key: &str) -> String {
             .map(|ending| format!("{word}{ending}"))
     };
     let listed = SPELLINGS.iter().find(|(other, _)| *other == key).map_or(key, |(_, usual)| usual);
-    [("m", "mass"), ("g", "width")].into_iter().find_map(of_pole).unwrap_or(listed.into())
+    [("m", "mass"), ("m0", "mass"), ("g", "width"), ("g0", "width")]
+        .into_iter()
+        .find_map(of_pole)
+        .unwrap_or(listed.into())
 }
 
 /// Returns the entries of the section and of the files that it includes. The section's keys override a file's, and
@@ -188,6 +194,13 @@ impl State<'_> {
                 if yaml::is_set(value) {
                     remarks.refuse(format!(
                         "`{key}` of `{}` changes the amplitude in a way that argand does not have",
+                        self.name
+                    ));
+                }
+            } else if key == "same_ratio" {
+                if yaml::is_off(value) {
+                    remarks.refuse(format!(
+                        "`same_ratio: False` of `{}` frees what argand keeps fixed",
                         self.name
                     ));
                 }

@@ -175,7 +175,7 @@ impl Variables {
 /// Applies what a state says of one of its parameters. In `gauss_constr` that may go by a `short` name.
 fn configured(state: State<'_>, key: &str, short: &str, otherwise: Real) -> Real {
     let setting = |ending: &str| state.setting(&format!("{key}{ending}"));
-    let value = yaml::number(&state.keys["params"][key]).unwrap_or(otherwise.value);
+    let value = yaml::number(state.setting(key)).unwrap_or(otherwise.value);
     let listed = [short, key].into_iter().find_map(|name| yaml::number(&state.keys["gauss_constr"][name]));
     let sigma = listed.or(yaml::number(setting("_sigma")).filter(|_| yaml::is_set(setting("_constr"))));
     let [min, max] = [(0, "_min"), (1, "_max")]

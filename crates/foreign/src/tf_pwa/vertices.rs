@@ -4,6 +4,8 @@ use argand_chains::{OrbitalWave, VertexText, WaveName};
 use argand_core::kinematics::breakup_squared;
 use argand_propagators::{BarrierForm, barrier_polynomial};
 
+use serde_json::Value;
+
 use super::Translation;
 use super::chains::{Chain, Mode};
 use super::states::{REFUSED_KEYS, State};
@@ -12,7 +14,8 @@ use crate::draft::{NamedVertex, VertexBarrier, Wave};
 use crate::parameters::Real;
 use crate::yaml;
 
-const KNOWN_OPTIONS: [&str; 13] = [
+const KNOWN_OPTIONS: [&str; 14] = [
+    "same_ratio",
     "p_break",
     "c_break",
     "l_list",
@@ -101,10 +104,12 @@ impl Translation<'_> {
     }
 
     fn check_options(&mut self, mode: &Mode) {
+        let has_own_waves = self.states.get(&mode.mother).model() == "BWR_LS";
         for (key, value) in yaml::entries(&mode.options) {
             let is_refused = match key.as_str() {
-                "model" => value != "default",
-                "has_ql" => !yaml::is_set(value) && mode.options["has_barrier_factor"] != false,
+                "model" => has_own_waves || value != "default" && value != "gls-bf",
+                "has_barrier_factor" | "same_ratio" => has_own_waves && yaml::is_off(value),
+                "has_ql" => !yaml::is_set(value) && !yaml::is_off(&mode.options["has_barrier_factor"]),
                 key => REFUSED_KEYS.contains(&key) && yaml::is_set(value),
             };
             if is_refused {
@@ -133,7 +138,7 @@ impl Translation<'_> {
                 self.remarks.note_rescaling(name);
             }
         }
-        let has_root = has_own_waves || mode.options["has_bprime"] != false;
+        let has_root = has_own_waves || !yaml::is_off(&mode.options["has_bprime"]);
         Ok(BarrierRule {
             has_root,
             is_divided_by_q0: has_own_waves || has_root && yaml::is_set(&mode.options["barrier_factor_norm"]),
@@ -151,12 +156,18 @@ impl Translation<'_> {
             && mode.options["params_polar"]
                 .as_bool()
                 .map_or(self.source.options.is_cartesian, |is_polar| !is_polar);
+        if self.source.options.is_cartesian && !is_cartesian && count > 1 {
+            self.remarks.warn(format!("the waves of `{}` are read as magnitudes and phases; if the script called `rp2xy_all`, remove their `params_polar`", mode.title()));
+        }
         let size = Real { is_free: index > 0 && !has_own_waves, ..Real::fixed(1.0) };
         let turn = Real { is_free: index > 0, ..Real::fixed(0.0) };
         let coupling =
             self.coupling(&format!("{}_g_ls_{index}", mode.variable_stem()), [size, turn], is_cartesian);
         let mut times = Vec::new();
         if has_own_waves && count > 1 {
+            if self.source.options.is_cartesian {
+                self.remarks.refuse(format!("`--cartesian` cannot tell how the script left the waves of `{}`, which has `BWR_LS`; save the parameters as magnitudes and phases", state.name));
+            }
             let share = self.share_of_wave(state, index, count);
             times.push(
                 self.factor(&format!("{} share {index}", mode.variable_stem()), [share, Real::fixed(0.0)]),
@@ -172,6 +183,13 @@ impl Translation<'_> {
             && parts.zip([1.0, 0.0]).all(|(part, value)| !part.is_free && part.value == value)
     }
 
+    /// Whether a wave is odd in the exchange of two identical daughters.
+    fn cancels(&self, mode: &Mode, wave: &OrbitalWave) -> bool {
+        let holds_both =
+            |group: &[Value]| mode.daughters.iter().all(|name| group.contains(&name.as_str().into()));
+        self.identical_groups().any(holds_both) && (wave.l as i32 + wave.spin.0 / 2) % 2 == 1
+    }
+
     fn written_vertex(
         &mut self,
         chain: &Chain<'_>,
@@ -181,8 +199,7 @@ impl Translation<'_> {
         let mode = chain.modes[position];
         self.check_options(mode);
         let waves = mode.waves(self.states)?;
-        let has_barrier =
-            mode.options["has_barrier_factor"] != false || self.states.get(&mode.mother).model() == "BWR_LS";
+        let has_barrier = !yaml::is_off(&mode.options["has_barrier_factor"]);
         let needs_barrier = waves.iter().any(|wave| wave.l > 0);
         let rule = (has_barrier && needs_barrier).then(|| self.barrier_rule(mode)).transpose()?;
         let radius = Some(self.radii.of_barrier(mode))
@@ -196,6 +213,14 @@ impl Translation<'_> {
         let mut common = 1.0;
         for (index, orbital @ OrbitalWave { l, .. }) in waves.iter().enumerate() {
             let mut wave = self.wave(mode, index, waves.len());
+            if self.cancels(mode, orbital) {
+                self.remarks.note(format!(
+                    "the wave {} of `{}` cancels between the identical daughters, and is left out",
+                    WaveName::from(*orbital),
+                    mode.title()
+                ));
+                continue;
+            }
             let (form, constant) = match &rule {
                 Some(rule) if is_narrow => (BarrierForm::Pole, rule.at(*l, self.nominal_q_squared(mode)?)),
                 Some(rule) => rule.barrier(*l),
