@@ -102,6 +102,65 @@ fn a_k_matrixs_pole_is_found_by_a_fit() {
 }
 
 #[test]
+fn a_k_matrix_decays_to_the_channel_of_its_daughters_and_a_closed_one_has_no_pole() {
+    let channels = json!([{"masses": [KAON, 0.95778], "l": 1}, {"masses": [KAON, PION], "l": 0}]);
+    let pole = json!({"mass": 1.2, "g": [0.8, 0.5], "beta": {"re": 2, "im": 0, "fixed": true}});
+    let closed = json!({"expression": "1/(1.44 - s - i*0.25*2*q/m - i*0.64*2*sqrt(k2)/m*9*k2/(1 + 9*abs(k2)))",
+        "where": {"k2": format!("(s - ({KAON} + 0.95778)^2)*(s - ({KAON} - 0.95778)^2)/(4*s)")}});
+    assert_same(
+        scalar(json!({"k_matrix": {"channels": channels, "poles": [pole]}})),
+        scalar(json!({ "formula": closed })),
+    );
+
+    let workspace = Workspace::new();
+    let others = json!({"channels": [{"masses": [PION, PION]}, {"masses": [KAON, KAON]}], "poles": [pole]});
+    workspace.write("model.json", model_with(scalar(json!({ "k_matrix": others }))));
+    workspace.run("check model.json").says(2, &["`channel`"]);
+    let without_l = json!({"channels": [{"masses": [KAON, PION]}], "poles": [{"mass": 0.9, "g": [0.5]}]});
+    workspace.write("model.json", model_with(json!({"jp": "1-", "lineshape": {"k_matrix": without_l}})));
+    workspace.run("check model.json").says(2, &["L = 1", "`l`"]);
+}
+
+#[test]
+fn a_floating_threshold_has_the_error_of_its_scatter() {
+    const TOYS: usize = 12;
+    let keys = json!({"expression": "1/(1.3 - s - i*(0.15 + 0.5*sqrt(1 - 4*half^2/s)))", "half": {"value": 0.55, "free": true}});
+    let workspace = Workspace::new();
+    workspace.write("model.json", model_with(scalar(json!({ "formula": keys }))));
+    workspace.generate("model.json", 1000 * TOYS as u32, 20_000);
+    let all = workspace.table("data.parquet");
+    let squared_pull = |toy: usize| {
+        workspace.put("data", &all.select(1000 * toy..1000 * (toy + 1)));
+        pull(&workspace.default_fit("model.json --draws 0"), "X.half", 0.55).powi(2)
+    };
+    let width = ((0..TOYS).map(squared_pull).sum::<f64>() / TOYS as f64).sqrt();
+    assert!((0.5..1.7).contains(&width), "{width}");
+}
+
+#[test]
+fn a_power_of_zero_has_derivatives() {
+    let workspace = Workspace::new();
+    let keys = json!({"expression": "1 + 9*max(m - 1.1, 0)^n", "n": {"value": 1.5, "free": true}});
+    workspace.write("model.json", model_with(scalar(json!({ "formula": keys }))));
+    workspace.generate("model.json", 2000, 20_000);
+    assert!(pull(&workspace.fit("model.json --draws 0"), "X.n", 1.5).abs() < 3.5);
+    let keys = json!({"expression": "1 + 9*max(m - edge, 0)^1.5", "edge": {"value": 1.1, "free": true}});
+    workspace.write("model.json", model_with(scalar(json!({ "formula": keys }))));
+    assert!(pull(&workspace.fit("model.json --draws 0"), "X.edge", 1.1).abs() < 3.5);
+}
+
+#[test]
+fn an_exported_formula_is_plain_arithmetic() {
+    let workspace = Workspace::new();
+    let keys = json!({"expression": "np.sqrt(min)*TMath::Abs(s − 1)**2 + ln(s)", "min": 2});
+    workspace.write("model.json", model_with(scalar(json!({ "formula": keys }))));
+    workspace.json("export model.json --to serialization --out published.json");
+    assert!(workspace.read("published.json").contains("((sqrt(2.0)*(abs((s - 1))^2)) + log(s))"));
+    workspace.write("model.json", model_with(formula("s > 1")));
+    workspace.run("export model.json --to serialization --out other.json").says(2, &["comparisons"]);
+}
+
+#[test]
 fn a_gaussian_barrier_acts_on_an_s_wave() {
     assert_same(
         json!({"jp": "0+", "lineshape": "flat", "barrier": "gaussian", "radius": 2}),

@@ -35,7 +35,7 @@ pub enum ExpressionError {
     #[error("`{name}` is not a parameter or a function; {hint}")]
     UnknownName { name: String, hint: String },
     #[error(
-        "this is not arithmetic that can be read; use numbers with a decimal point, names, + - * / % ^, brackets, < <= > >= == !=, and, or, not, & | << >>, pi, and {}",
+        "this is not arithmetic that can be read; use numbers with a decimal point, names, + - * / % ^ with no * left out, brackets, < <= > >= == !=, and, or, not, & | << >>, pi, and {}",
         Expression::FUNCTIONS
     )]
     Syntax,
@@ -47,7 +47,7 @@ pub enum ExpressionError {
     AmbiguousBitTest,
     #[error("`a and b | c` can be read in two ways; write `a and (b or c)` or `(a and b) or c`")]
     AmbiguousOr,
-    #[error("`{0}` is not known here; use {functions}", functions = Expression::FUNCTIONS)]
+    #[error("`{0}` is not known here as a function; put a * before its bracket, or use {functions}", functions = Expression::FUNCTIONS)]
     UnknownFunction(String),
     /// The caller's reason for refusing a [`Symbol`].
     #[error("{0}")]

@@ -241,10 +241,12 @@ impl Jet {
         (0..exponent).fold(Self::from(1.0), |power, _| power * self)
     }
 
-    /// Returns xᵖ for a constant p.
+    /// Returns xᵖ for a constant p. At 0 a derivative that would be infinite is 0, as that of [`Self::sqrt`] is.
     pub fn powf(&self, p: f64) -> Self {
         let term = |factor: f64, power: f64| {
-            if factor == 0.0 { Column::ZERO } else { self.value.map(|x| factor * x.powf(power)) }
+            let is_steep = p > 0.0 && power < 0.0;
+            let at = |x: f64| if is_steep && x == 0.0 { 0.0 } else { factor * x.powf(power) };
+            if factor == 0.0 { Column::ZERO } else { self.value.map(at) }
         };
         self.compose(term(1.0, p), |_| [term(p, p - 1.0), term(p * (p - 1.0), p - 2.0)])
     }

@@ -66,6 +66,8 @@ pub struct Parameter {
     pub periodic: bool,
     /// Whether it must be moved and reported as written, because more than one coupling depends on it.
     pub verbatim: bool,
+    /// Whether it may move a threshold or an edge across the events, each of which then puts a kink into the likelihood.
+    pub may_kink: bool,
     /// The known error of a fixed value.
     pub uncertainty: Option<f64>,
     /// Its value passes through this wherever it is shown.
@@ -87,6 +89,7 @@ impl Parameter {
             constraint: None,
             periodic: false,
             verbatim: false,
+            may_kink: false,
             uncertainty: None,
             blinding: Blinding::default(),
         }

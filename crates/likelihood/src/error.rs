@@ -20,7 +20,7 @@ pub enum LikelihoodError {
     #[error("{0}")]
     Read(StreamError),
     #[error(
-        "row {row}: the model is not a finite number at this event; if it has a spline, widen the knots to cover the event, and otherwise check its lineshapes' values"
+        "row {row}: the model is not a finite number at this event; if it has a spline, widen the knots to cover the event; if it has a formula, see that each function there can take its argument; and otherwise check its lineshapes' values"
     )]
     NotFinite { sample: SampleRole, row: u64 },
     #[error(

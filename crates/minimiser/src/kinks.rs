@@ -22,7 +22,7 @@ const MAX_WIDTHS: usize = 12;
 /// The other variables come this near to their minimum at each point of a profile.
 const ON_PROFILE: Stop = Stop { distance: 2e-3, steps: MAX_STEPS };
 /// Kinks ruffle the function by about this much, so a smaller gain is not worth a move.
-const RUFFLE: f64 = 0.01;
+pub(crate) const RUFFLE: f64 = 0.01;
 /// The most times that a variable moves to the lowest point of its profile.
 const MAX_MOVES: usize = 4;
 
@@ -49,16 +49,16 @@ fn kinked_variable(
 pub(crate) type ExactValue<'a> = dyn Fn(&[f64], f64) -> Result<f64, StreamError> + 'a;
 
 /// The lowest value of a function with one variable held, as a function of that variable.
-struct Profile<'a> {
-    function: &'a Function<'a>,
-    exact_value: &'a ExactValue<'a>,
-    bounds: &'a [[f64; 2]],
-    variable: usize,
+pub(crate) struct Profile<'a> {
+    pub(crate) function: &'a Function<'a>,
+    pub(crate) exact_value: &'a ExactValue<'a>,
+    pub(crate) bounds: &'a [[f64; 2]],
+    pub(crate) variable: usize,
 }
 
 impl Profile<'_> {
     /// Moves the variable from the `centre` by `step`, and the others along the `valley` and then to their minimum.
-    fn at(&self, centre: &[f64], valley: &Array1<f64>, step: f64) -> Result<Minimum, StreamError> {
+    pub(crate) fn at(&self, centre: &[f64], valley: &Array1<f64>, step: f64) -> Result<Minimum, StreamError> {
         let mut bounds = self.bounds.to_vec();
         bounds[self.variable] = [centre[self.variable] + step; 2];
         let moved = centre.iter().zip(valley).zip(&bounds);
@@ -156,9 +156,14 @@ impl<'a> RoughVariables<'a> {
         let Some((x, curvature)) = profile.smoothed(&held, self.free_bounds[variable])? else {
             return Ok(None);
         };
-        self.bounds[variable] = [x[variable]; 2];
-        self.curvatures.push((variable, curvature));
+        self.hold_at(variable, x[variable], curvature);
         Ok(Some(x))
+    }
+
+    /// Holds a `variable` at the lowest `place` of its profile, which has this `curvature`.
+    pub(crate) fn hold_at(&mut self, variable: usize, place: f64, curvature: f64) {
+        self.bounds[variable] = [place; 2];
+        self.curvatures.push((variable, curvature));
     }
 
     /// Gives the rough variables of a `held` minimum their errors. The function has this `evaluation` there.

@@ -7,6 +7,7 @@
 
 mod cholesky;
 mod curvature;
+mod cusps;
 mod distinct;
 mod kinks;
 mod minimum;
@@ -19,6 +20,7 @@ mod tied;
 #[cfg(test)]
 mod tests;
 
+pub use cusps::out_of_cusps;
 pub use distinct::{DistinctMinimum, distinct_minima, distinct_minima_by, group_by_value};
 pub use kinks::across_kinks;
 pub use minimum::{Bound, Minimum, SAME_MINIMUM};

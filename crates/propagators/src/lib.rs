@@ -23,7 +23,7 @@ pub use lineshape::{Limit, Lineshape, LineshapeError, Site};
 pub use own_width::OwnWidth;
 pub use shapes::*;
 pub use vertex::{ReferenceMasses, SubThreshold, Vertex};
-pub use written_out::{PlainBreitWigner, WrittenOut, breakup_squared_text, number_text, with_names_replaced};
+pub use written_out::{PlainBreitWigner, WrittenOut, breakup_squared_text, number_text};
 
 /// The barrier radius of a resonance whose model gives none, in GeV⁻¹.
 pub const RESONANCE_RADIUS: f64 = 3.0;

@@ -34,6 +34,12 @@ pub enum LineshapeError {
     WrongWave { needed: usize, particles: usize, l: usize },
     #[error("the knots span {} to {} GeV, but the mass runs from {:.6} to {:.6}; move the end knots outwards", knots[0], knots[1], range[0], range[1])]
     KnotsTooNarrow { knots: [f64; 2], range: [f64; 2] },
+    #[error(
+        "no channel of the K-matrix has the masses of this decay's daughters; say which it is with `channel`"
+    )]
+    UnknownChannel,
+    #[error("this decay has L = {l}, but its channel of the K-matrix has no `l`; give each channel its own")]
+    ChannelWithoutWave { l: usize },
     #[error("`{key}` needs between {least} and {most} numbers in rising order")]
     BadGrid { key: &'static str, least: usize, most: usize },
     #[error("`{key}` needs one entry for each of the {expected} in `{other}`, but has {found}")]

@@ -47,16 +47,6 @@ pub fn breakup_squared_text(s: &str, [a, b]: [f64; 2]) -> String {
     format!("(({s} - ({a:?} + {b:?})^2)*({s} - ({a:?} - {b:?})^2)/(4*{s}))")
 }
 
-/// Puts other text in the place of each name in a `formula` for which `replacement` gives one.
-pub fn with_names_replaced(formula: &str, replacement: impl Fn(&str) -> Option<String>) -> String {
-    let is_word = |character: char| character.is_alphanumeric() || "_.".contains(character);
-    let replaced = |piece: &str| {
-        let word = piece.trim_end_matches(|character| !is_word(character));
-        replacement(word).map_or_else(|| piece.to_owned(), |text| text + &piece[word.len()..])
-    };
-    formula.split_inclusive(|character| !is_word(character)).map(replaced).collect()
-}
-
 impl Vertex {
     pub(crate) fn daughter_masses(&self) -> [f64; 2] {
         self.masses.each_ref().map(Jet::number)

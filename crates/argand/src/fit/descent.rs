@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use argand_core::{Evaluation, StreamError};
+use argand_core::{Evaluation, Role, StreamError};
 use argand_likelihood::{EventLikelihood, SampleRole};
-use argand_minimiser::{Minimum, Schedule, StandIn, across_kinks, approach, minimise};
+use argand_minimiser::{Minimum, Schedule, StandIn, across_kinks, approach, minimise, out_of_cusps};
 use serde::{Deserialize, Serialize};
 
 use super::objective::{objective, objective_to};
@@ -133,6 +133,16 @@ impl<'a, 'b> Descent<'a, 'b> {
             kinked: &shape_variables(self.likelihoods),
         };
         stand_in.minimise(start)
+    }
+
+    /// Returns a better minimum if a formula's floating threshold has caught this `end` in one event's cusp.
+    pub(super) fn out_of_cusps(&self, end: &Minimum) -> Result<Option<Minimum>, StreamError> {
+        let coordinates = &self.joint.coordinates;
+        if !coordinates.parameters().iter().any(|(_, one)| one.may_kink && !matches!(one.role, Role::Fixed)) {
+            return Ok(None);
+        }
+        let candidates = shape_variables(self.likelihoods);
+        out_of_cusps(&self.function(self.likelihoods), end, &coordinates.bounds(), &candidates)
     }
 
     /// Goes downhill on likelihoods that are exact.

@@ -199,7 +199,11 @@ impl Analysis {
         let joint = &prepared.joint;
         let settled =
             prepared.cached.with_dependent_mut(|_, likelihoods| found.settled(joint, likelihoods, options));
-        Ok((prepared, settled.map_err(Error::from_stream)?))
+        let mut found = settled.map_err(Error::from_stream)?;
+        let smoothed =
+            Descent::new(&prepared.joint, prepared.likelihoods(), options).out_of_cusps(&found.best);
+        found.best = smoothed.map_err(Error::from_stream)?.unwrap_or(found.best);
+        Ok((prepared, found))
     }
 
     /// Returns the shards of the analysis's fit, and the number of starts that they share.

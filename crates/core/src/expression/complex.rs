@@ -29,6 +29,12 @@ impl ComplexExpression {
         self.0.inputs()
     }
 
+    /// Writes the formula in the plain arithmetic that other programs read, with these texts for its inputs. That has
+    /// no comparisons, and no function of two arguments.
+    pub fn plain_text(&self, inputs: &[String]) -> Option<String> {
+        plain_text(&self.0.0, inputs)
+    }
+
     /// Evaluates the formula with its derivatives.
     pub fn evaluate(&self, inputs: &[ComplexJet]) -> ComplexJet {
         evaluate(&self.0.0, inputs)
@@ -74,7 +80,7 @@ fn evaluate(tree: &SyntaxTree, inputs: &[ComplexJet]) -> ComplexJet {
                 Prefix::Brackets => z,
                 Prefix::Minus => ComplexJet::default() - &z,
                 Prefix::Abs => modulus(&z).into(),
-                Prefix::Function(_, Some(continued)) => continued(&z),
+                Prefix::Function(_, _, Some(continued)) => continued(&z),
                 _ => prefix.apply(real(z)).into(),
             }
         }
@@ -95,6 +101,37 @@ fn evaluate(tree: &SyntaxTree, inputs: &[ComplexJet]) -> ComplexJet {
             }
         }
     }
+}
+
+fn plain_text(tree: &SyntaxTree, inputs: &[String]) -> Option<String> {
+    Some(match tree {
+        SyntaxTree::Empty => return None,
+        SyntaxTree::Number(number) => format!("{number:?}"),
+        SyntaxTree::Whole(number) => number.to_string(),
+        SyntaxTree::Input(index) => inputs[*index].clone(),
+        SyntaxTree::Unary(prefix, inner) => {
+            let inner = plain_text(inner, inputs)?;
+            match prefix {
+                Prefix::Brackets => inner,
+                Prefix::Minus => format!("(-{inner})"),
+                Prefix::Abs => format!("abs({inner})"),
+                Prefix::Function("ln", ..) => format!("log({inner})"),
+                Prefix::Function(name, ..) => format!("{name}({inner})"),
+                Prefix::Not | Prefix::Tilde | Prefix::Complement => return None,
+            }
+        }
+        SyntaxTree::Binary(operation, parts) => {
+            let sign = match operation {
+                BinaryOperation::Add => " + ",
+                BinaryOperation::Subtract => " - ",
+                BinaryOperation::Multiply => "*",
+                BinaryOperation::Divide => "/",
+                BinaryOperation::Power => "^",
+                _ => return None,
+            };
+            format!("({}{sign}{})", plain_text(&parts[0], inputs)?, plain_text(&parts[1], inputs)?)
+        }
+    })
 }
 
 fn is_real(z: &ComplexJet) -> bool {
@@ -123,7 +160,14 @@ fn power(base: &ComplexJet, exponent: &ComplexJet) -> ComplexJet {
             let product = (0..number.abs() as usize).fold(ComplexJet::one(), |product, _| &product * base);
             if number < 0.0 { reciprocal(&product) } else { product }
         }
-        _ => exp(&(&ln(base) * exponent)),
+        _ => {
+            // Zero has no logarithm, but its positive powers are zero whatever the exponent does.
+            let parts = [base.re.value(), base.im.value(), exponent.re.value()];
+            let is_zero =
+                Column::combine(parts, |[re, im, power]| f64::from(re == 0.0 && im == 0.0 && power > 0.0));
+            let kept = Jet::from(is_zero.map(|is_zero| 1.0 - is_zero));
+            &exp(&(&ln(&(base.clone() + &ComplexJet::from(Jet::from(is_zero)))) * exponent)) * &kept
+        }
     }
 }
 

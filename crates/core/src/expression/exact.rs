@@ -176,7 +176,7 @@ impl SyntaxTree {
                 (Prefix::Complement, operand) => operand.bits()?.map_or(operand, |bits| Number::Whole(!bits)),
                 (Prefix::Abs, Number::Whole(operand)) => Number::Whole(operand.saturating_abs()),
                 (Prefix::Abs, Number::Real(operand)) => Number::Real(operand.abs()),
-                (Prefix::Function(function, _), operand) => {
+                (Prefix::Function(_, function, _), operand) => {
                     Number::computed(function(&operand.float().into()).number())
                 }
             },

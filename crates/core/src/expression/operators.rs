@@ -185,10 +185,10 @@ impl MakeOperators<SyntaxTree> for Operators {
         }
         macro_rules! function {
             ($name:literal, $function:expr) => {
-                Operator::make_unary($name, |a| Prefix::Function($function, None).of(a))
+                Operator::make_unary($name, |a| Prefix::Function($name, $function, None).of(a))
             };
             ($name:literal, $function:expr, $continued:expr) => {
-                Operator::make_unary($name, |a| Prefix::Function($function, Some($continued)).of(a))
+                Operator::make_unary($name, |a| Prefix::Function($name, $function, Some($continued)).of(a))
             };
         }
         vec![

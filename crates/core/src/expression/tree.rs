@@ -32,8 +32,8 @@ pub(super) enum Prefix {
     /// This is `~` of a mask, as in `flags & ~4`.
     Complement,
     Abs,
-    /// A function of real numbers, with its continuation to complex ones if it has one.
-    Function(fn(&Jet) -> Jet, Option<fn(&ComplexJet) -> ComplexJet>),
+    /// A function of real numbers by its name, with its continuation to complex ones if it has one.
+    Function(&'static str, fn(&Jet) -> Jet, Option<fn(&ComplexJet) -> ComplexJet>),
 }
 
 impl Prefix {
@@ -49,7 +49,7 @@ impl Prefix {
             Self::Not | Self::Tilde => of_value(|x| f64::from(!is_true(x))),
             Self::Complement => of_value(|x| -x - 1.0),
             Self::Abs => x.abs(),
-            Self::Function(function, _) => function(&x),
+            Self::Function(_, function, _) => function(&x),
         }
     }
 }

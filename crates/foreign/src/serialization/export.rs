@@ -204,7 +204,7 @@ impl Writer<'_> {
     ) -> Result<String, String> {
         let name = term.resonance.name();
         let written = term.resonance.lineshape.written_out(vertex, &self.model.point);
-        let written = written.ok_or_else(|| format!("the lineshape of `{name}` has no form in this format, which lacks K-matrices, splines and tables"))?;
+        let written = written.ok_or_else(|| format!("the lineshape of `{name}` has no form in this format, which lacks K-matrices, splines, tables, and comparisons, `min` and `max` in a formula"))?;
         let [first, second] = topology.pair().map(|particle| particle + 1);
         let keys = match written.breit_wigner.filter(|_| extras.is_empty()) {
             Some(plain) => json!({

@@ -2,13 +2,12 @@
 
 use argand_propagators::{
     BarrierForm, HIGHEST_L, LineshapeSpec, SubThreshold, Vertex, barrier_polynomial_text, number_text,
-    with_names_replaced,
 };
 use argand_spec::{JsonPath, Registry, Slot, typed};
 use num_complex::Complex64;
 use serde_json::{Value, json};
 
-use crate::formula::names_in_formula;
+use crate::formula::{names_in_formula, with_names_replaced};
 
 /// The functions of one file.
 #[derive(Clone, Copy)]

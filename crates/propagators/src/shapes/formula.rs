@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::builder::{LineshapeBuilder, LineshapeKeys};
-use crate::written_out::{WrittenOut, text_of, with_names_replaced};
+use crate::written_out::{WrittenOut, text_of};
 use crate::{Lineshape, Vertex};
 
 /// The names that every formula knows, in the order of its inputs.
@@ -18,19 +18,13 @@ const USUAL_WIDTH: f64 = 0.1;
 /// A formula that is written out may be so long. Each of its definitions can double its length.
 const MAX_WRITTEN: usize = 100_000;
 
-#[derive(Clone, Debug)]
-struct FormulaText {
-    text: String,
-    parsed: ComplexExpression,
-}
-
 /// A formula, whose inputs are the [`FORMULA_VARIABLES`], its parameters and then its definitions.
 #[derive(Clone, Debug)]
 pub struct Formula {
     parameters: IndexMap<String, ParameterId>,
     /// Each may use those before it.
-    definitions: IndexMap<String, FormulaText>,
-    result: FormulaText,
+    definitions: IndexMap<String, ComplexExpression>,
+    result: ComplexExpression,
 }
 
 impl Lineshape for Formula {
@@ -44,9 +38,9 @@ impl Lineshape for Formula {
         inputs.push(ComplexJet::new(0.0, 1.0));
         inputs.extend(self.parameters.values().map(|id| point[*id].clone().into()));
         for definition in self.definitions.values() {
-            inputs.push(definition.parsed.evaluate(&inputs));
+            inputs.push(definition.evaluate(&inputs));
         }
-        vec![self.result.parsed.evaluate(&inputs)]
+        vec![self.result.evaluate(&inputs)]
     }
 
     fn nominal_mass(&self) -> Option<ParameterId> {
@@ -54,15 +48,13 @@ impl Lineshape for Formula {
     }
 
     fn written_out(&self, vertex: &Vertex, point: &Point) -> Option<WrittenOut> {
-        let mut meanings =
-            IndexMap::from([("m", "sqrt(s)".to_owned()), ("q", format!("sqrt({})", vertex.q2_text()))]);
-        meanings.extend(self.parameters.iter().map(|(name, id)| (name.as_str(), text_of(&point[*id]))));
-        for (name, definition) in &self.definitions {
-            let meaning = with_names_replaced(&definition.text, |name| meanings.get(name).cloned());
-            (meaning.len() < MAX_WRITTEN).then_some(())?;
-            meanings.insert(name, format!("({meaning})"));
+        let variables = ["s".into(), "sqrt(s)".into(), format!("sqrt({})", vertex.q2_text()), "i".into()];
+        let mut inputs = Vec::from(variables);
+        inputs.extend(self.parameters.values().map(|id| text_of(&point[*id])));
+        for definition in self.definitions.values() {
+            inputs.push(definition.plain_text(&inputs).filter(|text| text.len() < MAX_WRITTEN)?);
         }
-        Some(with_names_replaced(&self.result.text, |name| meanings.get(name).cloned()).into())
+        self.result.plain_text(&inputs).map(Into::into)
     }
 
     fn peaks(&self, point: &Point) -> Vec<Peak> {
@@ -83,12 +75,15 @@ pub struct FormulaSpec {
     parameters: IndexMap<String, ParameterSpec>,
 }
 
-fn parse(text: &str, names: &[&str], place: &JsonPath) -> Result<FormulaText, Fault> {
+fn parse(text: &str, names: &[&str], place: &JsonPath) -> Result<ComplexExpression, Fault> {
     let parsed = ComplexExpression::parse(text, &mut |symbol| match symbol {
         Symbol::Call { function, .. } => Err(ExpressionError::UnknownFunction(function.into())),
+        Symbol::Name { name: "j" | "J" | "I" | "im", .. } if symbol.position_in(names).is_err() => {
+            Err(ExpressionError::Refused("the imaginary unit is `i` here, as in `2*i`".into()))
+        }
         name => name.position_in(names),
     });
-    Ok(FormulaText { text: text.into(), parsed: parsed.map_err(|error| place.fault(error))? })
+    parsed.map_err(|error| place.fault(error))
 }
 
 /// Adds a name that a formula can use, and refuses one that would be read as something else.
@@ -96,11 +91,10 @@ fn declare<'a>(name: &'a str, names: &mut Vec<&'a str>, place: &JsonPath) -> Res
     let is_new = !names.contains(&name);
     names.push(name);
     let is_word = name.chars().all(|character| character.is_alphanumeric() || character == '_');
-    let is_read_as_name =
-        parse(name, names, place).is_ok_and(|read| read.parsed.inputs() == [names.len() - 1]);
+    let is_read_as_name = parse(name, names, place).is_ok_and(|read| read.inputs() == [names.len() - 1]);
     place.require(
         is_new && is_word && is_read_as_name,
-        format!("`{name}` cannot be a name here; choose a word that is not s, m, q, i, pi, a function or an earlier name"),
+        format!("`{name}` cannot be a name here; choose a word that is not s, m, q, i, pi in any case, a function or an earlier name"),
     )
 }
 
@@ -116,7 +110,9 @@ impl LineshapeKeys for FormulaSpec {
         for (name, spec) in &mut self.parameters {
             let domain =
                 if ["mass", "width"].contains(&name.as_str()) { Domain::Energy } else { Domain::Any };
-            parameters.insert(name.clone(), builder.real(name, spec, domain)?);
+            let id = builder.real(name, spec, domain)?;
+            builder.registry.parameters[id].may_kink = true;
+            parameters.insert(name.clone(), id);
         }
         let mut names = Vec::from(FORMULA_VARIABLES);
         self.parameters.keys().try_for_each(|name| declare(name, &mut names, &builder.place(name)))?;
@@ -128,8 +124,7 @@ impl LineshapeKeys for FormulaSpec {
         }
         let result = parse(&self.expression, &names, &builder.place("expression"))?;
 
-        let used =
-            Vec::from_iter(definitions.values().chain([&result]).flat_map(|text| text.parsed.inputs()));
+        let used = Vec::from_iter(definitions.values().chain([&result]).flat_map(|text| text.inputs()));
         for (position, name) in (FORMULA_VARIABLES.len()..).zip(self.parameters.keys()) {
             builder.place(name).require(
                 used.contains(&position) || ["mass", "width"].contains(&name.as_str()),

@@ -10,9 +10,11 @@ use crate::barrier::denominator;
 use crate::builder::{LineshapeBuilder, LineshapeKeys, MAX_CHANNELS, require_masses};
 use crate::k_matrix::KMatrix;
 use crate::vertex::{phase_space, phase_space_squared};
-use crate::{HIGHEST_L, Lineshape, RESONANCE_RADIUS, Vertex};
+use crate::{HIGHEST_L, Limit, Lineshape, LineshapeError, RESONANCE_RADIUS, Site, Vertex};
 
 const MAX_POLES: usize = 16;
+/// A channel is that of a decay if their thresholds are this near, in GeV.
+const SAME_THRESHOLD: f64 = 0.02;
 
 #[derive(Clone, Debug)]
 struct Pole {
@@ -32,17 +34,27 @@ pub struct OwnKMatrix {
     background: Vec<Vec<ParameterId>>,
     production: Vec<CouplingId>,
     adler: Option<AdlerFactor>,
-    /// The final state, counting from 0.
-    channel: usize,
+    /// The final state, counting from 0, unless the daughters' masses are to tell it.
+    channel: Option<usize>,
 }
 
 impl KMatrixChannel {
-    /// Returns ρ zᴸ/D_L(z).
+    /// Returns ρ zᴸ/D_L(|z|). Below the threshold D_L(z) itself could vanish.
     fn phase_space(&self, s: &Jet) -> ComplexJet {
         let radius = Jet::from(self.radius.unwrap_or(RESONANCE_RADIUS));
         let q2 = phase_space_squared(s, self.masses) * s * 0.25;
-        let barrier = (&q2 * radius.square()).powi(self.l as u32) / denominator(self.l, &q2, &radius);
+        let l = self.l.unwrap_or(0);
+        let barrier = (&q2 * radius.square()).powi(l as u32) / denominator(l, &q2.abs(), &radius);
         &phase_space(s, self.masses) * &barrier
+    }
+}
+
+impl OwnKMatrix {
+    /// Finds the channel of a decay that has this `threshold`.
+    fn final_channel(&self, threshold: f64) -> Option<usize> {
+        let gap = |index: &usize| (self.channels[*index].masses.iter().sum::<f64>() - threshold).abs();
+        let nearest = (0..self.channels.len()).min_by(|one, other| gap(one).total_cmp(&gap(other)));
+        self.channel.or(nearest.filter(|index| self.channels.len() == 1 || gap(index) < SAME_THRESHOLD))
     }
 }
 
@@ -84,7 +96,8 @@ impl Lineshape for OwnKMatrix {
                 .map(|[re, im]| ComplexJet::new(re.clone(), im.clone()))
                 .collect(),
         };
-        let responses = matrix.responses(self.channel);
+        let responses =
+            matrix.responses(self.final_channel(vertex.daughter_masses().iter().sum()).unwrap_or(0));
         [&responses[count..], &responses[..self.production.len()]].concat()
     }
 
@@ -95,6 +108,15 @@ impl Lineshape for OwnKMatrix {
             .chain(&self.production)
             .map(|id| point[*id].clone())
             .collect()
+    }
+
+    fn admit(&self, site: &Site) -> Result<Vec<Limit>, LineshapeError> {
+        let threshold = if site.particles == 2 { site.range[0] } else { f64::INFINITY };
+        let channel = self.final_channel(threshold).ok_or(LineshapeError::UnknownChannel)?;
+        if site.l > 0 && self.channels[channel].l.is_none() {
+            return Err(LineshapeError::ChannelWithoutWave { l: site.l });
+        }
+        Ok(Vec::new())
     }
 
     fn peaks(&self, point: &Point) -> Vec<Peak> {
@@ -115,8 +137,7 @@ impl Lineshape for OwnKMatrix {
 #[serde(deny_unknown_fields)]
 struct KMatrixChannel {
     masses: [f64; 2],
-    #[serde(default)]
-    l: usize,
+    l: Option<usize>,
     radius: Option<f64>,
 }
 
@@ -150,7 +171,7 @@ pub struct KMatrixSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     f_prod: Vec<CouplingSpec>,
     adler: Option<AdlerFactor>,
-    /// The channel that the resonance decays to, counting from 1.
+    /// The channel that the resonance decays to, counting from 1. By default it is the one with the daughters' masses.
     channel: Option<usize>,
 }
 
@@ -174,7 +195,7 @@ impl KMatrixSpec {
         for (index, channel) in self.channels.iter().enumerate() {
             require_masses(&channels.index(index).key("masses"), &channel.masses)?;
             channels.index(index).require(
-                channel.l <= HIGHEST_L && channel.radius.is_none_or(|radius| radius > 0.0),
+                channel.l.is_none_or(|l| l <= HIGHEST_L) && channel.radius.is_none_or(|radius| radius > 0.0),
                 format!("`l` is at most {HIGHEST_L}, and a `radius` is positive"),
             )?;
         }
@@ -230,7 +251,7 @@ impl LineshapeKeys for KMatrixSpec {
             background: background.collect::<Result<_, _>>()?,
             production: builder.couplings("f_prod", &mut self.f_prod)?,
             adler: self.adler,
-            channel: self.channel.unwrap_or(1) - 1,
+            channel: self.channel.map(|channel| channel - 1),
         })
     }
 }
