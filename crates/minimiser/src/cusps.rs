@@ -15,6 +15,8 @@ const LEAST_RISE: f64 = 1.0;
 /// The profile's curvature is taken where it has risen by this much on average, which is three to four standard deviations.
 const RISES: [f64; 2] = [4.0, 10.0];
 const MAX_WIDTHS: usize = 80;
+/// The lowest point is then sought in so many steps to either side.
+const FINE_STEPS: i32 = 16;
 
 /// Whether a `variable` lies in a cusp. `error` is the conditional one that the Hessian gives it.
 fn is_cusp(
@@ -51,7 +53,6 @@ fn lowest_of(
         let below = profile.at(&centre.x, &straight, -width)?;
         let above = profile.at(&centre.x, &straight, width)?;
         let rise = (below.value + above.value) / 2.0 - centre.value;
-        let vertex = width * (below.value - above.value) / (4.0 * rise);
         let lower = if below.value < above.value { below } else { above };
         if lower.value < centre.value - RUFFLE {
             centre = lower;
@@ -61,8 +62,15 @@ fn lowest_of(
         } else if rise < RISES[0] && width < room {
             width *= 1.5;
         } else {
-            let smooth = profile.at(&centre.x, &straight, vertex.clamp(-width, width))?;
-            return Ok((rise > RUFFLE).then_some((smooth.x, 2.0 * rise / (width * width))));
+            let mut lowest = centre.clone();
+            for step in 1 - FINE_STEPS..FINE_STEPS {
+                let point =
+                    profile.at(&centre.x, &straight, width * f64::from(step) / f64::from(FINE_STEPS))?;
+                if point.value < lowest.value {
+                    lowest = point;
+                }
+            }
+            return Ok((rise > RUFFLE).then_some((lowest.x, 2.0 * rise / (width * width))));
         }
     }
     Ok(None)
