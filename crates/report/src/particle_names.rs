@@ -4,13 +4,15 @@ use crate::latex::greek;
 use crate::text::{Style, Text};
 
 /// Symbols that are not Greek letters, each with its subscript. Longer spellings come first.
-const SYMBOLS: [(&str, &str, &str); 23] = [
+const SYMBOLS: [(&str, &str, &str); 25] = [
     ("J/psi", "J/ψ", ""),
     ("Zcs", "Z", "cs"),
     ("Zc", "Z", "c"),
     ("Lc", "Λ", "c"),
     ("Ds", "D", "s"),
     ("Bs", "B", "s"),
+    ("K0S0", "K", "S"),
+    ("K0L0", "K", "L"),
     ("KS", "K", "S"),
     ("KL", "K", "L"),
     ("K", "K", ""),
@@ -55,6 +57,11 @@ fn particle(text: &str) -> Option<(Text, &str)> {
     };
     if subscript.is_empty() {
         subscript = take(&mut rest, &["_c0", "_c1", "_c2", "_cs", "_c"]).trim_start_matches('_');
+    }
+    if subscript.is_empty() {
+        // AmpGen puts a subscript in brackets.
+        subscript =
+            take(&mut rest, &["(0)", "(1)", "(2)", "(3)", "(4)", "(s)", "(c)"]).trim_matches(['(', ')']);
     }
     // A 0 is a spin in f0 and K0*, but a charge in K0 and rho0.
     let needs_spin = ["a", "b", "f", "h"].contains(&symbol);
@@ -154,6 +161,10 @@ mod tests {
             ),
             ("a1->rho0 pi- [D]", "<i>a</i><sub>1</sub>→<i>ρ</i><sup>0</sup> <i>π</i><sup>−</sup> [D]"),
             ("(pipi)_S KS", "(<i>ππ</i>)<sub>S</sub> <i>K</i><sub><i>S</i></sub><sup>0</sup>"),
+            (
+                "f(2)(1270)0 K0S0",
+                "<i>f</i><sub>2</sub>(1270)<sup>0</sup> <i>K</i><sub><i>S</i></sub><sup>0</sup>",
+            ),
             ("gamma J/psi", "<i>γ</i> <i>J/ψ</i>"),
             ("Delta(1232)++ K-", "<i>Δ</i>(1232)<sup>++</sup> <i>K</i><sup>−</sup>"),
             ("N(1535) pbar", r#"<i>N</i>(1535) <i><span class="bar">p</span></i>"#),
