@@ -77,6 +77,33 @@ pub(crate) fn shape_variables(likelihoods: &[EventLikelihood<'_>]) -> Vec<usize>
     Vec::from_iter(BTreeSet::from_iter(all.copied()))
 }
 
+/// Returns a better minimum if a formula's floating threshold has caught this `end` in one event's cusp.
+pub(super) fn past_cusps(
+    end: &Minimum,
+    joint: &FitParameters,
+    likelihoods: &[EventLikelihood<'_>],
+    options: &Options,
+) -> Result<Option<Minimum>, StreamError> {
+    let coordinates = &joint.coordinates;
+    if !coordinates.parameters().iter().any(|(_, one)| one.may_kink && !matches!(one.role, Role::Fixed)) {
+        return Ok(None);
+    }
+    let function = interruptible(joint, likelihoods, options);
+    out_of_cusps(&function, end, &coordinates.bounds(), &shape_variables(likelihoods))
+}
+
+/// Returns the objective as a function that lets the user stop the job at each call.
+fn interruptible<'a>(
+    joint: &'a FitParameters,
+    terms: &'a [EventLikelihood<'_>],
+    options: &'a Options,
+) -> impl Fn(&[f64]) -> Result<Evaluation, StreamError> + 'a {
+    move |x| {
+        options.progress.advance(0);
+        objective(joint, terms, x)
+    }
+}
+
 /// The likelihoods with those replaced that have a stand-in, or `None` if none has.
 pub(super) fn replaced<'a>(
     likelihoods: &[EventLikelihood<'a>],
@@ -118,10 +145,7 @@ impl<'a, 'b> Descent<'a, 'b> {
         &'c self,
         terms: &'c [EventLikelihood<'b>],
     ) -> impl Fn(&[f64]) -> Result<Evaluation, StreamError> + 'c {
-        move |x| {
-            self.options.progress.advance(0);
-            objective(self.joint, terms, x)
-        }
+        interruptible(self.joint, terms, self.options)
     }
 
     /// Goes downhill with most steps on the `thinned` MC.
@@ -133,16 +157,6 @@ impl<'a, 'b> Descent<'a, 'b> {
             kinked: &shape_variables(self.likelihoods),
         };
         stand_in.minimise(start)
-    }
-
-    /// Returns a better minimum if a formula's floating threshold has caught this `end` in one event's cusp.
-    pub(super) fn out_of_cusps(&self, end: &Minimum) -> Result<Option<Minimum>, StreamError> {
-        let coordinates = &self.joint.coordinates;
-        if !coordinates.parameters().iter().any(|(_, one)| one.may_kink && !matches!(one.role, Role::Fixed)) {
-            return Ok(None);
-        }
-        let candidates = shape_variables(self.likelihoods);
-        out_of_cusps(&self.function(self.likelihoods), end, &coordinates.bounds(), &candidates)
     }
 
     /// Goes downhill on likelihoods that are exact.

@@ -8,7 +8,7 @@ use argand_minimiser::{Minimum, follow_starts};
 use ndarray::Array1;
 use serde_json::json;
 
-use super::descent::{Descent, EndOfStart, ZeroDensityEvent, schedule};
+use super::descent::{Descent, EndOfStart, ZeroDensityEvent, past_cusps, schedule};
 use super::exploration::explore;
 use super::likelihoods::likelihoods;
 use super::minima::RIVAL_MARGIN;
@@ -200,8 +200,7 @@ impl Analysis {
         let settled =
             prepared.cached.with_dependent_mut(|_, likelihoods| found.settled(joint, likelihoods, options));
         let mut found = settled.map_err(Error::from_stream)?;
-        let smoothed =
-            Descent::new(&prepared.joint, prepared.likelihoods(), options).out_of_cusps(&found.best);
+        let smoothed = past_cusps(&found.best, &prepared.joint, prepared.likelihoods(), options);
         found.best = smoothed.map_err(Error::from_stream)?.unwrap_or(found.best);
         Ok((prepared, found))
     }

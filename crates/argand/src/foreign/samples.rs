@@ -177,32 +177,41 @@ impl<'a> AnalysisDraft<'a> {
         Ok(())
     }
 
-    /// Adds a sample in some `role`, and returns its path as the analysis file spells it.
-    fn sample(&mut self, rows: &SampleRows, order: &[Option<usize>], role: &str) -> Result<String> {
+    /// Adds a sample in some `role`, and returns its path as the analysis file spells it, with the sum of its weights
+    /// if it had to be read.
+    fn sample(
+        &mut self,
+        rows: &SampleRows,
+        order: &[Option<usize>],
+        role: &str,
+    ) -> Result<(String, Option<f64>)> {
         if is_plain(rows, order) && rows.paths[0].exists() {
-            return Ok(self.spelled(&rows.paths[0]));
+            return Ok((self.spelled(&rows.paths[0]), None));
         }
         let sample = JoinedSample::read(rows, order, &self.labels)?;
         let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
         let path = self.path.with_file_name(format!("{stem}_{role}_{}.parquet", self.data_sets.len() + 1));
         let spelled = self.spelled(&path);
+        let sum_of_weights = sample.sum_of_weights;
         self.joined.push((path, sample));
-        Ok(spelled)
+        Ok((spelled, Some(sum_of_weights)))
     }
 
     fn add_rows(&mut self, data_set: &DataSetRows, order: &[Option<usize>]) -> Result<()> {
-        let data = self.sample(&data_set.data, order, "data")?;
+        let (data, of_data) = self.sample(&data_set.data, order, "data")?;
         let same_mc = self.mc_of.iter().find(|(rows, _)| *rows == data_set.mc).map(|(_, path)| path.clone());
-        let mc = same_mc.map_or_else(|| self.sample(&data_set.mc, order, "mc"), Ok)?;
+        let mc = same_mc.map_or_else(|| self.sample(&data_set.mc, order, "mc").map(|(path, _)| path), Ok)?;
         self.mc_of.push((data_set.mc.clone(), mc.clone()));
         let mut keys = json!({"data": data, "mc": mc});
         if let Some(rows) = &data_set.subtracted {
-            keys["background"] = self.sample(rows, order, "background")?.into();
-            let [of_data, of_background] = [&data_set.data, rows].map(|rows| {
-                JoinedSample::read(rows, order, &self.labels).map(|sample| sample.sum_of_weights)
-            });
+            let (background, of_background) = self.sample(rows, order, "background")?;
+            let read =
+                |rows| JoinedSample::read(rows, order, &self.labels).map(|sample| sample.sum_of_weights);
+            let of_data = of_data.map_or_else(|| read(&data_set.data), Ok)?;
+            let of_background = of_background.map_or_else(|| read(rows), Ok)?;
+            keys["background"] = background.into();
             keys["background_method"] = "subtract".into();
-            keys["purity"] = (1.0 - of_background? / of_data?).into();
+            keys["purity"] = (1.0 - of_background / of_data).into();
         }
         if let Some(purity) = data_set.purity {
             keys["background_column"] = DENSITY_COLUMN.into();

@@ -196,8 +196,7 @@ impl Translation<'_> {
             return;
         }
         // By default a spin refers to the first chain in which the parent itself emits the particle, if there is one,
-        // even if its slot is empty.
-        // That frame is the same after an exchange of other particles.
+        // even if its slot is empty. That frame is the same after an exchange of other particles.
         let identical = Vec::from_iter(self.identical_groups().flatten());
         let emitted =
             Vec::from_iter(yaml::children(&self.config["decay"][&self.states.top]).flat_map(yaml::items));

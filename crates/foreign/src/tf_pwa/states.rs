@@ -291,12 +291,12 @@ impl States {
         let section = &config["particle"];
         let mut states = Self::default();
         states.add_entries(&with_includes(section, source)?)?;
-        let [mut tops, mut finals] = states.ends_of(&config["decay"]);
-        for (key, names) in [("$top", &mut tops), ("$finals", &mut finals)] {
-            if !section[key].is_null() {
-                *names = states.add_listed(&section[key], key)?;
-            }
-        }
+        let mut named = |key: &str, end: usize| match &section[key] {
+            Value::Null => Ok(std::mem::take(&mut states.ends_of(&config["decay"])[end])),
+            listed => states.add_listed(listed, key),
+        };
+        let tops = named("$top", 0)?;
+        let finals = named("$finals", 1)?;
         let [top] = <[String; 1]>::try_from(tops).map_err(|_| "`particle.$top` must name the one parent")?;
         states.top = top;
         states.finals = finals;
